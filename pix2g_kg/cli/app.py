@@ -1,0 +1,26 @@
+"""Gathers the commands, and turns a user's mistake into one message.
+
+Command modules import heavy libraries inside their functions, so that `--help` and `query` stay quick.
+"""
+
+from __future__ import annotations
+
+import sys
+
+import typer
+
+from pix2g_kg.schema.errors import Pix2gError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback()
+def pix2g() -> None:
+    """Turn LiDAR and camera data into a graph of buildings, storeys, rooms, doors and objects."""
+
+
+def main() -> None:
+    try:
+        app()
+    except Pix2gError as error:
+        sys.exit(f"pix2g: {error}")

@@ -1,0 +1,21 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_DB = Path("pix2g-site")
+
+Db = Annotated[Path | None, typer.Option("--db", help="The site folder.", show_default="./pix2g-site")]
+Neo4j = Annotated[
+    str | None,
+    typer.Option(
+        "--neo4j",
+        envvar="PIX2G_NEO4J",
+        help="Neo4j URI, such as bolt://localhost:7687. Reads NEO4J_USERNAME and NEO4J_PASSWORD.",
+    ),
+]
+SiteId = Annotated[str | None, typer.Option("--site", help="Which site, where one Neo4j holds several.")]

@@ -1,0 +1,1 @@
+"""The loop that runs both branches, keeps identities and emits deltas."""

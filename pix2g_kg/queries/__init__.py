@@ -1,0 +1,1 @@
+"""Questions to the graph: the read-only guard, named queries, routes and summaries."""

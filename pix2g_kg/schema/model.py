@@ -1,0 +1,153 @@
+"""Labels, properties and relationships. Constraints, the guard, the API and RDF terms derive from these tables."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+UNKNOWN = "unknown"
+
+
+class Property(NamedTuple):
+    kind: Literal["string", "float", "integer", "boolean", "strings", "floats"]
+    meaning: str
+    unit: str = ""
+
+
+class Label(NamedTuple):
+    meaning: str
+    properties: dict[str, Property]
+
+
+class Relationship(NamedTuple):
+    meaning: str
+    ends: tuple[tuple[str, str], ...]
+    properties: dict[str, Property]
+
+
+def _metres(meaning: str) -> Property:
+    return Property("float", meaning, "m")
+
+
+COMMON: dict[str, Property] = {
+    "uid": Property("string", "Identity, which lasts as long as the thing does"),
+    "site": Property("string", "Id of the site that owns the node"),
+    "name": Property("string", "Name for people"),
+    "type": Property("string", "Lower-case words; 'unknown' where there is no evidence"),
+    "x": _metres("Position"),
+    "y": _metres("Position"),
+    "z": _metres("Position, up"),
+    "first_seen": Property("float", "First observation, since the Unix epoch", "s"),
+    "last_seen": Property("float", "Latest observation, since the Unix epoch", "s"),
+    "former_uids": Property("strings", "Retired nodes that this one took over; unset if there are none"),
+}
+
+_FOOTPRINT = Property("string", "Outline as a WKT polygon in x and y", "m")
+_CONFIDENCE = Property("float", "Belief in the type, 0 to 1")
+_YAW = Property("float", "Heading, anticlockwise from the x axis", "rad")
+
+
+def _label(meaning: str, **own: Property) -> Label:
+    return Label(meaning, COMMON | own)
+
+
+LABELS: dict[str, Label] = {
+    "Site": _label(
+        "Everything that one site folder knows",
+        map_from_input=Property("floats", "Row-major 4 x 4 transform from the input's frame to the graph's"),
+        crs=Property("string", "Coordinate reference system of x and y, such as EPSG:25832; unset if local"),
+        times_made_up=Property("boolean", "The input had no usable clock, so times give the order only"),
+        last_delta=Property("integer", "Number of the last delta applied"),
+    ),
+    "Building": _label("Rooms that no open space parts", footprint=_FOOTPRINT),
+    "Storey": _label(
+        "One floor of a building",
+        level=Property("integer", "0 for the lowest storey seen, counting up"),
+        elevation=_metres("z of the floor"),
+        height=_metres("To the next floor, or to the ceiling on the top storey"),
+    ),
+    "Room": _label(
+        "A room or corridor; x, y, z is a free spot on its floor",
+        footprint=_FOOTPRINT,
+        area=Property("float", "Area of the footprint", "m2"),
+        floor_z=_metres("z of the floor"),
+        height=_metres("Floor to ceiling"),
+        height_measured=Property("boolean", "False where no ceiling was seen and the height is assumed"),
+        explored=Property("float", "How much of the room was seen, 0 to 1"),
+        confidence=_CONFIDENCE,
+        no_go=Property("boolean", "An operator has closed the room to routes"),
+    ),
+    "Scene": _label(
+        "The kind of place that the camera saw; x, y, z is where the robot stood",
+        indoor=Property("boolean", "Indoors or outdoors"),
+        confidence=_CONFIDENCE,
+    ),
+    "Object": _label(
+        "A thing that the camera saw; x, y, z is the centre of its box",
+        size_x=_metres("Box length, along yaw"),
+        size_y=_metres("Box width"),
+        size_z=_metres("Box height"),
+        yaw=_YAW,
+        confidence=_CONFIDENCE,
+        sightings=Property("integer", "Detections merged into this object"),
+    ),
+    "Door": _label(
+        "A 'door' or a wider 'opening'; x, y, z is the middle of the threshold",
+        width=_metres("Clear width"),
+        height=_metres("Clear height"),
+        height_measured=Property("boolean", "False where no lintel was seen and the height is assumed"),
+        yaw=Property("float", "Direction of the threshold, along its wall", "rad"),
+    ),
+    "Wall": _label(
+        "An 'interior' or 'exterior' wall, running on through its doors; x, y, z is the middle of its foot",
+        axis=Property("string", "Centre line as a two-point WKT line string in x and y", "m"),
+        height=_metres("Height"),
+        thickness=_metres("Thickness"),
+        thickness_measured=Property("boolean", "False where one face was seen and the thickness is assumed"),
+    ),
+    "Window": _label(
+        "A window; x, y, z is the middle of its sill",
+        width=_metres("Clear width"),
+        height=_metres("Clear height"),
+        yaw=Property("float", "Direction of the sill, along its wall", "rad"),
+    ),
+    "Stair": _label(
+        "A stair between two floors; x, y, z is its foot",
+        footprint=_FOOTPRINT,
+        path=Property("string", "Walking line from foot to head, as a WKT line string with z", "m"),
+        width=_metres("Width of the flight"),
+        rise=_metres("Height from foot to head"),
+    ),
+    "Robot": _label("A robot, at its latest sensor position", yaw=_YAW),
+}
+
+
+def _ends(starts: str, ends: str) -> tuple[tuple[str, str], ...]:
+    return tuple((start, end) for start in starts.split() for end in ends.split())
+
+
+RELATIONSHIPS: dict[str, Relationship] = {
+    "CONTAINS": Relationship(
+        "The tree of the site. What lies in no room hangs on the nearest level above",
+        _ends("Site", "Building")
+        + _ends("Building", "Storey")
+        + _ends("Storey", "Room Wall Door Window Stair")
+        + _ends("Room Storey Site", "Scene Object"),
+        {},
+    ),
+    "OBSERVED": Relationship("The object was in view during the scene", _ends("Scene", "Object"), {}),
+    "CONNECTS": Relationship("The door or stair opens into the room", _ends("Door Stair", "Room"), {}),
+    "LEADS_TO": Relationship(
+        "One can walk from room to room; stored both ways, by the shortest door or stair",
+        _ends("Room", "Room"),
+        {
+            "distance": _metres("From one room's spot through the door to the other's"),
+            "width": _metres("Clear width of the door or stair"),
+            "via": Property("string", "uid of the door or stair"),
+        },
+    ),
+    "ADJACENT_TO": Relationship("The rooms share a wall; stored both ways", _ends("Room", "Room"), {}),
+    "BOUNDS": Relationship("The wall has a face in the room", _ends("Wall", "Room"), {}),
+    "HOSTS": Relationship("The door or window sits in the wall", _ends("Wall", "Door Window"), {}),
+    "RESTS_ON": Relationship("The first object stands on the second", _ends("Object", "Object"), {}),
+    "LOCATED_IN": Relationship("The robot is in the room now", _ends("Robot", "Room"), {}),
+}

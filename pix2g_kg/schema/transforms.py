@@ -1,0 +1,19 @@
+"""Rigid transforms as 4 x 4 arrays, named for their frames: `moved(map_from_camera, points_in_camera)`."""
+
+from __future__ import annotations
+
+import numpy as np
+
+
+def moved(target_from_source: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(n, 3) points in the source frame to (n, 3) float64 points in the target frame."""
+    return points @ target_from_source[:3, :3].T + target_from_source[:3, 3]
+
+
+def planar_pose(x: float, y: float, yaw: float, z: float = 0.0) -> np.ndarray:
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, z], [0, 0, 0, 1]], dtype=float)
+
+
+def yaw_of(pose: np.ndarray) -> float:
+    return float(np.arctan2(pose[1, 0], pose[0, 0]))

@@ -1,0 +1,1 @@
+"""The camera branch: detections to objects, scenes and room types."""

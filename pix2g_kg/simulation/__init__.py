@@ -1,0 +1,1 @@
+"""Generated buildings and sensors, for the demo, training and benchmarks."""

@@ -1,0 +1,1 @@
+"""The site folder, Neo4j, and the embedded Cypher view."""

@@ -1,0 +1,1 @@
+"""The geometric branch: points to storeys, rooms, doors and walls."""
