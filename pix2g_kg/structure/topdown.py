@@ -31,6 +31,8 @@ class TopDown:
 
     Points run from just under this storey's floor to just under the next storey's, so the ceiling is included.
     """
+    threshold: np.ndarray | None = None
+    """float32: each tile's running wall threshold (the paper's equation 2), where the map has a history."""
 
     @property
     def origin(self) -> np.ndarray:
