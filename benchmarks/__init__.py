@@ -1,0 +1,1 @@
+"""Speed, accuracy and soak runs. Each module runs as `python -m benchmarks.<name>`."""
