@@ -90,4 +90,8 @@ class PoseCorrection(_Observation, frozen=True, kw_only=True):
     """(n, 4, 4) poses of the range sensor, in place of those that its scans carried."""
 
 
-Observation = Cloud | Grid | Scan | Frame | PoseCorrection
+class Finished(_Observation, frozen=True, kw_only=True):
+    """The stream has ended: the mapper settles all that is outstanding."""
+
+
+Observation = Cloud | Grid | Scan | Frame | PoseCorrection | Finished

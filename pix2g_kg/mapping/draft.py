@@ -1,0 +1,169 @@
+"""The graph while the mapper edits it. Edits that only jitter are dropped; the rest become one delta."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import shapely
+
+from pix2g_kg.schema.graph import Edge, EdgeKey, Graph, GraphDelta, Node
+from pix2g_kg.schema.model import LABELS, UNKNOWN
+
+JITTER = 0.02
+"""Metres. Geometry that moved less than this is not rewritten."""
+QUIET_TIME = 30.0
+"""Seconds of data time between rewrites of a node for the sake of `_RESTLESS` properties alone."""
+_RESTLESS = frozenset({"last_seen", "confidence", "sightings"})
+_TOLERANCE = {"m": JITTER, "rad": 0.02, "m2": math.inf, "": 0.03}
+"""By unit. An area follows its footprint, so it never counts as a change by itself."""
+_NAMED_BY_TYPE = frozenset({"Room", "Object", "Door"})
+
+
+def number_of(uid: str) -> int:
+    return int(uid.rsplit(":", 1)[1])
+
+
+class GraphDraft:
+    """`graph` always shows the edits so far. `now` is the data's time, and stamps `first_seen` and `last_seen`."""
+
+    def __init__(self, site: str, graph: Graph | None = None, counters: dict[str, int] | None = None) -> None:
+        self.site = site
+        self.graph = graph or Graph()
+        self.counters = counters or {}
+        self.now = 0.0
+        self.pins: dict[str, dict[str, Any]] = {}
+        """Properties that an operator has fixed, by uid. They outrank whatever `put` is given."""
+        self._nodes_before: dict[str, Node | None] = {}
+        self._edges_before: dict[EdgeKey, Edge | None] = {}
+
+    def new_uid(self, label: str) -> str:
+        self.counters[label] = self.counters.get(label, 0) + 1
+        return f"{self.site}:{label.lower()}:{self.counters[label]}"
+
+    def put(self, label: str, uid: str, **props: Any) -> bool:
+        """Creates the node or updates the given properties (None unsets one). Returns whether it was rewritten.
+
+        `site`, `type`, `first_seen` and `last_seen` have defaults, and the name follows the type ("Chair 7").
+        """
+        old = self.graph.nodes.get(uid)
+        new = dict(old.props) if old else {"uid": uid, "site": self.site, "type": UNKNOWN, "first_seen": self.now}
+        named = old is not None and old["name"] != _default_name(label, old.props) and "name" not in props
+        new |= {"last_seen": self.now} | props | self.pins.get(uid, {})
+        if not named and not props.get("name") and "name" not in self.pins.get(uid, {}):
+            new["name"] = _default_name(label, new)
+        new["last_seen"] = max(new["last_seen"], new["first_seen"])
+        new = {name: _plain(label, name, value) for name, value in new.items() if value is not None}
+        if old and not _differs(label, old.props, new):
+            return False
+        self._nodes_before.setdefault(uid, old)
+        self.graph.put_node(Node(label, new))
+        return True
+
+    def amend(self, uid: str, **props: Any) -> bool:
+        """Like `put` for a node that exists, but without counting as a sighting of it."""
+        node = self.graph.nodes[uid]
+        return self.put(node.label, uid, last_seen=node["last_seen"], **props)
+
+    def retire(self, uid: str, successor: str | None = None) -> None:
+        """Removes the node and its edges. The successor, which must exist, lists it in `former_uids`."""
+        node = self.graph.nodes.get(uid)
+        if node is None:
+            return
+        was_published = self._nodes_before.setdefault(uid, node) is not None
+        for edge in list(self.graph.touching(uid)):
+            self.remove_edge(*edge.key)
+        self.graph.remove_node(uid)
+        former = [*node.props.get("former_uids", []), *([uid] if was_published else [])]
+        if successor and former:
+            self.amend(successor, former_uids=[*self.graph.nodes[successor].props.get("former_uids", []), *former])
+
+    def add_edge(self, start: str, relationship: str, end: str, **props: Any) -> None:
+        edge = Edge(start, relationship, end, props)
+        old = self.graph.edges.get(edge.key)
+        if old and all(_close(old.props.get(name), value, JITTER) for name, value in props.items()):
+            return
+        self._edges_before.setdefault(edge.key, old)
+        self.graph.put_edge(edge)
+
+    def remove_edge(self, start: str, relationship: str, end: str) -> None:
+        key = start, relationship, end
+        self._edges_before.setdefault(key, self.graph.edges.get(key))
+        self.graph.remove_edge(key)
+
+    def link(self, start: str, relationship: str, ends: Iterable[str] | Mapping[str, dict[str, Any]]) -> None:
+        """Makes `ends` the only targets of this relationship from `start`. A mapping gives each edge's properties."""
+        wanted = ends if isinstance(ends, Mapping) else {end: {} for end in ends}
+        for node in self.graph.targets(start, relationship):
+            if node.uid not in wanted:
+                self.remove_edge(start, relationship, node.uid)
+        for end, props in wanted.items():
+            self.add_edge(start, relationship, end, **props)
+
+    def set_parent(self, uid: str, parent: str) -> None:
+        """Hangs the node in the `CONTAINS` tree."""
+        if (parent, "CONTAINS", uid) not in self.graph.edges:
+            if old := self.graph.parent(uid):
+                self.remove_edge(old.uid, "CONTAINS", uid)
+            self.add_edge(parent, "CONTAINS", uid)
+
+    def take_delta(self) -> GraphDelta | None:
+        """All edits since the last call, or None if they add up to nothing."""
+        nodes, edges = self.graph.nodes, self.graph.edges
+        delta = GraphDelta(
+            site=self.site,
+            seq=self.graph.seq + 1,
+            time=self.now,
+            nodes=tuple(nodes[u] for u, old in self._nodes_before.items() if u in nodes and nodes[u] != old),
+            edges=tuple(edges[k] for k, old in self._edges_before.items() if k in edges and edges[k] != old),
+            removed_nodes=tuple(u for u, old in self._nodes_before.items() if old and u not in nodes),
+            removed_edges=tuple(k for k, old in self._edges_before.items() if old and k not in edges),
+        )
+        self._nodes_before, self._edges_before = {}, {}
+        if not (delta.nodes or delta.edges or delta.removed_nodes or delta.removed_edges):
+            return None
+        self.graph.apply(GraphDelta(site=self.site, seq=delta.seq, time=delta.time))
+        return delta
+
+
+def _default_name(label: str, props: dict[str, Any]) -> str:
+    if label == "Storey":
+        return f"Level {props['level']}"
+    kind = props["type"] if label in _NAMED_BY_TYPE and props["type"] != UNKNOWN else label
+    return f"{kind.capitalize()} {number_of(props['uid'])}"
+
+
+def _plain(label: str, name: str, value: Any) -> Any:
+    """The value as its built-in type, so that numpy's never reach a store. Measures keep a tenth of a millimetre."""
+    spec = LABELS[label].properties[name]
+    match spec.kind:
+        case "float":
+            return float(value) if spec.unit == "s" else round(float(value), 4) + 0.0
+        case "floats":
+            return [float(item) for item in value]
+        case "integer":
+            return int(value)
+        case "boolean":
+            return bool(value)
+    return value
+
+
+def _close(old: Any, new: Any, tolerance: float) -> bool:
+    if isinstance(old, float) and isinstance(new, float):
+        return abs(old - new) < tolerance
+    return old == new
+
+
+def _differs(label: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
+    changed = [name for name in old.keys() | new.keys() if old.get(name) != new.get(name)]
+    if changed and abs(new["last_seen"] - old["last_seen"]) >= QUIET_TIME:
+        return True
+    outlines = []
+    for name in set(changed) - _RESTLESS:
+        spec = LABELS[label].properties[name]
+        if spec.kind == "string" and spec.unit and name in old and name in new:
+            outlines.append(name)
+        elif not _close(old.get(name), new.get(name), _TOLERANCE.get(spec.unit, 0.0)):
+            return True
+    return any(shapely.hausdorff_distance(*shapely.from_wkt([old[n], new[n]])) >= JITTER for n in outlines)
