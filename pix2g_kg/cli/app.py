@@ -9,6 +9,7 @@ import sys
 
 import typer
 
+from pix2g_kg.cli.export import export
 from pix2g_kg.schema.errors import Pix2gError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -17,6 +18,9 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def pix2g() -> None:
     """Turn LiDAR and camera data into a graph of buildings, storeys, rooms, doors and objects."""
+
+
+app.command()(export)
 
 
 def main() -> None:

@@ -1,0 +1,38 @@
+"""pix2g export"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pix2g_kg.cli.options import Db, Neo4j, SiteId
+
+
+def export(
+    file: Annotated[Path, typer.Argument(help="The extension picks the format.")],
+    schema: Annotated[str, typer.Option(help="IFC4 or IFC2X3.")] = "IFC4",
+    db: Db = None,
+    neo4j: Neo4j = None,
+    site: SiteId = None,
+) -> None:
+    """Write the graph as IFC, RDF, JSON, a floor plan, a Nav2 map or a point cloud.
+
+    \b
+    .ifc .ifczip         BIM model
+    .ttl .jsonld         RDF
+    .json .geojson       nested JSON, GeoJSON
+    .svg .png .dxf       floor plan
+    .csv                 room schedule
+    .yaml                Nav2 map and keep-out mask
+    .ply .pcd .las .laz  point cloud coloured by room
+    .mcap                bag for RViz and Foxglove
+    .dsg.json            spark_dsg scene graph
+    """
+    from pix2g_kg.exporters.formats import export_from
+    from pix2g_kg.queries.reader import Reader
+
+    with Reader(db, neo4j, site) as reader:
+        for path in export_from(reader, file, schema=schema):
+            typer.echo(path)

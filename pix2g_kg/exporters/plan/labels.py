@@ -1,0 +1,64 @@
+"""Fits a room's name, type and area inside its outline on the paper."""
+
+from __future__ import annotations
+
+import shapely
+from shapely import LineString, Polygon
+
+from pix2g_kg.exporters.plan.drawing import GREY, INK, Text, one_line, shortened, text_width
+from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.model import UNKNOWN
+
+LARGEST, SMALLEST = 3.0, 1.3
+"""Millimetres of text height; smaller cannot be read in print."""
+LEADING = 1.2
+DETAIL = 0.8
+"""Size of the lines under the name, as a share of the name's."""
+
+
+def room_label(room: Node, outline: Polygon, furniture: shapely.Geometry) -> list[Text]:
+    name = one_line(room["name"])
+    told = room["type"] == UNKNOWN or room["type"] in name.lower()
+    details = [*([] if told else [one_line(room["type"])]), f"{room['area']:.1f} m²"]
+    clear = outline.difference(furniture)
+    spots = [_spot(area) for area in ([outline] if furniture.is_empty or clear.is_empty else [clear, outline])]
+
+    def fit(spot: tuple[float, float, float, float], lines: list[str], upright: bool) -> float:
+        across, down = (spot[3], spot[2]) if upright else spot[2:]
+        widest = max(text_width(line, DETAIL if row else 1) for row, line in enumerate(lines))
+        return min(LARGEST, 0.92 * across / max(widest, 1), 0.9 * down / (LEADING * len(lines)))
+
+    # Bare floor, level text and all the lines are each worth a somewhat smaller size.
+    choices = [
+        (fit(spot, lines, upright) * 0.75**place * 0.7**upright * 0.6**cut, spot, lines, upright)
+        for place, spot in enumerate(spots)
+        for upright in (False, True)
+        for cut, lines in enumerate([[name, *details], [name]])
+    ]
+    _, spot, lines, upright = max(choices, key=lambda choice: choice[0])
+    size = max(fit(spot, lines, upright), SMALLEST)
+    x, y, across, down = spot
+    texts = []
+    for row, line in enumerate(lines):
+        drop = size * (LEADING * (row - (len(lines) - 1) / 2) * 0.92 + 0.35)
+        own = size * (DETAIL if row else 1)
+        line = shortened(line, own, max(1.1 * (down if upright else across), 10 * own * 0.57))
+        at = (x + drop, y) if upright else (x, y + drop)
+        texts.append(Text(line, *at, own, GREY if row else INK, "middle", not row, upright))
+    return texts
+
+
+def _spot(area: shapely.Geometry) -> tuple[float, float, float, float]:
+    """x and y of a roomy place, and the free width and height about it."""
+    radius = shapely.maximum_inscribed_circle(area, 0.3)
+    centre = area.centroid
+    if not area.contains(centre) or area.boundary.distance(centre) < 0.85 * radius.length:
+        centre = shapely.get_point(radius, 0)
+    left, top, right, bottom = area.bounds
+
+    def chord(line: LineString) -> tuple[float, ...]:
+        return min(shapely.get_parts(line.intersection(area)), key=centre.distance, default=centre).bounds
+
+    x0, _, x1, _ = chord(LineString([(left, centre.y), (right, centre.y)]))
+    _, y0, _, y1 = chord(LineString([(centre.x, top), (centre.x, bottom)]))
+    return centre.x, centre.y, 2 * min(centre.x - x0, x1 - centre.x), 2 * min(centre.y - y0, y1 - centre.y)
