@@ -6,6 +6,9 @@ import numpy as np
 from msgspec import Struct
 
 FREE, OCCUPIED, UNSEEN = 0, 100, -1
+MAX_GRID_CELLS = 150_000_000
+"""600 m square at 5 cm."""
+MAX_FRAME_PIXELS = 50_000_000
 
 
 class _Observation(Struct, frozen=True, kw_only=True, tag=True, forbid_unknown_fields=True):

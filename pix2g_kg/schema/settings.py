@@ -2,9 +2,38 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
+
+from pix2g_kg.schema.errors import InputError
+
+MAX_SETTINGS_BYTES = 65_536
+
+
+class RosSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """For bags and live robots. What is left empty is found from the data."""
+
+    topics: tuple[str, ...] = ()
+    """The sensor topics to map from. Transforms and calibration are read whether listed or not."""
+    map_frame: str = ""
+    """The fixed frame. By default the root of the tf tree, or its frame `map`."""
+    pose_topic: str = ""
+    """An Odometry or PoseStamped topic, for a robot whose tf tree does not place it."""
+    path_topic: str = ""
+    """The Path that the SLAM system publishes again after a loop closure, or "none"."""
+    mounts: dict[str, tuple[float, ...]] = {}
+    """Pose on the robot of each sensor frame that tf lacks, written as in `Settings.transforms`."""
+    camera_frame: Literal["auto", "optical", "link"] = "auto"
+    """Whether the frame that images name has z forward (optical) or x forward (link)."""
+    labels: tuple[str, ...] = ()
+    """Class names in the detector's order, for detections that carry only a number."""
+    min_range: float = 0.0
+    """Metres. Nearer returns are the robot's own body."""
+    max_range: float = 0.0
+    """Metres, or 0 for no limit."""
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -15,3 +44,22 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The axis of the input that points roughly up."""
     crs: str = ""
     """Coordinate reference system of the input, such as EPSG:25832."""
+    transforms: dict[str, tuple[float, ...]] = {}
+    """For each robot with a map frame of its own, that frame's pose in the site: x, y, z and yaw in degrees, or
+    x, y, z, qx, qy, qz, qw."""
+    ros: RosSettings = RosSettings()
+
+
+def load_settings(path: Path) -> Settings:
+    """Reads a TOML file. An unknown key is an error, so that a misspelt one is never ignored."""
+    try:
+        if path.stat().st_size > MAX_SETTINGS_BYTES:
+            raise InputError(f"{path} is too large to be a settings file. Check the path.")
+        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Settings)
+    except OSError as error:
+        raise InputError(f"Cannot read the settings file {path}: {error.strerror}. Check the path.") from error
+    except msgspec.ValidationError as error:
+        keys = [*Settings.__struct_fields__, *(f"ros.{key}" for key in RosSettings.__struct_fields__)]
+        raise InputError(f"{path}: {error}. The settings are {', '.join(keys)}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}. Write each setting as key = value.") from error

@@ -1,0 +1,71 @@
+"""LAS and LAZ files, with the length units and coordinate reference system that they declare."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+import laspy
+import numpy as np
+
+from pix2g_kg.ingest.reading import CHUNK_POINTS, Reading, check_claim, check_length, cloud_reading
+from pix2g_kg.schema.errors import InputError
+from pix2g_kg.schema.settings import Settings
+
+# GeoTIFF keys, and the EPSG codes of the metre, the foot and the US survey foot.
+_MODEL_TYPE, _PROJECTED_CRS, _LINEAR_UNITS, _VERTICAL_UNITS = 1024, 3072, 3076, 4099
+_GEOGRAPHIC_MODEL, _USER_DEFINED = 2, 32767
+_METRES_PER_UNIT = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
+_NOISE_CLASSES = (7, 18)
+
+
+def open_las(path: Path, settings: Settings) -> Reading:
+    with laspy.open(path) as file:
+        header = file.header
+    check_claim(path, header.point_count)
+    check_length(path, _least_length(path, header))
+    crs, scale = _reference(path, header)
+    if settings.units != "auto":
+        scale = np.ones(3)
+
+    def chunks() -> Iterator[np.ndarray]:
+        with laspy.open(path) as file:
+            for chunk in file.chunk_iterator(CHUNK_POINTS):
+                points = (np.stack([chunk.X, chunk.Y, chunk.Z], axis=1) * header.scales + header.offsets) * scale
+                points[np.isin(np.asarray(chunk.classification), _NOISE_CLASSES)] = np.nan
+                yield points
+
+    # The name of a system in feet would be wrong for coordinates that are now in metres.
+    return cloud_reading(path, chunks, header.point_count, crs if scale[0] == 1 else "")
+
+
+def _least_length(path: Path, header: laspy.LasHeader) -> int:
+    if not header.are_points_compressed:
+        return header.offset_to_point_data + header.point_count * header.point_format.size
+    with path.open("rb") as file:
+        file.seek(header.offset_to_point_data)
+        (chunk_table_at,) = struct.unpack("<q", file.read(8))
+    return chunk_table_at + 8
+
+
+def _reference(path: Path, header: laspy.LasHeader) -> tuple[str, np.ndarray]:
+    """The system's name, and metres per unit along each axis."""
+    records = [*header.vlrs, *(header.evlrs or ())]
+    keys = {key.id: key.value_offset for record in records for key in getattr(record, "geo_keys", ())}
+    wkt = next((record.string for record in records if isinstance(record, laspy.vlrs.known.WktCoordinateSystemVlr)), "")
+    plan, *vertical = re.split(r"VERT_?C(?:R)?S\[", wkt)
+    if keys.get(_MODEL_TYPE) == _GEOGRAPHIC_MODEL or ("GEOG" in plan and "PROJC" not in plan):
+        raise InputError(f"{path} is in degrees of latitude and longitude. Project it first, to UTM for example.")
+    across = _wkt_unit(plan) or _METRES_PER_UNIT.get(keys.get(_LINEAR_UNITS, 0), 1.0)
+    up = _wkt_unit("".join(vertical)) or _METRES_PER_UNIT.get(keys.get(_VERTICAL_UNITS, 0), across)
+    # In WKT, only an authority that closes the system names the system itself.
+    named = re.search(r'(?:AUTHORITY|ID)\["EPSG", ?"?(\d+)"?\]\s*\][\s,]*$', plan)
+    code = int(named[1]) if named else keys.get(_PROJECTED_CRS, 0)
+    return f"EPSG:{code}" if 0 < code != _USER_DEFINED else "", np.array([across, across, up])
+
+
+def _wkt_unit(wkt: str) -> float | None:
+    units = re.findall(r'\b(?:LENGTH)?UNIT\["(?![Dd]egree)[^"]*", ?([\d.]+)', wkt)
+    return float(units[-1]) if units else None

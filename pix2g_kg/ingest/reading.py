@@ -1,0 +1,96 @@
+"""What a reader hands to `open_source`, and the limits and checks that all readers share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from pix2g_kg.schema.errors import InputError, Pix2gError
+from pix2g_kg.schema.observations import Cloud, Observation
+
+Kind = Literal["map", "recording", "live"]
+
+CHUNK_POINTS = 1_000_000
+MAX_POINTS = 500_000_000
+"""Twenty times a campus of ten buildings."""
+MAX_UNCHUNKED_POINTS = 100_000_000
+"""For encodings that can only be decoded whole, which takes about 4 GB at this size."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    kind: Kind
+    read: Callable[[], Iterable[Observation]]
+    """Starts from the beginning at each call. Robot, stream and seq are filled in by the `Source`."""
+    count: int | None = None
+    files: Sequence[Path] = ()
+    """Everything that is read, where that is more than the path that was opened."""
+
+
+@contextmanager
+def blaming(name: object) -> Iterator[None]:
+    """Names the input in whatever a format's library raises. Few of them document what that may be."""
+    try:
+        yield
+    except Pix2gError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {name}: {error.strerror or error}. Check the file and its permissions."
+        ) from error
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(f"{name} is damaged or cut off ({cause}). Copy or export it again.") from error
+
+
+def check_claim(path: Path, points: int, limit: int = MAX_POINTS) -> None:
+    if points <= 0:
+        raise InputError(f"{path} holds no points. Check the export that wrote it.")
+    if points > limit:
+        raise InputError(f"{path} claims {points:,} points, and the limit is {limit:,}. Thin it to 2 cm or split it.")
+
+
+def check_length(path: Path, needed: int) -> None:
+    if (size := path.stat().st_size) < needed:
+        raise InputError(f"{path} is cut off: it has {size:,} bytes of at least {needed:,}. Copy or export it again.")
+
+
+def returns_only(points: np.ndarray) -> np.ndarray:
+    """Drops what drivers write for a beam that hit nothing: NaN, infinity and (0, 0, 0)."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        reach = np.abs(points) @ np.ones(3, points.dtype)
+        keep = (reach > 0) & (reach < np.inf)
+    return points if keep.all() else points.compress(keep, axis=0)
+
+
+def cloud_reading(
+    path: Path, chunks: Callable[[], Iterable[np.ndarray]], claimed: int | None, crs: str = ""
+) -> Reading:
+    """A cloud file, given its (n, 3) chunks and the number of points that its header claims."""
+
+    def read() -> Iterator[Cloud]:
+        found = kept = 0
+        for chunk in chunks():
+            found += len(chunk)
+            if len(points := returns_only(np.asarray(chunk, np.float64))):
+                kept += len(points)
+                yield Cloud(points=points, crs=crs, time_made_up=True)
+        if claimed and found < claimed:
+            raise InputError(f"{path} is cut off: it holds {found:,} of {claimed:,} points. Copy or export it again.")
+        check_claim(path, kept)
+
+    return Reading("map", read, -(-claimed // CHUNK_POINTS) if claimed else None)
+
+
+def record_chunks(path: Path, offset: int, record: np.dtype, count: int) -> Iterator[np.ndarray]:
+    """The x, y and z of `count` fixed-size binary records."""
+    with path.open("rb") as file:
+        file.seek(offset)
+        for start in range(0, count, CHUNK_POINTS):
+            records = np.fromfile(file, record, min(CHUNK_POINTS, count - start))
+            yield np.stack([records[axis] for axis in "xyz"], axis=1, dtype=np.float64)

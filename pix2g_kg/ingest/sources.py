@@ -1,0 +1,75 @@
+"""Works out the format of an input, and turns it into a numbered stream of observations."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pix2g_kg.ingest.formats import open_reading
+from pix2g_kg.ingest.placing import placed, site_from_robot
+from pix2g_kg.ingest.reading import Kind, Reading, blaming
+from pix2g_kg.schema.observations import Observation
+from pix2g_kg.schema.packing import pack
+from pix2g_kg.schema.settings import Settings
+
+HASHED_BYTES = 64 << 20
+"""A larger input is known by its sizes and by blocks spread evenly through it."""
+HASH_BLOCK_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    fingerprint: str
+    """Equal for the same content read in the same way, and new for each live link. It names the stream."""
+    robot: str
+    reading: Reading
+    settings: Settings
+
+    @property
+    def kind(self) -> Kind:
+        return self.reading.kind
+
+    @property
+    def count(self) -> int | None:
+        """About how many observations to expect, for showing progress."""
+        return self.reading.count
+
+    def observations(self) -> Iterator[Observation]:
+        """In file order and numbered from 1, the same at each call."""
+        transform = site_from_robot(self.settings, self.robot)
+        with blaming(self.name):
+            for seq, observation in enumerate(self.reading.read(), 1):
+                if transform is not None:
+                    observation = placed(observation, transform)
+                yield replace(observation, robot=self.robot, stream=self.fingerprint, seq=seq)
+
+
+def open_source(
+    path_or_url: str | os.PathLike[str], settings: Settings | None = None, *, robot: str | None = None
+) -> Source:
+    """Raises `InputError` here, and not half way through, for every fault that is cheap to find."""
+    name, settings, robot = os.fspath(path_or_url), settings or Settings(), robot or "robot"
+    site_from_robot(settings, robot)
+    path = Path(name).expanduser()
+    with blaming(name):
+        reading = open_reading(path, settings)
+        manner = pack((robot, settings.transforms.get(robot), settings.ros))
+        return Source(name, _fingerprint(reading.files or [path], manner), robot, reading, settings)
+
+
+def _fingerprint(files: Sequence[Path], manner: bytes) -> str:
+    sizes = [path.stat().st_size for path in files]
+    digest = hashlib.sha256(manner + pack(sizes))
+    stride = HASH_BLOCK_BYTES * max(1, -(-sum(sizes) // HASHED_BYTES))
+    for path, size in zip(files, sizes, strict=True):
+        with path.open("rb") as file:
+            for offset in range(0, size, stride):
+                file.seek(offset)
+                digest.update(file.read(HASH_BLOCK_BYTES))
+    return digest.hexdigest()[:24]
