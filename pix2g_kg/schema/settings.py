@@ -63,3 +63,9 @@ def load_settings(path: Path) -> Settings:
         raise InputError(f"{path}: {error}. The settings are {', '.join(keys)}.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. Write each setting as key = value.") from error
+    detector: str = "facebook/detr-resnet-50"
+    """Finds objects in colour images. Like the next two, a Hugging Face name or a local folder."""
+    place_model: str = "timm/resnet50.a1_in1k"
+    """Tells the kind of place: an ImageNet, Places365 or CLIP model."""
+    floor_model: str = "facebook/dinov2-small"
+    """Finds floor in images that have no depth: this backbone, or a semantic segmenter that has a floor class."""
