@@ -44,6 +44,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The axis of the input that points roughly up."""
     crs: str = ""
     """Coordinate reference system of the input, such as EPSG:25832."""
+    detector: str = "facebook/detr-resnet-50"
+    """Finds objects in colour images. Like the next two, a Hugging Face name or a local folder."""
+    place_model: str = "timm/resnet50.a1_in1k"
+    """Tells the kind of place: an ImageNet, Places365 or CLIP model."""
+    floor_model: str = "facebook/dinov2-small"
+    """Finds floor in images that have no depth: this backbone, or a semantic segmenter that has a floor class."""
     transforms: dict[str, tuple[float, ...]] = {}
     """For each robot with a map frame of its own, that frame's pose in the site: x, y, z and yaw in degrees, or
     x, y, z, qx, qy, qz, qw."""
@@ -63,9 +69,3 @@ def load_settings(path: Path) -> Settings:
         raise InputError(f"{path}: {error}. The settings are {', '.join(keys)}.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. Write each setting as key = value.") from error
-    detector: str = "facebook/detr-resnet-50"
-    """Finds objects in colour images. Like the next two, a Hugging Face name or a local folder."""
-    place_model: str = "timm/resnet50.a1_in1k"
-    """Tells the kind of place: an ImageNet, Places365 or CLIP model."""
-    floor_model: str = "facebook/dinov2-small"
-    """Finds floor in images that have no depth: this backbone, or a semantic segmenter that has a floor class."""
