@@ -82,6 +82,8 @@ class Frame(_Observation, frozen=True, kw_only=True):
     """None where no detector has run yet; empty where one found nothing."""
     place: dict[str, float] | None = None
     """Probability of each kind of place, where a scene classifier has run."""
+    ground: np.ndarray | None = None
+    """(n, 3) unit rays, in the camera's frame, through pixels that show floor. For frames without depth."""
 
 
 class PoseCorrection(_Observation, frozen=True, kw_only=True):

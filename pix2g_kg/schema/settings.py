@@ -50,6 +50,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Tells the kind of place: an ImageNet, Places365 or CLIP model."""
     floor_model: str = "facebook/dinov2-small"
     """Finds floor in images that have no depth: this backbone, or a semantic segmenter that has a floor class."""
+    intrinsics: tuple[float, float, float, float] | None = None
+    """fx, fy, cx and cy of an RGB-D folder's depth images, in place of what its files say."""
+    depth_scale: float = 0.0
+    """Stored depth units in a metre, for an RGB-D folder: 1000 for millimetres. 0 finds it from the data."""
     transforms: dict[str, tuple[float, ...]] = {}
     """For each robot with a map frame of its own, that frame's pose in the site: x, y, z and yaw in degrees, or
     x, y, z, qx, qy, qz, qw."""

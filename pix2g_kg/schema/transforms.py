@@ -17,3 +17,9 @@ def planar_pose(x: float, y: float, yaw: float, z: float = 0.0) -> np.ndarray:
 
 def yaw_of(pose: np.ndarray) -> float:
     return float(np.arctan2(pose[1, 0], pose[0, 0]))
+
+
+def motion_between(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
+    """Metres moved and radians turned from one pose to another."""
+    cos = (np.vdot(before[:3, :3], after[:3, :3]) - 1) / 2
+    return float(np.linalg.norm(after[:3, 3] - before[:3, 3])), float(np.arccos(np.clip(cos, -1, 1)))
