@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from shapely import Polygon
+from shapely import MultiLineString, Polygon
 
 Point2 = tuple[float, float]
 
@@ -19,6 +19,8 @@ class RoomShape:
     height: float
     height_measured: bool
     explored: float
+    frontier: MultiLineString = field(default_factory=MultiLineString)
+    """The stretches of the outline where the map ends and no wall was seen."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Opening:
     """A door, a wide opening or a window."""
 
     kind: str
+    """'door', 'opening' or 'window'."""
     centre: Point2
     yaw: float
     """Along the wall."""
