@@ -99,3 +99,7 @@ def _write(graph: Graph, path: Path, extension: str, stored: StoredMap | None, s
             from pix2g_kg.exporters.plan.printing import write_plan
 
             write_plan(graph, path)
+        case ".ifc" | ".ifczip":
+            from pix2g_kg.exporters.ifc.writer import write_ifc
+
+            write_ifc(graph, path, schema)

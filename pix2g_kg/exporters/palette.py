@@ -14,13 +14,14 @@ _ROOM_TYPES: dict[str, Colour] = {
     "corridor": (231, 233, 236),
     "office": (214, 229, 245),
     "meeting room": (228, 218, 241),
-    "conference room": (228, 218, 241),
+    "lobby": (238, 232, 214),
+    "stairwell": (222, 224, 229),
     "kitchen": (252, 229, 196),
     "dining room": (250, 240, 195),
     "living room": (218, 237, 208),
     "bedroom": (246, 219, 224),
     "bathroom": (203, 236, 234),
-    "storage": (229, 219, 205),
+    "storage room": (229, 219, 205),
     "garage": (214, 216, 205),
 }
 _GOLDEN_TURN = 0.6180339887

@@ -3,19 +3,69 @@
 from __future__ import annotations
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 import shapely
 from shapely import Polygon
 
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.model import UNKNOWN
 
 Point2 = tuple[float, float]
 
 ASSUMED_THICKNESS = 0.15
 """Metres: the depth of a door or window that sits in no known wall."""
+TREAD = 0.28
+"""Metres of going in a usual step. Stairs are drawn with it, since their steps are not counted."""
+FAR = 2000.0
+"""Metres from the origin beyond which single precision, which viewers use, gets coarser than a tenth of a millimetre."""
+
+
+def site_of(graph: Graph) -> Node:
+    """A graph with nothing in it gets a nameless stand-in."""
+    props = {"uid": "empty:site:1", "site": "empty", "name": "Site", "type": UNKNOWN, "times_made_up": True}
+    return next(iter(graph.labelled("Site")), Node("Site", props | dict.fromkeys("xyz", 0.0)))
+
+
+def local_origin(graph: Graph) -> tuple[float, float, float]:
+    """A round point near a site that lies far out, else zero. It stays put while the site grows."""
+    rooms = in_order(graph.labelled("Room") or graph.labelled("Object"))
+    anchor = site_of(graph).position[:2]
+    if rooms and math.dist(anchor, rooms[0].position[:2]) > FAR:
+        anchor = rooms[0].position[:2]
+    return (
+        (round(anchor[0], -3) + 0.0, round(anchor[1], -3) + 0.0, 0.0) if math.hypot(*anchor) > FAR else (0.0, 0.0, 0.0)
+    )
+
+
+def shifted(geometry: shapely.Geometry, origin: tuple[float, float, float]) -> shapely.Geometry:
+    return shapely.transform(geometry, lambda xy: xy - origin[:2]) if any(origin[:2]) else geometry
+
+
+def iso_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def room_number(room: Node) -> str:
+    return room.props.get("number") or room.uid.rpartition(":")[2]
+
+
+def is_bare_opening(node: Node) -> bool:
+    return node.label == "Door" and node["type"] == "opening"
+
+
+def steps(stair: Node) -> np.ndarray:
+    """(n, 3) points along the walking line, about a tread apart, its corners among them."""
+    corners = shapely.get_coordinates(shapely.from_wkt(stair["path"]), include_z=True)
+    runs = [
+        np.linspace(start, end, max(round(math.dist(start[:2], end[:2]) / TREAD), 1), endpoint=False)
+        for start, end in pairwise(corners)
+    ]
+    return np.vstack([*runs, corners[-1:]])
 
 
 def in_order(nodes: Iterable[Node]) -> list[Node]:

@@ -41,7 +41,8 @@ class JoinedWall:
 
     @property
     def half(self) -> float:
-        return self.node["thickness"] / 2
+        """To the millimetre, so that walls can share a type."""
+        return round(self.node["thickness"], 3) / 2
 
     @property
     def left(self) -> np.ndarray:

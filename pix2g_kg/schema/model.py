@@ -74,6 +74,7 @@ LABELS: dict[str, Label] = {
         height_measured=Property("boolean", "False where no ceiling was seen and the height is assumed"),
         explored=Property("float", "How much of the room was seen, 0 to 1"),
         confidence=_CONFIDENCE,
+        number=Property("string", "Room number in the design model; unset for a mapped room"),
         no_go=Property("boolean", "An operator has closed the room to routes"),
     ),
     "Scene": _label(

@@ -13,8 +13,6 @@ from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.wall_joints import join_walls
 from pix2g_kg.schema.graph import Graph, Node
 
-TREAD = 0.28
-"""Metres between the lines that mark a stair. They are a symbol: treads are not measured."""
 GRID = 0.001
 """Metres. Snapping closes the hairline cracks between mitred walls."""
 OVERSHOOT = 0.02
@@ -39,8 +37,8 @@ def linework(graph: Graph, level: dict[str, list[Node]]) -> dict[str, list[shape
         "stairs": [shapes.footprint(stair) for stair in level["Stair"]],
         "treads": [line for stair in level["Stair"] for line in _stair_symbol(stair)],
         "objects": [shapes.object_outline(thing) for thing in lowest_first],
-        "openings": leaves([door for door in level["Door"] if door["type"] == "opening"]),
-        "doors": leaves([door for door in level["Door"] if door["type"] != "opening"]),
+        "openings": leaves([door for door in level["Door"] if shapes.is_bare_opening(door)]),
+        "doors": leaves([door for door in level["Door"] if not shapes.is_bare_opening(door)]),
         "assumed walls": solid(False),
         "walls": solid(True),
         "windows": leaves(level["Window"]),
@@ -58,12 +56,12 @@ def _stair_symbol(stair: Node) -> Iterator[shapely.Geometry]:
     """Treads across the walking line, and an arrow that points up the stair."""
     outline = shapes.footprint(stair)
     path = shapely.force_2d(shapely.from_wkt(stair["path"]))
-    if path.length < 2 * TREAD:
+    if path.length < 2 * shapes.TREAD:
         return
-    marks = shapely.get_coordinates(path.interpolate(np.arange(0, path.length, TREAD)))
+    marks = shapes.steps(stair)[:, :2]
     for here, step in zip(marks, np.diff(marks, axis=0), strict=False):
         across = np.array([-step[1], step[0]]) / max(float(np.hypot(*step)), GRID) * stair["width"] / 2
         yield LineString([here - across, here + across]).intersection(outline)
-    tail, head = shapely.get_coordinates(path.interpolate([path.length - TREAD, path.length]))
+    tail, head = shapely.get_coordinates(path.interpolate([path.length - shapes.TREAD, path.length]))
     barb = (head - tail)[::-1] * [-0.4, 0.4]
     yield from (path, LineString([tail + barb, head, tail - barb]))

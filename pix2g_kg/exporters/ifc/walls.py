@@ -1,0 +1,157 @@
+"""Walls that stay editable: an axis, an extrusion, a layered type, joints, and openings that cut them."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from shapely import Polygon
+
+from pix2g_kg.exporters import shapes
+from pix2g_kg.exporters.ifc.fillings import add_filling
+from pix2g_kg.exporters.ifc.model import Model, Place, boolean
+from pix2g_kg.exporters.ifc.step import UNSET
+from pix2g_kg.exporters.wall_joints import PARALLEL, JoinedWall
+from pix2g_kg.schema.graph import Node
+
+OVERSHOOT = 0.01
+"""Metres by which an opening outreaches each face, so that every reader cuts right through."""
+LEAST_OVERLAP = 0.002
+"""Square metres that an opening must share with another wall than its host to cut that one too."""
+LINTEL = 0.05
+"""Metres left at the top of a wall that its openings would otherwise remove entirely."""
+_ENDS = {0: ".ATSTART.", 1: ".ATEND.", None: ".ATPATH."}
+
+
+class Hole(NamedTuple):
+    """In the wall's frame: along the axis, and up from the foot."""
+
+    node: Node
+    hosted: bool
+    start: float
+    bottom: float
+    height: float
+
+    @property
+    def face(self) -> Polygon:
+        return shapely.box(self.start, self.bottom, self.start + self.node["width"], self.bottom + self.height)
+
+
+def add_walls(model: Model, storey: Node, floor: Place, walls: Sequence[JoinedWall]) -> None:
+    openings = shapes.children(model.graph, storey, "Door") + shapes.children(model.graph, storey, "Window")
+    holes = _holes(model, openings, walls)
+    for wall in walls:
+        _add_wall(model, floor, wall, holes[wall.node.uid])
+    for opening in openings:
+        if opening.uid not in model.entities:
+            (x, y), yaw, depth = shapes.seat(model.graph, opening)
+            corner = (
+                np.array([x, y]) - floor.origin[:2] - np.array([math.cos(yaw), math.sin(yaw)]) * opening["width"] / 2
+            )
+            sill = _sill(opening, storey["elevation"])
+            add_filling(model, opening, floor, model.solids.placement(floor.placement, *corner, sill, yaw), depth)
+    joined = set()
+    for wall in walls:
+        for end, other, other_end in wall.joints:
+            if (pair := tuple(sorted((wall.node.uid, other)))) not in joined:
+                joined.add(pair)
+                ends = UNSET, model.entities[wall.node.uid], model.entities[other], "()", "()"
+                model.rooted("IfcRelConnectsPathElements", "/".join(pair), None, *ends, _ENDS[other_end], _ENDS[end])
+
+
+def _sill(opening: Node, foot: float) -> float:
+    """Height above the wall's foot. A door within a step of it stands on it, whatever the floor's drift."""
+    sill = max(opening["z"] - foot, 0.0)
+    return 0.0 if opening.label == "Door" and sill < 0.3 else sill
+
+
+def _holes(model: Model, openings: list[Node], walls: Sequence[JoinedWall]) -> dict[str, list[Hole]]:
+    holes: dict[str, list[Hole]] = defaultdict(list)
+    by_uid = {wall.node.uid: wall for wall in walls}
+    index = shapely.STRtree([wall.outline() for wall in walls])
+    for opening in openings:
+        host = shapes.host(model.graph, opening)
+        outline, (centre, yaw, _) = shapes.opening_outline(model.graph, opening), shapes.seat(model.graph, opening)
+        cut = [by_uid[host.uid]] if host and host.uid in by_uid else []
+        cut += [
+            walls[near]
+            for near in sorted(index.query(outline))
+            if walls[near].node is not host
+            and abs(walls[near].left @ [math.cos(yaw), math.sin(yaw)]) < 2 * PARALLEL
+            and index.geometries[near].intersection(outline).area > LEAST_OVERLAP
+        ]
+        for wall in cut:
+            start = float((centre - wall.start) @ wall.along) - opening["width"] / 2
+            hole = Hole(opening, wall is cut[0], start, _sill(opening, wall.node["z"]), opening["height"])
+            holes[wall.node.uid].append(hole)
+    return holes
+
+
+def _add_wall(model: Model, floor: Place, wall: JoinedWall, holes: list[Hole]) -> None:
+    node, solids, profile = wall.node, model.solids, Polygon(wall.profile())
+    height, thickness = node["height"], 2 * wall.half
+    x, y = wall.start - floor.origin[:2]
+    placement = solids.placement(floor.placement, x, y, 0, math.atan2(wall.along[1], wall.along[0]))
+    shape = solids.shape([solids.prism(profile, 0, height, "wall")], solids.polyline([(0, 0), (wall.length, 0)]))
+    entity = "IfcWall" if model.ifc4 else "IfcWallStandardCase"
+    element = model.element(entity, node, floor, placement, shape, *model.since_ifc4(UNSET))
+    exterior = node["type"] == "exterior"
+    model.give_layer(node.uid, element, "Wall", "Exterior wall" if exterior else "Interior wall", thickness)
+    model.properties(node.uid, element, "Pset_WallCommon", {"IsExternal": boolean(exterior)})
+
+    gross = profile.area * height
+    net = gross - _removed(profile, height, holes)
+    if net < profile.area * LINTEL / 2:
+        holes = [hole._replace(height=min(hole.height, height - LINTEL - hole.bottom)) for hole in holes]
+        net = gross - _removed(profile, height, holes)
+    for hole in holes:
+        _add_opening(model, floor, wall, element, placement, hole)
+    model.quantities(
+        node.uid,
+        element,
+        "Wall",
+        Length=profile.area / thickness,
+        Width=thickness,
+        Height=height,
+        GrossFootprintArea=profile.area,
+        GrossSideArea=gross / thickness,
+        NetSideArea=net / thickness,
+        GrossVolume=gross,
+        NetVolume=net,
+    )
+
+
+def _removed(profile: Polygon, height: float, holes: list[Hole]) -> float:
+    """Volume of the wall inside its openings, which may overlap each other and the wall's ends."""
+    faces = [hole.face.bounds for hole in holes]
+    volume = 0.0
+    for low, high in pairwise(sorted({min(z, height) for face in faces for z in face[1::2]})):
+        spans = [(start, end) for start, bottom, end, top in faces if bottom <= low and high <= top]
+        strips = shapely.union_all([shapely.box(start, -profile.length, end, profile.length) for start, end in spans])
+        volume += profile.intersection(strips).area * (high - low)
+    return volume
+
+
+def _add_opening(model: Model, floor: Place, wall: JoinedWall, element: str, parent: str, hole: Hole) -> None:
+    node, solids, depth = hole.node, model.solids, 2 * wall.half
+    width, bare = node["width"], hole.hosted and shapes.is_bare_opening(hole.node)
+    key = f"{node.uid}/opening" if hole.hosted else f"{node.uid}/opening/{wall.node.uid}"
+    placement = solids.placement(parent, hole.start, 0, hole.bottom)
+    shape = solids.shape([solids.box((width / 2, 0, 0), (width, depth + 2 * OVERSHOOT, hole.height), None)])
+    kind = model.since_ifc4(".OPENING.")
+    if bare:
+        opening = model.element("IfcOpeningElement", node, None, placement, shape, *kind)
+    else:
+        opening = model.rooted("IfcOpeningElement", key, node["name"], UNSET, placement, shape, UNSET, *kind)
+    model.rooted("IfcRelVoidsElement", f"{key}/voids", None, element, opening)
+    area = width * hole.height
+    sizes = {"Width": width, "Height": hole.height, "Depth": depth, "Area": area, "Volume": area * depth}
+    model.quantities(key, opening, "OpeningElement", **sizes)
+    if hole.hosted and not bare:
+        filling = add_filling(model, node, floor, solids.placement(placement), depth)
+        model.rooted("IfcRelFillsElement", f"{key}/fills", None, opening, filling)
