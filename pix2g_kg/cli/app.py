@@ -9,7 +9,10 @@ import sys
 
 import typer
 
+from pix2g_kg.cli.changes import changes
 from pix2g_kg.cli.export import export
+from pix2g_kg.cli.query import query
+from pix2g_kg.cli.sync import sync
 from pix2g_kg.schema.errors import Pix2gError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -20,7 +23,10 @@ def pix2g() -> None:
     """Turn LiDAR and camera data into a graph of buildings, storeys, rooms, doors and objects."""
 
 
+app.command()(query)
+app.command()(changes)
 app.command()(export)
+app.command()(sync)
 
 
 def main() -> None:

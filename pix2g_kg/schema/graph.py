@@ -89,6 +89,31 @@ class Graph:
             self.put_node(Node("Site", site.props | {"last_delta": delta.seq}))
         self.seq = delta.seq
 
+    def after(self, deltas: Iterable[GraphDelta]) -> Graph:
+        """A new graph, which shares what the deltas leave alone. This one stays as it is, for other threads."""
+        result = Graph(seq=self.seq)
+        result.nodes, result.edges, result._touching = self.nodes.copy(), self.edges.copy(), self._touching.copy()
+        result._labelled.update({label: nodes.copy() for label, nodes in list(self._labelled.items())})
+        for delta in deltas:
+            keys = [*delta.removed_edges, *(edge.key for edge in delta.edges)]
+            keys += [edge.key for uid in delta.removed_nodes for edge in result.touching(uid)]
+            for uid in {uid for start, _, end in keys for uid in (start, end) if uid in result.nodes}:
+                result._touching[uid] = result._touching[uid].copy()
+            result.apply(delta)
+        return result
+
+    def since(self, earlier: Graph, site: str, time: float = 0.0) -> GraphDelta:
+        """The one delta that turns `earlier` into this graph."""
+        return GraphDelta(
+            site=site,
+            seq=self.seq,
+            time=time,
+            nodes=tuple(node for uid, node in self.nodes.items() if earlier.nodes.get(uid) != node),
+            edges=tuple(edge for key, edge in self.edges.items() if earlier.edges.get(key) != edge),
+            removed_nodes=tuple(uid for uid in earlier.nodes if uid not in self.nodes),
+            removed_edges=tuple(key for key in earlier.edges if key not in self.edges),
+        )
+
     def put_node(self, node: Node) -> None:
         self.nodes[node.uid] = self._labelled[node.label][node.uid] = node
         self._touching.setdefault(node.uid, {})

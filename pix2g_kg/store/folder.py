@@ -203,7 +203,7 @@ class SiteFolder:
             lock.acquire()
         except filelock.Timeout:
             raise SiteError(
-                f"another pix2g is writing to {self.path}. Stop it, send to it with `pix2g worker`, or give another --db."
+                f"another pix2g is writing to {self.path}. Stop it, feed it with `pix2g worker`, or give another --db."
             ) from None
         try:
             yield

@@ -1,0 +1,185 @@
+"""A connection to Neo4j: its faults in a user's words, users' queries, and a site's graph read back."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import msgspec
+import neo4j
+from neo4j import exceptions, graph, spatial, time
+
+from pix2g_kg.schema.errors import InputError, LinkError, QueryError, SiteError
+from pix2g_kg.schema.graph import Edge, Graph, Node
+from pix2g_kg.schema.model import LABELS, RELATIONSHIPS
+from pix2g_kg.store.results import Limits, Result, node_value, relationship_value, stopped
+
+CONNECT_SECONDS = 10.0
+READ_ATTEMPTS = 5
+"""Neo4j shows a reader each commit as it lands, so a graph that changed while being read is read again."""
+
+# Every fault reaches the user as an exception; the driver would also write it to stderr.
+logging.getLogger("neo4j").addHandler(logging.NullHandler())
+
+
+class RefusedError(LinkError):
+    """Neo4j answered, and trying again will not change its answer."""
+
+    retryable = False
+
+
+class Server:
+    """Reads NEO4J_USERNAME, NEO4J_PASSWORD and NEO4J_DATABASE. Connects on first use. Safe across threads."""
+
+    def __init__(self, uri: str) -> None:
+        if "@" in uri:
+            raise InputError("the Neo4j URI holds a user or password. Give them in NEO4J_USERNAME and NEO4J_PASSWORD.")
+        self.uri = uri
+        self._user = os.environ.get("NEO4J_USERNAME") or "neo4j"
+        password = os.environ.get("NEO4J_PASSWORD")
+        self._database = os.environ.get("NEO4J_DATABASE") or None
+        try:
+            self._driver = neo4j.GraphDatabase.driver(
+                uri,
+                auth=(self._user, password) if password else None,
+                connection_timeout=CONNECT_SECONDS,
+                connection_acquisition_timeout=2 * CONNECT_SECONDS,
+                liveness_check_timeout=1.0,
+                notifications_min_severity="OFF",
+                telemetry_disabled=True,
+            )
+        except (exceptions.ConfigurationError, ValueError) as error:
+            raise InputError(
+                f"{uri!r} is not a Neo4j URI. It looks like bolt://localhost:7687, or neo4j+s://HOST for Aura."
+            ) from error
+
+    def close(self) -> None:
+        self._driver.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def session(self, *, write: bool = False) -> Iterator[neo4j.Session]:
+        """The server itself refuses writes in any other session. In a cluster, reads see earlier writes."""
+        try:
+            with self._driver.session(
+                database=self._database,
+                default_access_mode=neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS,
+                bookmark_manager=self._driver.execute_query_bookmark_manager,
+            ) as session:
+                yield session
+        except exceptions.Neo4jError as error:
+            if re.search("Unauthorized|AuthenticationRateLimit", error.code or ""):
+                raise RefusedError(
+                    f"Neo4j at {self.uri} refused the password of user {self._user!r}. "
+                    "Set NEO4J_USERNAME and NEO4J_PASSWORD."
+                ) from error
+            passing = error.is_retryable() or re.search("EquivalentSchemaRule|\\.Transaction\\.", error.code or "")
+            raise (LinkError if passing else RefusedError)(f"Neo4j at {self.uri} says: {error.message}") from error
+        except (exceptions.DriverError, OSError) as error:
+            raise LinkError(
+                f"cannot reach Neo4j at {self.uri}. Check that it runs, and that this is its Bolt port (usually 7687). "
+                f"The driver says: {str(error).splitlines()[0].rstrip(':')}"
+            ) from error
+
+    def query(self, cypher: str, params: dict[str, Any], limits: Limits) -> Result:
+        """For queries that have passed the guard."""
+        with self.session() as session:
+            try:
+                answer = session.run(neo4j.Query(cypher, timeout=limits.seconds), params)
+                rows, size = [], 0
+                for record in answer:
+                    rows.append(msgspec.json.encode({key: _plain(value) for key, value in record.items()}))
+                    size += len(rows[-1])
+                    if size > limits.answer_bytes:
+                        raise limits.too_large()
+                    if len(rows) > limits.rows:
+                        break
+                plain = [msgspec.json.decode(row) for row in rows[: limits.rows]]
+                return Result(plain, len(rows) > limits.rows, list(answer.keys()))
+            except exceptions.Neo4jError as error:
+                code = error.code or ""
+                if "TimedOut" in code:
+                    raise limits.out_of_time() from None
+                if re.search("Memory|StackOverFlow", code):
+                    raise stopped("Neo4j's limit of memory") from None
+                if re.search(r"\.(Statement|Procedure|Schema)\.|Forbidden|UnknownError", code):
+                    raise QueryError(f"Neo4j says: {error.message}") from None
+                raise
+
+    def names(self) -> frozenset[str]:
+        """Every label, relationship type and property on the server, other people's included."""
+        with self.session() as session:
+            procedures = "labels", "relationshipTypes", "propertyKeys"
+            return frozenset(name for procedure in procedures for name in session.run(f"CALL db.{procedure}()").value())
+
+    def sites(self) -> dict[str, Node]:
+        with self.session() as session:
+            found = session.run("MATCH (s:Site) WHERE s.last_delta IS NOT NULL AND s.uid STARTS WITH s.site RETURN s")
+            return {site["site"]: Node("Site", dict(site)) for site in found.value()}
+
+    def choose_site(self, wanted: str | None) -> Node:
+        """By id or by name. With one site on the server there is no need to say."""
+        sites = self.sites()
+        chosen = [node for site, node in sites.items() if wanted in (None, site, node.props.get("name"))]
+        if len(chosen) == 1:
+            return chosen[0]
+        if not sites:
+            raise SiteError(f"Neo4j at {self.uri} holds no site. Send one with `pix2g sync`.")
+        listed = ", ".join(f"{site} ({node.props.get('name')})" for site, node in sorted(sites.items()))
+        problem = "several sites" if chosen else f"no site {wanted!r}"
+        raise SiteError(f"Neo4j at {self.uri} holds {problem}. Give --site and one of these ids: {listed}.")
+
+    def graph(self, site: str) -> Graph:
+        """The site as it was after one whole delta."""
+        for _ in range(READ_ATTEMPTS):
+            before = self.choose_site(site)["last_delta"]
+            found = self.contents(site)
+            if self.choose_site(site)["last_delta"] == before >= 0:
+                found.seq = before
+                return found
+        raise LinkError(f"site {site} keeps changing in Neo4j while it is read. Try again, or read it with --db.")
+
+    def contents(self, site: str) -> Graph:
+        """Whatever is there of the site's own nodes, and the schema's edges between them."""
+        found = Graph()
+        own = "MATCH (n:{}) WHERE n.uid STARTS WITH $prefix"
+        edges = f"MATCH (n)-[r:{'|'.join(RELATIONSHIPS)}]->(m) RETURN n.uid, type(r), m.uid, properties(r)"
+        with self.session() as session:
+            for label in LABELS:
+                for (props,) in session.run(f"{own.format(label)} RETURN properties(n)", prefix=f"{site}:"):
+                    found.put_node(Node(label, props))
+            for label in LABELS:
+                for start, kind, end, props in session.run(f"{own.format(label)} {edges}", prefix=f"{site}:"):
+                    if start in found.nodes and isinstance(end, str) and end in found.nodes:
+                        found.put_edge(Edge(start, kind, end, props))
+        return found
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case graph.Node():
+            return node_value(value.labels, _plain(dict(value)))
+        case graph.Relationship():
+            return relationship_value(value.type, _plain(dict(value)))
+        case graph.Path():
+            return {"nodes": _plain(value.nodes), "relationships": _plain(value.relationships)}
+        case time.Duration():
+            return value.iso_format()
+        case time.Date() | time.Time() | time.DateTime():
+            return value.to_native().isoformat()
+        case spatial.Point():
+            return {"srid": value.srid, **dict(zip("xyz", value, strict=False))}
+        case list() | tuple():
+            return [_plain(item) for item in value]
+        case dict():
+            return {key: _plain(item) for key, item in value.items()}
+    return value
