@@ -1,0 +1,113 @@
+"""The camera branch as the mapper sees it: frames go in, and Object and Scene nodes come out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from msgspec import Struct
+
+from pix2g_kg.mapping.contents_nodes import ContentsWriter, Departed, Holder
+from pix2g_kg.mapping.draft import GraphDraft
+from pix2g_kg.schema.observations import Frame
+from pix2g_kg.schema.packing import pack, unpack
+from pix2g_kg.semantics.keyframes import Camera
+from pix2g_kg.semantics.scenes import Scene, Scenes
+from pix2g_kg.semantics.tracker import Tracker
+from pix2g_kg.semantics.tracks import Track
+from pix2g_kg.semantics.view import FAR, View
+
+_HEAD, _TRACK, _SCENE = "contents/head", "contents/track/", "contents/scene/"
+
+
+class _Head(Struct):
+    count: int = 0
+    cameras: dict[str, Camera] = {}
+    unpublished_tracks: set[int] = set()
+    unpublished_scenes: set[int] = set()
+    ended: list[tuple[Departed, int | None]] = []
+    """Nodes still to be retired, each with the number of the track that took it over."""
+    departed: list[Departed] = []
+
+
+class Contents:
+    def __init__(self, draft: GraphDraft, saved: Iterable[tuple[str, bytes]] = ()) -> None:
+        state = dict(saved)
+        self._head: _Head = unpack(state[_HEAD], _Head) if _HEAD in state else _Head()
+        tracks = (unpack(data, Track) for key, data in state.items() if key.startswith(_TRACK))
+        self._tracker = Tracker(tracks, self._head.count)
+        self._scenes = Scenes(unpack(data, Scene) for key, data in state.items() if key.startswith(_SCENE))
+        self._writer = ContentsWriter(draft, self._tracker, self._scenes, self._head.departed)
+        self._unsaved_tracks: set[int] = set()
+        self._unsaved_scenes: set[int] = set()
+        self._saved_head = pack(self._head)
+
+    def see(self, frame: Frame, points: np.ndarray | None) -> None:
+        """Frame and points are in the graph's frame. A frame that no detector has looked at says nothing."""
+        if frame.detections is None and not frame.place:
+            return
+        camera = self._head.cameras.setdefault(frame.robot, Camera())
+        if not camera.takes(frame):
+            return
+        shown: list[int] = []
+        if frame.detections is not None:
+            view = View(frame, points)
+            shown = self._tracker.see(view, camera.find_floor(view.eye, view.lowest))
+        self._scenes.see(frame, shown)
+        self._take_changes()
+
+    def shift(self, robot: str, new_from_old: Callable[[float], np.ndarray]) -> None:
+        """After a loop closure: what `robot` saw at time t moves by `new_from_old(t)`."""
+        self._head.cameras.pop(robot, None)
+        self._tracker.shift(robot, new_from_old)
+        self._scenes.shift(robot, new_from_old)
+        self._take_changes()
+
+    def publish(self, holder: Holder, rehome: Iterable[str] = ()) -> set[str]:
+        """Writes what has changed to the draft, and returns the uids of the parents whose contents changed.
+
+        `holder` gives the uid of the node that holds a point. `rehome` lists nodes whose room may have changed.
+        """
+        head = self._head
+        parents = self._writer.write(holder, head.unpublished_tracks, head.unpublished_scenes, head.ended, rehome)
+        self._take_changes()
+        head.unpublished_tracks, head.unpublished_scenes, head.ended = set(), set(), []
+        return parents
+
+    def suppress(self, uid: str) -> None:
+        """The object leaves the graph. Its track stays, to soak up further sightings."""
+        self._set_suppressed(uid, True)
+
+    def restore(self, uid: str) -> None:
+        self._set_suppressed(uid, False)
+
+    def unsaved(self) -> dict[str, bytes | None]:
+        """The state that has changed since the last call; None deletes a key."""
+        tracks, scenes = self._tracker.tracks, self._scenes.scenes
+        state = {f"{_TRACK}{n}": pack(tracks[n]) if n in tracks else None for n in self._unsaved_tracks}
+        state |= {f"{_SCENE}{n}": pack(scenes[n]) for n in self._unsaved_scenes}
+        self._unsaved_tracks, self._unsaved_scenes = set(), set()
+        if (head := pack(self._head)) != self._saved_head:
+            state[_HEAD] = self._saved_head = head
+        return state
+
+    def _set_suppressed(self, uid: str, suppressed: bool) -> None:
+        if track := self._writer.track_of(uid):
+            track.suppressed = suppressed
+            self._tracker.changed.add(track.number)
+            self._take_changes()
+
+    def _take_changes(self) -> None:
+        head, tracker, scenes = self._head, self._tracker, self._scenes
+        for track, successor in tracker.ended:
+            heir = successor and successor.number
+            scenes.replace_track(track.number, heir, track.box.centre, 1.5 * FAR)
+            head.ended = [(node, heir if number == track.number else number) for node, number in head.ended]
+            if track.uid:
+                head.ended.append((Departed.of(track), heir))
+        head.count = tracker.count
+        head.unpublished_tracks |= tracker.changed
+        head.unpublished_scenes |= scenes.changed
+        self._unsaved_tracks |= tracker.changed
+        self._unsaved_scenes |= scenes.changed
+        tracker.changed, tracker.ended, scenes.changed = set(), [], set()

@@ -1,0 +1,61 @@
+"""The kind of place that a set of objects suggests, joined with what a scene classifier says."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from pix2g_kg.schema.model import UNKNOWN
+
+_FURNISHING: dict[str, dict[str, float]] = {
+    "office": {
+        "table": 2, "chair": 1.5, "monitor": 1.5, "tv": 0.6, "laptop": 0.7, "keyboard": 1, "mouse": 0.7, "phone": 0.3,
+        "cabinet": 0.7, "shelf": 0.5, "book": 1.5, "printer": 0.3, "cup": 0.5, "bottle": 0.2, "plant": 0.4, "bin": 0.5,
+    },
+    "meeting room": {"table": 1.2, "chair": 7, "tv": 0.7, "laptop": 0.15, "bottle": 0.4, "cup": 0.15, "plant": 0.3},
+    "kitchen": {
+        "refrigerator": 1, "oven": 0.8, "microwave": 0.8, "sink": 0.8, "counter": 1.2, "toaster": 0.3, "cabinet": 1,
+        "table": 0.7, "chair": 2, "cup": 1.2, "bottle": 1.2, "bowl": 0.8, "bin": 0.6, "vase": 0.15, "plant": 0.2,
+    },
+    "dining room": {"table": 1.2, "chair": 5, "cup": 1.2, "bowl": 0.8, "bottle": 0.6, "vase": 0.5, "cabinet": 0.4},
+    "living room": {
+        "sofa": 1.4, "tv": 0.8, "table": 0.9, "chair": 1, "remote": 0.5, "book": 1, "shelf": 0.5, "plant": 0.7,
+        "vase": 0.4, "cabinet": 0.4,
+    },
+    "bedroom": {"bed": 1.3, "cabinet": 1, "chair": 0.5, "table": 0.5, "tv": 0.25, "book": 0.5, "clock": 0.2},
+    "bathroom": {"toilet": 1.4, "sink": 1.2, "bathtub": 0.4, "bottle": 0.6, "bin": 0.5, "cabinet": 0.3},
+    "storage room": {"shelf": 2.5, "box": 2.5, "cabinet": 0.7, "suitcase": 0.3, "chair": 0.25},
+    "garage": {"car": 2, "truck": 0.3, "bicycle": 0.6, "motorcycle": 0.3, "shelf": 0.6, "box": 0.6},
+}  # fmt: skip
+"""How many of each thing such a place has on average. These are estimates from common knowledge, not counts."""
+_ANYWHERE = {"chair": 1.0, "table": 0.4, "plant": 0.5, "bin": 0.5, "bag": 0.2, "bench": 0.2, "cabinet": 0.3}
+_ANYWHERE |= {"box": 0.2, "shelf": 0.2, "bottle": 0.15, "cup": 0.1, "tv": 0.1, "clock": 0.15, "book": 0.15}
+"""A place of no listed kind. It wins, as 'unknown', where the objects could stand in any room."""
+_STRAY = 0.03
+"""The average count of anything else, false detections included."""
+ABSENCE_WEIGHT = 0.25
+"""An absent object says little: it may be out of sight, or not among the detector's classes."""
+CLASSIFIER_WEIGHT = 1.5
+UNKNOWN_ODDS = 3.0
+
+
+def kind_of_place(objects: Iterable[str], classified: Mapping[str, float]) -> tuple[str, float]:
+    """The likeliest type and its probability, by naive Bayes. 'unknown' has a confidence of 0."""
+    counts = Counter(objects)
+    scores = {UNKNOWN: _log_likelihood(counts, _ANYWHERE) + math.log(UNKNOWN_ODDS)}
+    for name in sorted({*_FURNISHING, *classified} - {UNKNOWN}):
+        scores[name] = _log_likelihood(counts, _FURNISHING.get(name, _ANYWHERE)) - (name not in _FURNISHING)
+        scores[name] += CLASSIFIER_WEIGHT * math.log1p(12 * classified.get(name, 0.0) ** 1.5)
+    best = max(scores, key=scores.__getitem__)
+    probability = 1 / sum(math.exp(score - scores[best]) for score in scores.values())
+    return (best, probability) if best != UNKNOWN and probability > 0.35 else (UNKNOWN, 0.0)
+
+
+def _log_likelihood(counts: Mapping[str, int], averages: Mapping[str, float]) -> float:
+    """Geometric counts: their long tail lets an open-plan office have thirty desks."""
+    total = -ABSENCE_WEIGHT * sum(math.log1p(mean) for name, mean in averages.items() if name not in counts)
+    for name, count in sorted(counts.items()):
+        mean = averages.get(name, _STRAY)
+        total += min(count, 8) * math.log(mean / (1 + mean)) - math.log1p(mean) * ABSENCE_WEIGHT
+    return total

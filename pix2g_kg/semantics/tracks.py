@@ -1,0 +1,105 @@
+"""What is known about one object."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec import Struct
+
+from pix2g_kg.schema.vocabulary import ObjectClass
+from pix2g_kg.semantics.boxes import Box
+from pix2g_kg.semantics.fitting import agreed_points, fit_box
+from pix2g_kg.semantics.lifting import Sighting
+from pix2g_kg.semantics.priors import prior_of
+
+KEPT_SIGHTINGS = 16
+"""Bounds the cost and the size of a track. The most alike give way to new ones."""
+PROBES = 24
+MIN_SIGHTINGS = 3
+"""One stray detection makes no node, and nor do two."""
+MIN_HIT_RATE = 0.3
+"""A real object is detected in at least this share of the keyframes that show it plainly."""
+
+
+class Track(Struct):
+    number: int
+    first_seen: float
+    last_seen: float
+    sightings: list[Sighting]
+    box: Box
+    probes: np.ndarray
+    """A few points of its surface, for testing whether it is in view and still there."""
+    votes: dict[str, float]
+    """Summed scores, by label."""
+    hits: int = 1
+    misses: int = 0
+    missed_in_a_row: int = 0
+    seen_through: list[float] = []
+    """Times of the latest run of keyframes in which rays passed through its place."""
+    apart: dict[int, int] = {}
+    """How often one frame showed it and another track as two things."""
+    uid: str | None = None
+    suppressed: bool = False
+
+    @classmethod
+    def of(cls, number: int, sighting: Sighting) -> Track:
+        points = sighting.points
+        box = fit_box([sighting], points, prior_of(sighting.label))
+        votes = {sighting.label: sighting.score}
+        return cls(number, sighting.time, sighting.time, [sighting], box, points[:: 1 + len(points) // PROBES], votes)
+
+    @property
+    def label(self) -> str:
+        return max(self.votes, key=self.votes.__getitem__)
+
+    @property
+    def prior(self) -> ObjectClass:
+        return prior_of(self.label)
+
+    @property
+    def confidence(self) -> float:
+        """The detector's mean belief in the winning label, held back while sightings are few."""
+        return self.votes[self.label] / (self.hits + 0.5)
+
+    @property
+    def believed(self) -> bool:
+        """Once a node, it takes worse evidence to withdraw it, so that it does not flicker."""
+        rate = MIN_HIT_RATE / 2 if self.uid else MIN_HIT_RATE
+        return self.hits >= MIN_SIGHTINGS and self.hits >= rate * (self.hits + self.misses)
+
+    @property
+    def colours(self) -> np.ndarray | None:
+        known = [sighting.colours for sighting in self.sightings if sighting.colours is not None]
+        return np.mean(known, axis=0) if known else None
+
+    def absorb(self, other: Track) -> None:
+        self.first_seen, self.last_seen = min(self.first_seen, other.first_seen), max(self.last_seen, other.last_seen)
+        self.hits += other.hits
+        self.missed_in_a_row = min(self.missed_in_a_row, other.missed_in_a_row)
+        self.suppressed |= other.suppressed
+        for label, votes in other.votes.items():
+            self.votes[label] = self.votes.get(label, 0.0) + votes
+        self.refit([*self.sightings, *other.sightings])
+
+    def refit(self, sightings: Iterable[Sighting]) -> None:
+        self.sightings = sorted(sightings, key=lambda sighting: sighting.time)
+        while len(self.sightings) > KEPT_SIGHTINGS:
+            del self.sightings[_most_redundant(self.sightings)]
+        points = agreed_points(self.sightings)
+        self.box = fit_box(self.sightings, points, self.prior)
+        self.probes = points[:: 1 + len(points) // PROBES].copy()
+
+
+def likeness(first: np.ndarray | None, second: np.ndarray | None) -> float:
+    """Of two histograms of colour, 0 to 1. Without pictures nothing speaks against a match."""
+    return 1.0 if first is None or second is None else float(np.sqrt(first * second).sum())
+
+
+def _most_redundant(sightings: list[Sighting]) -> int:
+    """The older of the two that show most nearly the same part from the same place."""
+    places = np.array([[*(s.eye / 3), *(s.eye + s.offsets[len(s.offsets) // 2])] for s in sightings])
+    distances = np.linalg.norm(places[:, None] - places, axis=2)
+    distances[np.tril_indices(len(places))] = math.inf
+    return int(distances.argmin()) // len(places)
