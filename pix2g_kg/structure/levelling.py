@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -113,7 +114,7 @@ def _upside_down(points: np.ndarray, facets: Facets, up: np.ndarray) -> bool:
     bottom, top = np.quantile(z, [0.005, 0.995])
     bounds = np.unique([bottom, *facets.planes(up)[0], top])
     standing = hanging = 0
-    for floor, ceiling in zip(bounds, bounds[1:], strict=False):
+    for floor, ceiling in pairwise(bounds):
         if HEADROOM[0] < ceiling - floor < HEADROOM[1]:
             standing += int(((z > floor + FURNITURE[0]) & (z < floor + FURNITURE[1])).sum())
             hanging += int(((z < ceiling - FURNITURE[0]) & (z > ceiling - FURNITURE[1])).sum())

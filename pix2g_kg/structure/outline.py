@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -175,7 +176,7 @@ def _bridged(run: list[Side]) -> list[Side] | None:
     if not between or corner is None or max(math.dist(corner, point) for point in path) > CORNER_REACH:
         return None
     x, y = corner
-    lost = sum(abs((a[0] - x) * (b[1] - y) - (a[1] - y) * (b[0] - x)) for a, b in zip(path, path[1:], strict=False)) / 2
+    lost = sum(abs((a[0] - x) * (b[1] - y) - (a[1] - y) * (b[0] - x)) for a, b in pairwise(path)) / 2
     if lost > BLEMISH_AREA or max(side.length for side in between) > min(before.length, after.length) + CELL:
         return None
     before.end = after.start = corner

@@ -51,8 +51,8 @@ def label_boxes(labels: np.ndarray) -> dict[int, tuple[slice, slice]]:
     return {n: (slice(a[0], b[0]), slice(a[1], b[1])) for n, a, b in zip(numbers.tolist(), low, high, strict=True)}
 
 
-def sample(image: np.ndarray, xy: np.ndarray) -> np.ndarray:
-    """Values under (..., 2) positions in metres from the image's corner; zero outside it."""
-    cols, rows = np.floor(xy[..., 0] / CELL).astype(np.intp), np.floor(xy[..., 1] / CELL).astype(np.intp)
-    inside = (rows >= 0) & (rows < image.shape[0]) & (cols >= 0) & (cols < image.shape[1])
-    return image[rows * inside, cols * inside] * inside
+def sample(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Values at positions in metres from the image's corner; zero outside it."""
+    cols, rows = np.floor(x * (1 / CELL)).astype(np.intp), np.floor(y * (1 / CELL)).astype(np.intp)
+    inside = (rows.view(np.uintp) < image.shape[0]) & (cols.view(np.uintp) < image.shape[1])
+    return image.ravel().take(rows * image.shape[1] + cols, mode="clip") * inside

@@ -40,6 +40,10 @@ class Profiles:
     def shape(self) -> tuple[int, int]:
         return int(self.tiles[:, 1].max()) + 1, int(self.tiles[:, 0].max()) + 1
 
+    def cells(self, tiles: np.ndarray | slice = np.s_[:]) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and columns of some tiles in a grid of `shape`."""
+        return self.tiles[tiles, 1], self.tiles[tiles, 0]
+
     def upright_near(self, tiles: np.ndarray, z: np.ndarray, low: float, high: float) -> float:
         """Mean count of upright spots in some tiles, from `low` to `high` above the height `z` of each."""
         slices = ((z[:, None] - self.corner[2] + np.arange(low, high, SLICE)) / SLICE).astype(int)

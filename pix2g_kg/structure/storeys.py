@@ -1,30 +1,19 @@
-"""The floors of a cloud. A floor is a level sheet that things stand on; under a ceiling they end."""
+"""The floors of a cloud as surfaces that follow drift and split levels, and the points that belong to each."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 from msgspec import Struct
 
 from pix2g_kg.schema.errors import InputError
-from pix2g_kg.structure.raster import nearest_label
-from pix2g_kg.structure.sheets import SLICE, SPOTS, TILE, Profiles, Sheet, find_sheets, profile
+from pix2g_kg.structure.levels import SAME_LEVEL, Level, find_levels
+from pix2g_kg.structure.sheets import SLICE, TILE, profile
 from pix2g_kg.structure.strays import thinned, without_strays
 from pix2g_kg.structure.topdown import BASE
 
-LOWEST_STOREY = 2.0
-"""Metres from floor to floor."""
-SAME_LEVEL = 0.12
-"""Metres. Sheets closer in height than a stair's riser are pieces of one floor."""
-SMALLEST_FLOOR = 2.0
-"""Square metres seen, for the lowest floor."""
-SMALLEST_LEVEL = 7.0
-"""Square metres seen, for an upper floor or a split level: more than a landing or a bed."""
-NEIGHBOURHOOD = 4.0
-"""Metres. A floor reaches this far beyond what was seen of it, since a LiDAR misses the floor of a small room."""
 UNDER_FLOOR = 0.13
 """Metres below an upper floor that still belong to it: more than noise, less than a slab."""
 FLAT = 0.03
@@ -95,122 +84,20 @@ def find_floors(points: np.ndarray) -> list[Floor]:
             f"The cloud's {len(points)} points show no walls, so it has no rooms. "
             "Give a denser cloud of the inside of a building, or check --units and --up."
         )
-    sheets = find_sheets(profiles)
-    levels = _levels(profiles, sheets)
     sample = thinned(points, 200_000)
-    return sorted((_floor(level, levels, sheets, profiles, sample) for level in levels), key=lambda f: f.elevation)
+    return sorted((_floor(level, sample) for level in find_levels(profiles)), key=lambda floor: floor.elevation)
 
 
-@dataclass
-class _Level:
-    """A floor while its sheets are gathered."""
-
-    profiles: Profiles
-    sheets: list[Sheet] = field(default_factory=list)
-    z: np.ndarray = field(init=False)
-    """Per tile of the grid, the height of the nearest piece."""
-    away: np.ndarray = field(init=False)
-    """Per tile of the grid, metres to that piece."""
-
-    def add(self, sheet: Sheet) -> _Level:
-        self.sheets.append(sheet)
-        z = np.zeros(self.profiles.shape)
-        for piece in self.sheets[::-1]:
-            z[_cells(self.profiles, piece.tiles)] = piece.z - self.profiles.corner[2]
-        z, away = nearest_label(z)
-        self.z, self.away = z + self.profiles.corner[2], away * TILE
-        return self
-
-    def compare(self, sheet: Sheet) -> tuple[float, float, float]:
-        """A sheet's height above this floor where they are closest, their distance, and the share that overlaps."""
-        cells = _cells(self.profiles, sheet.tiles)
-        away = self.away[cells]
-        closest = away <= away.min() + TILE
-        return float(np.median((sheet.z - self.z[cells])[closest])), float(away.min()), float((away == 0).mean())
-
-
-def _cells(profiles: Profiles, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return profiles.tiles[tiles, 1], profiles.tiles[tiles, 0]
-
-
-def _standing(profiles: Profiles, sheet: Sheet) -> tuple[float, float, float]:
-    """How much is upright on and around a sheet: just under it, just over it, and at eye height."""
-    z, away = (grid[_cells(profiles, np.arange(len(profiles.tiles)))] for grid in _spread(profiles, sheet))
-    near = np.flatnonzero(away <= 1.5 * TILE)
-    under, over, tall = (profiles.upright_near(near, z[near], *b) for b in ((-0.4, -0.1), (0.15, 0.45), (0.9, 1.5)))
-    return under, over, tall
-
-
-def _spread(profiles: Profiles, sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
-    level = _Level(profiles).add(sheet)
-    return level.z, level.away
-
-
-def _levels(profiles: Profiles, sheets: list[Sheet]) -> list[_Level]:
-    candidates = []
-    for sheet in (sheet for sheet in sheets if sheet.area >= SMALLEST_FLOOR):
-        under, over, tall = _standing(profiles, sheet)
-        if over > 1.1 * under and over >= 2 * SPOTS:
-            candidates.append((over - under, under < 0.1 * over, tall / over, sheet))
-    levels: list[_Level] = []
-    for _, grounded, tall, sheet in sorted(candidates, key=lambda candidate: -candidate[0]):
-        relations = [(level, *level.compare(sheet)) for level in levels]
-        rivals = [
-            (level, rise, overlap)
-            for level, rise, away, overlap in relations
-            if abs(rise) < (LOWEST_STOREY if away <= 2 * NEIGHBOURHOOD else 0.5)
-        ]
-        if not rivals:
-            if not levels or (tall > 0.1 and (grounded or sheet.area >= SMALLEST_LEVEL)):
-                levels.append(_Level(profiles).add(sheet))
-            continue
-        level, rise, overlap = min(rivals, key=lambda rival: abs(rival[1]))
-        split_level = sheet.area >= SMALLEST_LEVEL and tall > 0.1 and all(rival[2] < 0.3 for rival in rivals)
-        if abs(rise) <= SAME_LEVEL or split_level:
-            level.add(sheet)
-    return _with_unseen_floor(profiles, levels)
-
-
-def _with_unseen_floor(profiles: Profiles, levels: list[_Level]) -> list[_Level]:
-    """Adds a floor where the walls begin, if they begin well below every floor that was seen."""
-    upright = profiles.upright.sum(0)
-    foot = profiles.corner[2] + SLICE * np.argmax(upright >= 0.25 * upright.max())
-    if levels and min(level.z.min() for level in levels) < foot + LOWEST_STOREY:
-        return levels
-    tiles = np.flatnonzero(profiles.upright.any(1))
-    return [_Level(profiles).add(Sheet(tiles, np.full(len(tiles), foot), 0.0)), *levels]
-
-
-def _floor(level: _Level, levels: list[_Level], sheets: list[Sheet], profiles: Profiles, points: np.ndarray) -> Floor:
-    corner = (float(profiles.corner[0]), float(profiles.corner[1]))
+def _floor(level: Level, points: np.ndarray) -> Floor:
+    corner = (float(level.profiles.corner[0]), float(level.profiles.corner[1]))
     seen = level.z[level.away == 0]
     elevation = float(np.median(seen))
     heights = cv2.medianBlur(np.pad(level.z - elevation, (0, 1), mode="edge").astype(np.float32), 3)
     smooth = cv2.bilateralFilter(heights, 7, SAME_LEVEL / 2, 2).astype(float) + elevation
-    flat = np.quantile(np.abs(smooth[:-1, :-1][level.away == 0] - elevation), 0.98) < FLAT
+    flat = np.quantile(np.abs(smooth[:-1, :-1][level.away == 0] - elevation), 0.9) < FLAT
     rough = Floor(elevation, corner, None if flat else smooth)
     # Slices place a floor to a few centimetres; its own points do better.
     above = points[:, 2] - rough.height_at(points)
     above = above[np.abs(above) < 1.5 * SLICE]
     lift = float(np.median(above)) if len(above) and level.sheets[0].area else 0.0
-    reach = _reach(level, levels, sheets, profiles)
-    return Floor(round(elevation + lift, 3), corner, None if flat else smooth + lift, reach)
-
-
-def _reach(level: _Level, levels: list[_Level], sheets: list[Sheet], profiles: Profiles) -> np.ndarray | None:
-    """A floor extends around what was seen of it or of the ceiling under it, and wherever no other floor is nearer.
-
-    So a hall two storeys high stays one room, and a neighbouring building keeps its own floors.
-    """
-    known = np.zeros(profiles.shape, np.uint8)
-    for sheet in (sheet for sheet in sheets if sheet.area >= SMALLEST_FLOOR / 2):
-        cells = _cells(profiles, sheet.tiles)
-        below = level.z[cells] - sheet.z
-        others = [sheet.z - other.z[cells] for other in levels if other is not level]
-        if -SAME_LEVEL < np.median(below) < LOWEST_STOREY and all(abs(np.median(o)) > LOWEST_STOREY for o in others):
-            known[cells] = 1
-    away = np.minimum(nearest_label(known)[1] * TILE, level.away)
-    reach = away <= NEIGHBOURHOOD
-    rivals = [np.where(other.z < level.z + LOWEST_STOREY, other.away, np.inf) for other in levels if other is not level]
-    reach |= away < np.min(rivals, axis=0, initial=np.inf) - NEIGHBOURHOOD if rivals else True
-    return None if reach[_cells(profiles, np.arange(len(profiles.tiles)))].all() else reach
+    return Floor(round(elevation + lift, 3), corner, None if flat else smooth + lift, level.reach)

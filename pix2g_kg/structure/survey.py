@@ -2,39 +2,159 @@
 
 from __future__ import annotations
 
-import cv2
-import numpy as np
+import math
+from dataclasses import replace
 
-from pix2g_kg.structure import outline
-from pix2g_kg.structure.plan import Opening, Plan, RoomShape
-from pix2g_kg.structure.raster import clearance, label_boxes, sample
+import numpy as np
+import shapely
+from shapely import MultiLineString, Polygon
+
+from pix2g_kg.structure import interiors, outline
+from pix2g_kg.structure.apertures import find_apertures
+from pix2g_kg.structure.faces import place_faces
+from pix2g_kg.structure.openings import WIDEST_DOOR, Gap, find_gaps
+from pix2g_kg.structure.plan import Opening, Plan, Point2, RoomShape
+from pix2g_kg.structure.raster import label_boxes
+from pix2g_kg.structure.stations import Sides, Stations
 from pix2g_kg.structure.storeys import Floor
-from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
+from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown, band
+
+SMALLEST_ROOM = 0.8
+"""Square metres."""
+USUAL_HEIGHT, USUAL_HEAD = 2.6, 2.1
+"""Metres assumed for a ceiling and a lintel that were not seen."""
+SHORTEST_FRONTIER = 0.8
+"""Metres. A shorter stretch without points is a shadow on a wall."""
+MILLIMETRE = 3
 
 
 def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None, floor: Floor) -> Plan:
-    labels = segmentation.rooms * ~segmentation.doorways
-    rooms, spots = [], {}
-    for number, box in label_boxes(labels).items():
-        mask = labels[box] == number
-        corner = view.origin + (box[1].start * CELL, box[0].start * CELL)
-        shape = outline.polygon(outline.trace(mask, tuple(corner)))
-        if shape.area < 1:
-            continue
-        room = clearance(np.pad(mask, 1))[1:-1, 1:-1]
-        spot = corner + (np.array(np.unravel_index(room.argmax(), room.shape))[::-1] + 0.5) * CELL
-        spots[number] = tuple(spot.tolist())
-        rooms.append(RoomShape(shape, spots[number], float(floor.height_at(spot[None])[0]), 2.6, False, 1.0))
-    openings = []
-    for contour in cv2.findContours(segmentation.doorways.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
-        centre, size, angle = cv2.minAreaRect(contour)
-        yaw = np.radians(angle + 90 * (size[1] > size[0]))
-        middle, width = (np.array(centre) + 0.5) * CELL, (max(size) + 1) * CELL
-        probes = middle + np.outer([-1, 1], [-np.sin(yaw), np.cos(yaw)]) * (min(size) * CELL / 2 + 0.3)
-        sides = tuple(tuple((p + view.origin).tolist()) for p in probes if int(sample(labels, p)) in spots)
-        if sides and width > 0.5:
-            xy = middle + view.origin
-            z = float(floor.height_at(xy[None])[0])
-            kind = "door" if width < 2 else "opening"
-            openings.append(Opening(kind, tuple(xy.tolist()), float(yaw), width, z, 2.1, False, sides))
-    return Plan(tuple(rooms), tuple(openings))
+    """`points` are the window's, flattened as by `split_by_floor`. Heights in the plan are true ones again."""
+    local = _local(view, points)
+    labels, footprints = _footprints(segmentation.rooms * ~segmentation.doorways, local)
+    if not footprints:
+        return Plan((), ())
+    stations = Stations.along(Sides.of(footprints))
+    face = np.bitwise_or.reduce(stations.probe(view.columns, -CELL, CELL))
+    gaps = find_gaps(view, labels, segmentation.doorways, stations.sides, find_apertures(stations, face, view.columns))
+    walled = (view.occupied | (view.columns & band(0.25, 2.25) != 0)).view(np.uint8) * np.uint8(2)
+    walled |= (segmentation.walls | segmentation.doorways).view(np.uint8)
+    frontiers, seen_outline = _frontiers(stations, stations.probe(walled, -2 * CELL, 4 * CELL).max(0), labels, gaps)
+
+    seen = interiors.seen_cells(view)
+    standing = interiors.standing_room(view, labels, seen)
+    floors, ceilings = interiors.floors_and_ceilings(labels, local, np.append(0, shapely.area(footprints)))
+    heights = (ceilings - floors)[1:]
+    usual = round(float(np.nanmedian(heights)), 1) if np.isfinite(heights).any() else USUAL_HEIGHT
+    rooms = []
+    for index, box in enumerate(label_boxes(labels).values()):
+        mask, measured = labels[box] == index + 1, bool(np.isfinite(heights[index]))
+        spot = view.origin + interiors.free_spot(standing[box] * mask, _corner(box), footprints[index])
+        rooms.append(
+            RoomShape(
+                shapely.transform(footprints[index], lambda xy: xy + view.origin),
+                _point(spot),
+                round(float(floor.height_at(spot[None])[0] + floors[index + 1]), MILLIMETRE),
+                round(float(heights[index]), 2) if measured else usual,
+                measured,
+                round(float(seen[box][mask].mean() * seen_outline[index]), 2),
+                MultiLineString([ends + view.origin for ends in frontiers[index]]),
+            )
+        )
+    rooms = _apart(rooms)
+    return Plan(tuple(rooms), tuple(_opening(gap, view.origin, rooms) for gap in gaps))
+
+
+def _local(view: TopDown, points: np.ndarray | None) -> np.ndarray:
+    """(3, n) float32 from the window's corner on the floor, without the points outside the window."""
+    if points is None:
+        return np.empty((3, 0), np.float32)
+    local = np.empty((3, len(points)), np.float32)
+    np.subtract(points.T, np.append(view.origin, view.floor_z)[:, None], out=local, casting="same_kind")
+    top, right = (np.array(view.columns.shape) - 0.01) * CELL
+    inside = (local[0] >= 0) & (local[0] < right) & (local[1] >= 0) & (local[1] < top)
+    return local if inside.all() else local.compress(inside, axis=1)
+
+
+def _corner(box: tuple[slice, slice]) -> Point2:
+    return box[1].start * CELL, box[0].start * CELL
+
+
+def _point(xy: np.ndarray) -> Point2:
+    return round(float(xy[0]), MILLIMETRE), round(float(xy[1]), MILLIMETRE)
+
+
+def _footprints(labels: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, list[Polygon]]:
+    """The rooms numbered from 1, and their outlines in metres from the window's corner."""
+    traced = {n: outline.trace(labels[box] == n, _corner(box)) for n, box in label_boxes(labels).items()}
+    place_faces([side for rings in traced.values() for ring in rings for side in ring], points, labels.shape)
+    shapes = {n: shape for n, rings in traced.items() if (shape := outline.polygon(rings)).area >= SMALLEST_ROOM}
+    numbers = np.zeros(max(traced, default=0) + 1, np.int32)
+    numbers[list(shapes)] = np.arange(len(shapes)) + 1
+    return numbers.take(labels), list(shapes.values())
+
+
+def _frontiers(
+    stations: Stations, wall: np.ndarray, labels: np.ndarray, gaps: list[Gap]
+) -> tuple[list[list[np.ndarray]], np.ndarray]:
+    """Per room, the stretches of outline where the map just ends, and the share of outline that was seen.
+
+    `wall` is 2 or more at a station where a wall was seen, and 1 where the segmenter infers one.
+    """
+    room = stations.sides.room[stations.side]
+    unseen = np.flatnonzero(wall < 2)
+    beyond = stations.probe(labels, CELL, 8 * CELL, unseen)
+    unseen = unseen[~((beyond > 0) & (beyond != room[unseen] + 1)).any(0)]
+    for gap in gaps:
+        unseen = unseen[np.hypot(*(stations.xy[unseen] - gap.centre).T) > gap.width / 2 + 2 * CELL]
+    bare = np.zeros(len(room), bool)
+    bare[unseen[wall[unseen] == 0]] = True
+    frontiers: list[list[np.ndarray]] = [[] for _ in range(room[-1] + 1)]
+    for run in stations.runs(bare, 3 * CELL):
+        if (run.stop - run.start) * CELL >= min(
+            SHORTEST_FRONTIER, 0.6 * stations.sides.length[stations.side[run.start]]
+        ):
+            frontiers[room[run.start]].append(stations.ends(run))
+    return frontiers, 1 - np.bincount(room[unseen], minlength=len(frontiers)) / np.bincount(room)
+
+
+def _opening(gap: Gap, origin: np.ndarray, rooms: list[RoomShape]) -> Opening:
+    centre, beside = gap.centre + origin, [rooms[room] for room in gap.rooms]
+    ceiling = min(room.height for room in beside)
+    measured = gap.head is not None and gap.head < ceiling - 2 * CELL
+    kind = "window" if gap.window else "door" if gap.width <= WIDEST_DOOR else "opening"
+    head = gap.head if measured and gap.head else ceiling if kind == "opening" else min(USUAL_HEAD, ceiling)
+    return Opening(
+        kind,
+        _point(centre),
+        round(math.atan2(gap.along[1], gap.along[0]) % math.pi, 4),
+        round(gap.width, 2),
+        round(max(room.floor_z for room in beside) + gap.sill, MILLIMETRE),
+        round(head - gap.sill, 2),
+        measured,
+        tuple(_just_inside(room, centre, gap.across) for room in beside),
+    )
+
+
+def _just_inside(room: RoomShape, centre: np.ndarray, across: np.ndarray) -> Point2:
+    tries = centre + np.outer([0.4, -0.4, 0.25, -0.25, 0.7, -0.7], across)
+    inside = shapely.contains_xy(room.footprint, *tries.T)
+    return _point(tries[inside.argmax()]) if inside.any() else room.spot
+
+
+def _apart(rooms: list[RoomShape]) -> list[RoomShape]:
+    """Rounds to millimetres. Where straightening made two rooms overlap, the larger gives way."""
+    shapes = [outline.largest_part(s) for s in shapely.set_precision([room.footprint for room in rooms], 0.001)]
+    for first, second in shapely.STRtree(shapes).query(shapes, "intersects").T.tolist():
+        if first < second:
+            small, large = sorted((first, second), key=lambda index: shapes[index].area)
+            rest = outline.largest_part(shapes[large].difference(shapes[small]))
+            shapes[large] = shapes[large] if rest.is_empty else rest
+    return [
+        replace(
+            room,
+            footprint=shape,
+            spot=room.spot if shapely.contains_xy(shape, *room.spot) else shape.representative_point().coords[0],
+        )
+        for room, shape in zip(rooms, shapely.set_precision(shapes, 0), strict=True)
+    ]

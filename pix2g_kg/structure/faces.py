@@ -1,0 +1,60 @@
+"""Moves a room's sides onto the wall faces that the points show, which is finer than a cell."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from pix2g_kg.structure.outline import Side
+from pix2g_kg.structure.stations import Sides, Stations
+from pix2g_kg.structure.topdown import CELL
+
+WALL_BAND = (0.3, 2.3)
+"""Metres above the floor: over skirting and under the ceiling."""
+REACH = 0.15
+"""Metres, to either side, within which a face is looked for."""
+STEP = 0.01
+NOISE = 0.018
+"""Metres by which points scatter about a face."""
+STRONG = 0.35
+"""The room's face is the innermost with this share of the best one's points. A thin wall's far face may have more."""
+LEAST_SEEN = 0.15
+"""Square metres of face, per metre of side."""
+
+
+def place_faces(sides: Sequence[Side], points: np.ndarray, shape: tuple[int, ...]) -> None:
+    """`points` are (3, n): x and y from the corner of a window of this shape, and height above the floor."""
+    x, y = points[:2, (points[2] > WALL_BAND[0]) & (points[2] < WALL_BAND[1])]
+    if not len(x) or not sides:
+        return
+    cell = (y * (1 / CELL)).astype(np.intp) * shape[1] + (x * (1 / CELL)).astype(np.intp)
+    number = np.zeros(shape, np.int32)
+    number.ravel()[cell] = np.arange(1, len(cell) + 1)
+    column = number.ravel()[cell]  # every point of a cell takes the number of its last one
+    count, sum_x, sum_y = (np.bincount(column, weights) for weights in (None, x, y))
+
+    ends = np.array([(side.foot(side.start), side.foot(side.end)) for side in sides])
+    stations = Stations.along(Sides.between(ends[:, 0], ends[:, 1], np.arange(len(sides))), 2 * CELL)
+    probed = stations.probe(number, -REACH - CELL, REACH + CELL)
+    offset, station = np.nonzero(probed)
+    column, side = probed[offset, station], stations.side[station]
+    weight = count[column]
+    (at_x, at_y), (out_x, out_y) = stations.xy[station].T, stations.out[station].T
+    outside = (sum_x[column] / weight - at_x) * out_x + (sum_y[column] / weight - at_y) * out_y
+
+    half = round((REACH + 3 * CELL) / STEP)
+    bins = side * (2 * half + 1) + np.rint(outside / STEP).astype(np.intp) + half
+    histogram = np.bincount(bins, weight, len(sides) * (2 * half + 1)).reshape(len(sides), -1).astype(np.float32)
+    density = cv2.GaussianBlur(histogram, (11, 1), NOISE / STEP)
+    offsets = np.arange(-half, half + 1) * STEP
+    # The walls that meet a side at its ends fill all offsets alike.
+    density -= np.median(density[:, np.abs(offsets) <= REACH], axis=1, keepdims=True) * 0.5
+    peak = (density >= np.roll(density, 1, 1)) & (density > np.roll(density, -1, 1)) & (np.abs(offsets) <= REACH)
+    peak &= density >= STRONG * (density * peak).max(1, keepdims=True)
+    near = histogram * (np.abs(offsets - offsets[peak.argmax(1), None]) <= 2.2 * NOISE)
+    seen = near.sum(1)
+    found = peak.any(1) & (seen * 0.01 >= LEAST_SEEN * stations.sides.length) & (seen > 0.3 * histogram.sum(1))
+    for index in np.flatnonzero(found):
+        sides[index].shift(float(near[index] @ offsets / seen[index]))

@@ -1,0 +1,87 @@
+"""Probes at every cell's length along the rooms' sides, so that all the walls of a window are examined at once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from shapely import Polygon
+
+from pix2g_kg.structure.raster import sample
+from pix2g_kg.structure.topdown import CELL
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Straight sides with their room on the left, as parallel arrays."""
+
+    start: np.ndarray
+    end: np.ndarray
+    room: np.ndarray
+    length: np.ndarray
+    along: np.ndarray
+    out: np.ndarray
+
+    @staticmethod
+    def between(start: np.ndarray, end: np.ndarray, room: np.ndarray) -> Sides:
+        length = np.hypot(*(end - start).T)
+        along = (end - start) / np.maximum(length, 1e-9)[:, None]
+        return Sides(start, end, room, length, along, along[:, ::-1] * (1, -1))
+
+    @staticmethod
+    def of(footprints: Sequence[Polygon]) -> Sides:
+        rings, room = shapely.get_rings(shapely.orient_polygons(footprints), return_index=True)
+        xy, ring = shapely.get_coordinates(rings, return_index=True)
+        linked = ring[1:] == ring[:-1]
+        return Sides.between(xy[:-1][linked], xy[1:][linked], room[ring[1:][linked]])
+
+    @property
+    def lines(self) -> np.ndarray:
+        return shapely.linestrings(np.stack([self.start, self.end], 1))
+
+
+@dataclass(frozen=True)
+class Stations:
+    sides: Sides
+    side: np.ndarray
+    xy: np.ndarray
+    """(n, 2) metres from the window's corner."""
+    out: np.ndarray
+
+    @staticmethod
+    def along(sides: Sides, spacing: float = CELL) -> Stations:
+        counts = np.maximum(np.rint(sides.length / spacing).astype(np.intp), 1)
+        side = np.repeat(np.arange(len(counts)), counts)
+        share = (np.arange(len(side)) - (np.cumsum(counts) - counts)[side] + 0.5) / counts[side]
+        return Stations(
+            sides, side, sides.start[side] + (sides.end - sides.start)[side] * share[:, None], sides.out[side]
+        )
+
+    def probe(self, image: np.ndarray, near: float, far: float, which: slice | np.ndarray = np.s_[:]) -> np.ndarray:
+        """(offsets, stations) values of the cells from `near` to `far` metres outside the sides."""
+        offsets = np.arange(near, far + CELL / 2, CELL)[:, None]
+        (x, y), (dx, dy) = self.xy[which].T, self.out[which].T
+        return sample(image, x + offsets * dx, y + offsets * dy)
+
+    def runs(self, marked: np.ndarray, shortest: float) -> list[slice]:
+        """The stretches of marked stations that lie on one side and are at least `shortest` metres long."""
+        goes_on = marked[1:] & marked[:-1] & (self.side[1:] == self.side[:-1])
+        first, last = (
+            np.flatnonzero(marked & np.append(True, ~goes_on)),
+            np.flatnonzero(marked & np.append(~goes_on, True)),
+        )
+        long = (last - first + 1) * CELL >= shortest
+        return [slice(a, b + 1) for a, b in zip(first[long].tolist(), last[long].tolist(), strict=True)]
+
+    def ends(self, run: slice) -> np.ndarray:
+        """(2, 2) where a stretch begins and ends."""
+        return self.xy[[run.start, run.stop - 1]] + np.outer(
+            (-CELL / 2, CELL / 2), self.sides.along[self.side[run.start]]
+        )
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of (..., 2) vectors."""
+    return a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1]
