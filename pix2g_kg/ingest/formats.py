@@ -37,6 +37,8 @@ FORMATS = (
 def open_reading(path: Path, settings: Settings) -> Reading:
     if not path.exists():
         raise InputError(f"There is no file or folder {path}. Check the path.")
+    if path.is_dir() and pkgutil.resolve_name("pix2g_kg.ingest.rgbd.layouts:is_rgbd_folder")(path):
+        return Format("rgbd.folder:open_rgbd", ()).open(path, settings)
     with path.open("rb") as file:
         start = file.read(64)
     if not start:

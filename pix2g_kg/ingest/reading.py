@@ -30,6 +30,8 @@ class Reading:
     count: int | None = None
     files: Sequence[Path] = ()
     """Everything that is read, where that is more than the path that was opened."""
+    find_level: Callable[[], np.ndarray | None] | None = None
+    """Gives `Source.map_from_input`, for a recording whose frame need not be z-up."""
 
 
 @contextmanager

@@ -6,8 +6,10 @@ import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from pix2g_kg.ingest.formats import open_reading
@@ -39,6 +41,14 @@ class Source:
     def count(self) -> int | None:
         """About how many observations to expect, for showing progress."""
         return self.reading.count
+
+    @cached_property
+    def map_from_input(self) -> np.ndarray | None:
+        """What levels the poses, which stay as the input has them. None for level input, and for a placed robot."""
+        if self.reading.find_level is None or self.robot in self.settings.transforms:
+            return None
+        with blaming(self.name):
+            return self.reading.find_level()
 
     def observations(self) -> Iterator[Observation]:
         """In file order and numbered from 1, the same at each call."""

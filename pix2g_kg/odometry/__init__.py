@@ -1,0 +1,1 @@
+"""Poses for input that has none."""

@@ -1,0 +1,1 @@
+"""Pretrained networks on real pixels: objects, kinds of place and floors."""

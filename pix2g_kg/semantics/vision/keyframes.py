@@ -1,0 +1,32 @@
+"""Which frames are worth the detector's time. The choice follows poses and stamps, never the wall clock."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pix2g_kg.schema.observations import Frame
+from pix2g_kg.schema.transforms import motion_between
+
+NEW_VIEW_M, NEW_VIEW_RAD = 0.2, np.radians(10)
+"""A walking camera then sees each object several times before it leaves the view."""
+MIN_GAP_S = 0.6
+"""One core needs about 0.4 s for a keyframe. Made-up times promise no such pace, so they hold nothing back."""
+MAX_GAP_S = 3.0
+"""A camera that stands still looks again, to confirm what it saw and to notice changes."""
+
+
+class Keyframes:
+    def __init__(self) -> None:
+        self._last: dict[tuple[str, bytes], tuple[float, np.ndarray]] = {}
+
+    def take(self, frame: Frame) -> bool:
+        """Call for each frame in order. A robot's cameras are told apart by their calibration."""
+        camera = frame.robot, frame.intrinsics.tobytes()
+        if camera in self._last:
+            time, pose = self._last[camera]
+            gap, (distance, turn) = abs(frame.time - time), motion_between(pose, frame.map_from_camera)
+            new_view = distance >= NEW_VIEW_M or turn >= NEW_VIEW_RAD
+            if gap < MAX_GAP_S and not (new_view and (frame.time_made_up or gap >= MIN_GAP_S)):
+                return False
+        self._last[camera] = frame.time, frame.map_from_camera
+        return True
