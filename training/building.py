@@ -1,0 +1,168 @@
+"""Raises walls, floors and ceilings on numbered spaces, and cuts doors and windows into them. Lengths are metres."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import numpy as np
+
+from pix2g_kg.structure.topdown import CELL
+from training.partition import Stretch, borders, distance_to, find_stretches
+from training.solids import FULL, span, stamp
+
+UP = np.array([span(0.1 * level, 9.0) for level in range(56)], np.uint64)
+"""A ceiling at each tenth of a metre."""
+
+
+class Building:
+    """`drawn` buildings are for clean 2-D maps: no glass, no door leaves, and no way out."""
+
+    def __init__(self, spaces: np.ndarray, halls: set[int], rng: np.random.Generator, drawn: bool) -> None:
+        self.spaces, self.halls, self.rng, self.drawn = spaces, halls, rng, drawn
+        self.count = spaces.max() + 1
+        self.stretches = find_stretches(spaces)
+        half = rng.choice([0.04, 0.07, 0.11, 0.16], p=[0.3, 0.35, 0.25, 0.1])
+        self.inset = half * np.exp(rng.normal(0, rng.choice([0.05, 0.4]), self.count)).clip(0.6, 1.9)
+        self.inset[0] = rng.uniform(0.08, 0.35)
+        if rng.random() < 0.15:
+            # The thinnest walls are one cell, which lies wholly in one of the two rooms.
+            self.inset[1:] = 0.03
+            self.inset[list(halls)] = rng.choice([0.0, 0.03])
+        self.from_line = distance_to(borders(spaces)) + CELL / 2
+        self.shell = self.from_line < self.inset[spaces]
+        self.shell |= (self.from_line < CELL) & (spaces == 0)
+        self.wall = self.shell.copy()
+        self.inside = np.where(self.shell, -1, spaces).astype(np.int32)
+        self.zones = self.inside.copy()
+        """Where furniture may stand: `inside`, less the way through each door."""
+        self.ceiling = np.full(self.count, rng.uniform(2.3, 3.2) if rng.random() < 0.8 else rng.uniform(3.2, 5.5))
+        if rng.random() < 0.4:
+            self.ceiling = (self.ceiling + rng.normal(0, 0.3, self.count)).clip(2.25, 5.5)
+        self.solid = self.raise_shell()
+        self.things = np.zeros_like(self.solid)
+        """Furniture and door leaves."""
+        self.doorway, self.closed, self.glass = (np.zeros(spaces.shape, bool) for _ in range(3))
+        self.doors: list[tuple[Stretch, float]] = []
+        self.anywhere = np.zeros(spaces.shape, np.int32)
+        self.leaves = 0 if drawn else rng.choice([0, 0.5, 0.95])
+        self.shut = 0 if drawn else rng.choice([0, 0, 0.1, 0.35])
+        self.door_width = rng.uniform(0.7, 1.35 if drawn else 1.1)
+        if not drawn:
+            self.cut_windows()
+        self.cut_doors()
+
+    def raise_shell(self) -> np.ndarray:
+        rng = self.rng
+        floors = np.full(self.count, span(-1.0, 0.0), np.uint64)
+        for room in np.flatnonzero(rng.random(self.count) < 0.03):
+            floors[room] = span(-1.0, rng.uniform(-0.7, 0.1))
+        floors[0] = span(-1.0, rng.choice([0.0, rng.uniform(-0.6, 0)])) if rng.random() < 0.55 else 0
+        levels = (self.ceiling * 10).astype(int)[self.spaces]
+        if rng.random() < 0.12 and self.stretches:
+            across = max(self.stretches, key=lambda stretch: stretch.length).inward
+            rows, cols = np.indices(self.spaces.shape)
+            offset = (cols * across[0] + rows * across[1]) * CELL
+            indoors = offset[self.spaces > 0]
+            rise = np.minimum(offset - indoors.min(), indoors.max() - offset) * rng.uniform(0.4, 1.1)
+            levels = ((rng.uniform(0.3, 1.5) + rise) * 10).astype(int).clip(3, rng.integers(24, 56))
+        roofed = (self.spaces > 0) | (self.from_line < rng.choice([0, 0, 0.9]))
+        return np.where(self.shell, FULL, floors[self.spaces] | UP[levels] * roofed)
+
+    def gap(self, stretch: Stretch, middle: float, width: float) -> tuple[tuple[slice, slice], np.ndarray]:
+        """A window on the grid, and its cells that lie in this part of the wall."""
+        centre = stretch.at(middle)
+        corner = np.maximum((centre - width / 2 - 0.6) // CELL, 0).astype(int)
+        size = int((width + 1.2) / CELL) + 2
+        near = np.s_[corner[1] : corner[1] + size, corner[0] : corner[0] + size]
+        spaces = self.spaces[near]
+        cells = np.zeros(spaces.shape, bool)
+        depth = 2 * max(self.inset[stretch.room], self.inset[stretch.other]) + 0.2
+        stamp(cells, True, self.anywhere, 0, centre - corner * CELL, stretch.along, width, depth)
+        across = self.shell[near] | (self.from_line[near] < 1.6 * CELL)
+        return near, cells & across & ((spaces == stretch.room) | (spaces == stretch.other))
+
+    def cut_windows(self) -> None:
+        rng = self.rng
+        sill, head = rng.choice([0.0, rng.uniform(0.5, 1.1)], p=[0.25, 0.75]), rng.uniform(1.9, 2.6)
+        width, pier = rng.uniform(0.7, 2.4), rng.choice([0.1, rng.uniform(0.3, 2.5)], p=[0.3, 0.7])
+        outer, inner = rng.choice([0, 0.5, 0.9]), rng.choice([0, 0.25], p=[0.85, 0.15])
+        for stretch in self.stretches:
+            partition = stretch.other in self.halls
+            if rng.random() > (inner if partition else outer * (stretch.other == 0)):
+                continue
+            pane, post = (min(width, 1.4), 0.1) if partition else (width, pier)
+            for middle in np.arange(0.35 + pane / 2, stretch.length - pane / 2 - 0.3, pane + post):
+                near, cells = self.gap(stretch, middle, pane)
+                cells &= self.shell[near]
+                self.solid[near][cells] &= ~np.uint64(span(sill + 0.1, head))
+                self.glass[near] |= cells
+
+    def cut_doors(self) -> None:
+        rng = self.rng
+        options: dict[int, dict[int, list[Stretch]]] = defaultdict(lambda: defaultdict(list))
+        for stretch in self.stretches:
+            if stretch.length > 0.65 + 2 * self.inset[stretch.room]:
+                options[stretch.room][stretch.other].append(stretch)
+        joined: set[frozenset[int]] = set()
+        extra, wide = rng.choice([0.03, 0.2, 0.6], p=[0.45, 0.4, 0.15]), rng.choice([0.03, 0.1, 0.35])
+        for room, neighbours in options.items():
+            indoors = [other for other in neighbours if other]
+            halls = [other for other in indoors if other in self.halls]
+            chosen = [other for other in indoors if rng.random() < (0.5 if other in halls else extra / 2)]
+            if indoors:
+                chosen += halls if room in self.halls else [rng.choice(halls or indoors)]
+            if 0 in neighbours and not self.drawn and rng.random() < (0.5 if room in self.halls else 0.07):
+                chosen.append(0)
+            for other in chosen:
+                if frozenset((room, other)) not in joined:
+                    joined.add(frozenset((room, other)))
+                    stretches = neighbours[other]
+                    for index in rng.permutation(len(stretches))[: 1 + (rng.random() < 0.2)]:
+                        self.cut_doors_along(stretches[index], wide)
+
+    def cut_doors_along(self, stretch: Stretch, wide: float) -> None:
+        rng = self.rng
+        margin = max(self.inset[stretch.room], self.inset[stretch.other] * (stretch.other > 0)) + 0.02
+        room = stretch.length - 2 * margin
+        width = self.door_width * rng.uniform(0.88, 1.15)
+        if {stretch.room, stretch.other} <= self.halls and rng.random() < 0.7:
+            width = max(width, min(room - rng.uniform(0.25, 1.0), rng.uniform(1.4, 2.8)))
+        elif rng.random() < wide:
+            width = max(width, min(rng.uniform(1.2, 3.4), room * 0.7))
+        width = min(width, room - 0.1)
+        if width < 0.55:
+            return
+        slack = room - width
+        share = rng.choice([rng.random(), min(rng.uniform(0, 0.3) / slack, 1), 0.5], p=[0.45, 0.4, 0.15])
+        if stretch.length < 3.3 and width > 1.2:
+            share = rng.uniform(0.3, 0.7)
+        share = share if rng.random() < 0.5 else 1 - share
+        twice = slack * abs(1 - 2 * share) > width + 0.6 and rng.random() < 0.2
+        for part in (share, 1 - share) if twice else (share,):
+            self.cut_door(stretch, margin + width / 2 + slack * part, width)
+
+    def cut_door(self, stretch: Stretch, middle: float, width: float) -> None:
+        rng = self.rng
+        near, cells = self.gap(stretch, middle, width)
+        head = rng.uniform(1.98, 2.2) if rng.random() < (0.9 if width < 1.3 else 0.5) else rng.uniform(2.2, 2.8)
+        self.solid[near][cells & self.shell[near]] = ~np.uint64(span(0.0, head))
+        self.wall[near] &= ~cells
+        self.glass[near] &= ~cells
+        self.doorway[near] |= cells
+        way = np.zeros_like(cells)
+        centre = stretch.at(middle) - np.array([near[1].start, near[0].start]) * CELL
+        stamp(way, True, self.anywhere, 0, centre, stretch.along, width + 0.1, 1.9)
+        self.zones[near][way] = -1
+        leaf = np.uint64(span(0.0, head))
+        if width < 1.9 and rng.random() < (self.shut if stretch.other else 0.5):
+            centre = stretch.at(middle, rng.uniform(-1, 1) * self.inset[stretch.room])
+            stamp(self.things, leaf, self.anywhere, 0, centre, stretch.along, width + 0.1, 0.07)
+            self.closed[near] |= cells
+            return
+        self.doors.append((stretch, middle))
+        if width < 1.9 and rng.random() < self.leaves:
+            for side in (-1, 1) if width > 1.3 else (rng.choice([-1, 1]),):
+                size, angle = width / (1 + (width > 1.3)), rng.choice([rng.uniform(0.8, 2.9), rng.normal(1.6, 0.15)])
+                swing = -side * np.cos(angle) * stretch.along + np.sin(angle) * stretch.inward
+                hinge = stretch.at(middle + side * width / 2, self.inset[stretch.room])
+                stamp(self.things, leaf, self.inside, stretch.room, hinge + swing * size / 2, swing, size, 0.06)
