@@ -16,7 +16,7 @@ FLOOR = band(-0.15, 0.05)
 NARROWEST = 0.45
 """Metres."""
 LINTEL_HEIGHTS = (1.75, 3.2)
-REVEAL = (0.1, 0.35)
+REVEAL = (0.1, 0.4)
 """Metres behind a face where the sides, sill and soffit of a hole through the wall are seen."""
 SHADOW = 0.7
 """Metres. Furniture this near a wall may hide it from every place where the sensor stood."""
@@ -31,6 +31,8 @@ class Aperture:
     """Metres above the floor; 0 for a hole that one could walk through."""
     head: float | None
     floor_beyond: bool
+    backed: bool
+    """Something closes it from behind: blinds, or the far face of a wall whose near face was in shadow."""
 
 
 def find_apertures(stations: Stations, face: np.ndarray, columns: np.ndarray) -> list[Aperture]:
@@ -53,9 +55,10 @@ def find_apertures(stations: Stations, face: np.ndarray, columns: np.ndarray) ->
         jambs = sum(bool((behind[end] & EYE_LEVEL).any()) for end in (np.s_[:5], np.s_[-5:]))
         beyond = np.bitwise_or.reduce(depths[middle + 2 :, inner])
         floor_beyond = bool(np.mean((beyond & FLOOR) != 0) > 0.3 and np.mean((behind[inner] & BODY) != 0) < 0.3)
+        backed = bool(np.mean((behind[inner] & EYE_LEVEL) != 0) > 0.5)
         if jambs + (head is not None) + (sill > 0 or floor_beyond) >= 2:
             room = int(stations.sides.room[stations.side[run.start]])
-            found.append(Aperture(room, stations.ends(run), sill, head, floor_beyond))
+            found.append(Aperture(room, stations.ends(run), sill, head, floor_beyond, backed))
     return found
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from pix2g_kg.structure.outline import Side
+from pix2g_kg.structure.corners import Side
 from pix2g_kg.structure.stations import Sides, Stations
 from pix2g_kg.structure.topdown import CELL
 

@@ -21,6 +21,8 @@ NARROWEST_DOOR = 0.45
 """Metres. A 2-D map draws jambs too thick, so this is less than any real door."""
 WIDEST_DOOR = 2.0
 """Metres, for a double door. Anything wider is an opening."""
+OUTER_DOOR = (0.7, 2.3)
+"""Metres: the least width of an outer door, and the greatest height that is usual."""
 DEEPEST = 0.6
 """Metres from the middle of a threshold to the face of a room that it opens into."""
 JAMB_SEARCH = 0.35
@@ -73,11 +75,19 @@ def find_gaps(
             continue
         gap.centre += gap.across * CELL
         _seat(gap, sides, tree)
-        leads_out = aperture.floor_beyond and aperture.head is not None and gap.width <= WIDEST_DOOR
-        gap.window = aperture.sill > 0 or not (len(gap.rooms) == 2 or leads_out)
-        if gap.rooms and (aperture.sill > 0 or aperture.head is not None or not gap.window):
+        inner = len(gap.rooms) == 2
+        gap.window = aperture.sill > 0 or not (inner or _leads_out(aperture, gap.width))
+        framed = aperture.sill > 0 or aperture.head is not None or not gap.window
+        if gap.rooms and framed and not (inner and aperture.backed):
             _add(gaps, gap)
     return gaps
+
+
+def _leads_out(aperture: Aperture, width: float) -> bool:
+    """Whether a hole down to the floor in an outer wall is a door, rather than glazing."""
+    if aperture.head is None or aperture.backed or not OUTER_DOOR[0] <= width <= WIDEST_DOOR:
+        return False
+    return aperture.head <= OUTER_DOOR[1] or aperture.floor_beyond
 
 
 def _add(gaps: list[Gap], gap: Gap) -> None:

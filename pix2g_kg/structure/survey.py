@@ -11,6 +11,7 @@ from shapely import MultiLineString, Polygon
 
 from pix2g_kg.structure import interiors, outline
 from pix2g_kg.structure.apertures import find_apertures
+from pix2g_kg.structure.corners import largest_part, polygon
 from pix2g_kg.structure.faces import place_faces
 from pix2g_kg.structure.openings import WIDEST_DOOR, Gap, find_gaps
 from pix2g_kg.structure.plan import Opening, Plan, Point2, RoomShape
@@ -86,9 +87,12 @@ def _point(xy: np.ndarray) -> Point2:
 
 def _footprints(labels: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, list[Polygon]]:
     """The rooms numbered from 1, and their outlines in metres from the window's corner."""
-    traced = {n: outline.trace(labels[box] == n, _corner(box)) for n, box in label_boxes(labels).items()}
+    boxes = label_boxes(labels)
+    traced = dict(
+        zip(boxes, outline.trace([(labels[box] == n, _corner(box)) for n, box in boxes.items()]), strict=True)
+    )
     place_faces([side for rings in traced.values() for ring in rings for side in ring], points, labels.shape)
-    shapes = {n: shape for n, rings in traced.items() if (shape := outline.polygon(rings)).area >= SMALLEST_ROOM}
+    shapes = {n: shape for n, rings in traced.items() if (shape := polygon(rings)).area >= SMALLEST_ROOM}
     numbers = np.zeros(max(traced, default=0) + 1, np.int32)
     numbers[list(shapes)] = np.arange(len(shapes)) + 1
     return numbers.take(labels), list(shapes.values())
@@ -144,11 +148,11 @@ def _just_inside(room: RoomShape, centre: np.ndarray, across: np.ndarray) -> Poi
 
 def _apart(rooms: list[RoomShape]) -> list[RoomShape]:
     """Rounds to millimetres. Where straightening made two rooms overlap, the larger gives way."""
-    shapes = [outline.largest_part(s) for s in shapely.set_precision([room.footprint for room in rooms], 0.001)]
+    shapes = [largest_part(s) for s in shapely.set_precision([room.footprint for room in rooms], 0.001)]
     for first, second in shapely.STRtree(shapes).query(shapes, "intersects").T.tolist():
         if first < second:
             small, large = sorted((first, second), key=lambda index: shapes[index].area)
-            rest = outline.largest_part(shapes[large].difference(shapes[small]))
+            rest = largest_part(shapes[large].difference(shapes[small]))
             shapes[large] = shapes[large] if rest.is_empty else rest
     return [
         replace(
