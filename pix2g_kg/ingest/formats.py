@@ -24,28 +24,41 @@ class Format:
 
 CLOUDS = (
     Format("clouds.pcd:open_pcd", (".pcd",), (b"# .PCD",)),
+    Format("clouds.ply:open_ply", (".ply",), (b"ply\n", b"ply\r")),
     Format("clouds.las:open_las", (".las", ".laz"), (b"LASF",)),
+    Format("clouds.e57:open_e57", (".e57",), (b"ASTM-E57",)),
+    Format("clouds.text:open_text_cloud", (".xyz", ".xyzn", ".xyzrgb", ".pts", ".asc", ".csv", ".tsv", ".txt")),
+    Format("clouds.kitti:open_kitti_scan", (".bin",)),
 )
+BAGS = Format("ros.bags:open_bag", (".bag", ".mcap", ".db3"), (b"#ROSBAG", b"\x89MCAP"))
+ROS_MAPS = Format("ros_map:open_ros_map", (".yaml", ".yml"))
 FORMATS = (
     *CLOUDS,
     Format("clouds.octomap:open_octomap", (".bt",), (b"# Octomap OcTree binary file",)),
-    Format("ros_map:open_ros_map", (".yaml", ".yml")),
+    ROS_MAPS,
+    BAGS,
     Format("carmen:open_carmen", (".log", ".clf", ".log.gz", ".clf.gz"), (b"# CARMEN", b"FLASER ")),
 )
+_ADVICE = {
+    (".pgm", ".png", ".bmp", ".jpg"): "An image has no scale. Give the map's YAML file, which names the image.",
+    (".ot",): "Convert it to .bt with OctoMap's convert_octree.",
+    (".pcap",): "It holds raw packets. Run the LiDAR's driver and a SLAM system on them, and record a bag.",
+    (".zip", ".gz", ".tgz", ".tar", ".7z", ".xz"): "Unpack it first.",
+    (".zstd",): "Give the bag's folder.",
+}
 
 
-def open_reading(path: Path, settings: Settings) -> Reading:
-    if not path.exists():
+def open_file(path: Path, settings: Settings) -> Reading:
+    if not path.is_file():
         raise InputError(f"There is no file or folder {path}. Check the path.")
-    if path.is_dir() and pkgutil.resolve_name("pix2g_kg.ingest.rgbd.layouts:is_rgbd_folder")(path):
-        return Format("rgbd.folder:open_rgbd", ()).open(path, settings)
     with path.open("rb") as file:
         start = file.read(64)
     if not start:
         raise InputError(f"{path} is empty. Copy or export it again.")
+    name = path.name.lower()
     signed = [each for each in FORMATS if start.startswith(each.signatures)]
-    named = [each for each in FORMATS if path.name.lower().endswith(each.suffixes)]
-    if signed or named:
-        return (signed or named)[0].open(path, settings)
-    known = ", ".join(suffix for each in FORMATS for suffix in each.suffixes)
-    raise InputError(f"{path} is in no format that pix2g reads. Give one of: {known}.")
+    if found := signed or [each for each in FORMATS if name.endswith(each.suffixes)]:
+        return found[0].open(path, settings)
+    known = f"Give one of {', '.join(suffix for each in FORMATS for suffix in each.suffixes)}, or a folder."
+    advice = next((advice for suffixes, advice in _ADVICE.items() if name.endswith(suffixes)), known)
+    raise InputError(f"{path} is in no format that pix2g reads. {advice}")

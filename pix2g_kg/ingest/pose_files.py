@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pix2g_kg.ingest.poses import blend, rigid, seven_numbers
+from pix2g_kg.ingest.poses import interpolated, nearest_gaps, rigid, seven_numbers
 from pix2g_kg.ingest.tables import Table, open_table
 from pix2g_kg.schema.errors import InputError
 
@@ -43,13 +43,8 @@ class Trajectory:
         """The pose interpolated to each time, or None where no pose is near it."""
         if self.times is None:
             return [None] * len(times)
-        order = np.argsort(self.times, kind="stable")
-        known, poses = self.times[order], seven_numbers(self.poses[order])
-        after = np.searchsorted(known, times).clip(0, len(known) - 1)
-        before = np.maximum(after - 1, 0)
-        share = ((times - known[before]) / np.maximum(known[after] - known[before], 1e-9)).clip(0, 1)
-        near = np.minimum(abs(times - known[before]), abs(times - known[after])) <= MAX_POSE_GAP_S
-        blended = rigid(blend(poses[before], poses[after], share))
+        near = nearest_gaps(np.sort(self.times), times) <= MAX_POSE_GAP_S
+        blended = interpolated(self.times, seven_numbers(self.poses), times)
         return [pose if is_near else None for pose, is_near in zip(blended, near, strict=True)]
 
 

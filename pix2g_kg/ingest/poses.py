@@ -6,6 +6,13 @@ import numpy as np
 
 LINK_FROM_OPTICAL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]], dtype=float)
 """A camera's link frame has x forward and z up; its optical frame has z forward and y down."""
+LEVEL_SINE = 0.35
+"""An axis within 20 degrees of the horizontal counts as level."""
+
+
+def is_link_frame(upright_from_camera: np.ndarray) -> bool:
+    """An optical frame's y axis points down. A link frame's is level, and its z axis points up."""
+    return bool(abs(upright_from_camera[2, 1]) < LEVEL_SINE < upright_from_camera[2, 2])
 
 
 def rigid(poses: np.ndarray) -> np.ndarray:
@@ -43,3 +50,19 @@ def blend(before: np.ndarray, after: np.ndarray, share: np.ndarray | float) -> n
     angle = np.arccos(np.minimum(np.abs(cos), 1)) + 1e-9
     turn = np.sin((1 - share) * angle) * before[..., 3:] + np.copysign(np.sin(share * angle), cos) * after[..., 3:]
     return np.concatenate([before[..., :3] + share * (after[..., :3] - before[..., :3]), turn / np.sin(angle)], axis=-1)
+
+
+def interpolated(known: np.ndarray, poses: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """(m, 4, 4) poses at `times`, from (n, 7) poses at `known` times. Beyond the ends, the end pose holds."""
+    order = np.argsort(known, kind="stable")
+    known, poses = known[order], poses[order]
+    after = np.searchsorted(known, times).clip(0, len(known) - 1)
+    before = np.maximum(after - 1, 0)
+    share = ((times - known[before]) / np.maximum(known[after] - known[before], 1e-9)).clip(0, 1)
+    return rigid(blend(poses[before], poses[after], share))
+
+
+def nearest_gaps(rising: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """How far each of `times` is from the nearest of `rising`."""
+    after = np.searchsorted(rising, times).clip(0, len(rising) - 1)
+    return np.minimum(abs(times - rising[np.maximum(after - 1, 0)]), abs(times - rising[after]))

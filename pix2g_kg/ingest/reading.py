@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import Literal
 
 import numpy as np
@@ -32,6 +33,8 @@ class Reading:
     """Everything that is read, where that is more than the path that was opened."""
     find_level: Callable[[], np.ndarray | None] | None = None
     """Gives `Source.map_from_input`, for a recording whose frame need not be z-up."""
+    stop: Event | None = None
+    """Set to end a live reading."""
 
 
 @contextmanager

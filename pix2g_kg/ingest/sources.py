@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import os
+import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
-from pix2g_kg.ingest.formats import open_reading
+from pix2g_kg.ingest.folders import open_folder
+from pix2g_kg.ingest.formats import open_file
 from pix2g_kg.ingest.placing import placed, site_from_robot
 from pix2g_kg.ingest.reading import Kind, Reading, blaming
 from pix2g_kg.schema.observations import Observation
@@ -32,6 +35,7 @@ class Source:
     robot: str
     reading: Reading
     settings: Settings
+    _live_seqs: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
     @property
     def kind(self) -> Kind:
@@ -51,13 +55,19 @@ class Source:
             return self.reading.find_level()
 
     def observations(self) -> Iterator[Observation]:
-        """In file order and numbered from 1, the same at each call."""
+        """In file order and numbered from 1, the same at each call. A live source carries on instead."""
+        seqs = self._live_seqs if self.kind == "live" else itertools.count(1)
         transform = site_from_robot(self.settings, self.robot)
         with blaming(self.name):
-            for seq, observation in enumerate(self.reading.read(), 1):
+            for observation in self.reading.read():
                 if transform is not None:
                     observation = placed(observation, transform)
-                yield replace(observation, robot=self.robot, stream=self.fingerprint, seq=seq)
+                yield replace(observation, robot=self.robot, stream=self.fingerprint, seq=next(seqs))
+
+    def close(self) -> None:
+        """From any thread: makes a live source's `observations` end within a moment."""
+        if self.reading.stop:
+            self.reading.stop.set()
 
 
 def open_source(
@@ -66,10 +76,17 @@ def open_source(
     """Raises `InputError` here, and not half way through, for every fault that is cheap to find."""
     name, settings, robot = os.fspath(path_or_url), settings or Settings(), robot or "robot"
     site_from_robot(settings, robot)
+    if name.lower().startswith(("ws://", "wss://")):
+        from pix2g_kg.ingest.ros.foxglove import open_bridge, public_name
+
+        reading = open_bridge(name, settings)
+        return Source(public_name(name), secrets.token_hex(12), robot, reading, settings)
     path = Path(name).expanduser()
     with blaming(name):
-        reading = open_reading(path, settings)
-        manner = pack((robot, settings.transforms.get(robot), settings.ros))
+        if path.name == "metadata.yaml" and path.is_file():  # A ROS 2 bag's table of contents.
+            path = path.parent
+        reading = open_folder(path, settings) if path.is_dir() else open_file(path, settings)
+        manner = pack((robot, settings.transforms.get(robot), settings.ros, settings.camera_mount))
         return Source(name, _fingerprint(reading.files or [path], manner), robot, reading, settings)
 
 

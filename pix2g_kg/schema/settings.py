@@ -51,9 +51,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     floor_model: str = "facebook/dinov2-small"
     """Finds floor in images that have no depth: this backbone, or a semantic segmenter that has a floor class."""
     intrinsics: tuple[float, float, float, float] | None = None
-    """fx, fy, cx and cy of an RGB-D folder's depth images, in place of what its files say."""
+    """fx, fy, cx and cy of a folder's images (in RGB-D, the depth images), in place of what its files say."""
     depth_scale: float = 0.0
     """Stored depth units in a metre, for an RGB-D folder: 1000 for millimetres. 0 finds it from the data."""
+    camera_mount: tuple[float, ...] = ()
+    """For a folder of clouds and images: the camera's pose in the LiDAR's frame, written as in `transforms`."""
     transforms: dict[str, tuple[float, ...]] = {}
     """For each robot with a map frame of its own, that frame's pose in the site: x, y, z and yaw in degrees, or
     x, y, z, qx, qy, qz, qw."""

@@ -1,0 +1,92 @@
+"""Topics, and turning their bytes into messages."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Any
+
+from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from pix2g_kg.schema.errors import InputError
+
+MAX_DEFINITION_CHARACTERS = 200_000
+
+_VISION_MSGS = {
+    "Point2D": "float64 x; float64 y",
+    "Pose2D": "Point2D position; float64 theta",
+    "BoundingBox2D": "Pose2D center; float64 size_x; float64 size_y",
+    "ObjectHypothesis": "string class_id; float64 score",
+    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis; geometry_msgs/PoseWithCovariance pose",
+    "Detection2D": "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox2D bbox; string id",
+    "Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
+    "VisionClass": "uint16 class_id; string class_name",
+    "LabelInfo": "std_msgs/Header header; VisionClass[] class_map; float32 threshold",
+}
+"""The layout of vision_msgs 4, which ROS 2 has had since Humble and which `rosbags` does not ship."""
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    type: str
+    """Such as sensor_msgs/msg/Image or sensor_msgs/Image."""
+    encoding: str
+    definition: str = field(default="", repr=False)
+    """Empty in bags from ROS 2 Humble and earlier."""
+
+    @property
+    def kind(self) -> str:
+        """The type without its package."""
+        return self.type.rpartition("/")[2]
+
+    def decode(self, data: bytes | memoryview) -> Any:
+        return _decoder(self)(data)
+
+
+@lru_cache(maxsize=1)
+def standard_types() -> Typestore:
+    types = get_typestore(Stores.ROS2_HUMBLE)
+    for name, fields in _VISION_MSGS.items():
+        types.register(get_types_from_msg(fields.replace("; ", "\n"), f"vision_msgs/msg/{name}"))
+    return types
+
+
+@lru_cache(maxsize=256)
+def _decoder(topic: Topic) -> Callable[[bytes | memoryview], Any]:
+    name = f"{topic.type.partition('/')[0]}/msg/{topic.kind}"
+    types = _defined_types(name, topic.definition) if topic.definition else standard_types()
+    if name not in types.fielddefs:
+        raise InputError(f"{topic.name} has no definition of its type {topic.type}. Record it as MCAP.")
+    return partial(types.deserialize_ros1 if topic.encoding == "ros1" else types.deserialize_cdr, typename=name)
+
+
+@lru_cache(maxsize=64)
+def _defined_types(name: str, definition: str) -> Typestore:
+    """Each definition has a store of its own, because two publishers may disagree about a type."""
+    if len(definition) > MAX_DEFINITION_CHARACTERS:
+        raise InputError(f"The definition of {name} is too long to be a standard one. Record the standard type.")
+    types = get_typestore(Stores.EMPTY)
+    if len(parts := definition.split("=" * 80 + "\nIDL: ")) > 1:
+        types.register({k: v for part in parts[1:] for k, v in get_types_from_idl(part.partition("\n")[2]).items()})
+    else:
+        types.register(get_types_from_msg(definition, name))
+    return types
+
+
+def stamp_of(message: Any) -> float:
+    return message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+
+
+def frame_of(message: Any) -> str:
+    """tf ignores the leading slash that old ROS 1 nodes write."""
+    return message.header.frame_id.lstrip("/")
+
+
+def pose_numbers(pose: Any) -> tuple[float, ...]:
+    """x, y, z, qx, qy, qz, qw of a Pose, a PoseWithCovariance or a Transform."""
+    pose = getattr(pose, "pose", pose)
+    at, turn = (pose.position, pose.orientation) if hasattr(pose, "position") else (pose.translation, pose.rotation)
+    return at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w

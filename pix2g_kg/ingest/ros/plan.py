@@ -1,0 +1,189 @@
+"""Chooses the topics to map from."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from pix2g_kg.ingest.ros.frames import Anchoring, anchor, is_fixed, lidar_frame, loose_root
+from pix2g_kg.ingest.ros.lens import is_calibrated
+from pix2g_kg.ingest.ros.messages import Topic, frame_of
+from pix2g_kg.ingest.ros.pictures import is_colour, is_depth
+from pix2g_kg.ingest.ros.survey import IMAGE_KINDS, RANGE_KINDS, Survey
+from pix2g_kg.schema.errors import InputError
+from pix2g_kg.schema.settings import RosSettings
+
+Role = Literal["lidar", "registered", "cloud map", "grid", "laser", "camera cloud"]
+_ROLES: tuple[Role, ...] = ("lidar", "registered", "cloud map", "grid", "laser", "camera cloud")
+"""The best first. A 2-D SLAM system's grid outranks its laser, because its loops are already closed."""
+_DERIVED = re.compile(
+    r"cost|local|voxel|obstacle|ground|corner|surf|edge|feature|effect|trajectory|key_?(pose|point)|cluster|mark|clear"
+)
+_NOT_A_VIEW = re.compile(r"depth|infra|(\b|_)ir\b|right|thermal|debug|dbg|annot|mask|seg|overlay|result|detect|track")
+_NOT_DEPTH = re.compile(r"infra|(\b|_)ir\b|thermal|confidence|disparity|signal|reflec|nearir|range_image")
+_NOT_A_TRAIL = re.compile(r"plan|goal|waypoint|local|ground_?truth|(\b|_)gt(\b|_)")
+
+
+@dataclass(frozen=True)
+class CameraPlan:
+    info: Topic
+    colour: Topic | None = None
+    detections: Topic | None = None
+    depth: Topic | None = None
+    depth_info: Topic | None = None
+    rectified: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    ranges: dict[Topic, Role]
+    cameras: tuple[CameraPlan, ...]
+    anchoring: Anchoring | None
+    """None for a recording without poses."""
+    sensor: str = ""
+    """The frame whose pose the first range topic's scans carry."""
+    path: Topic | None = None
+    unmounted: tuple[str, ...] = ()
+    """Frames that tf does not join to the robot, and that are taken to be the robot's own."""
+    notes: tuple[str, ...] = ()
+    """What was guessed or left out, for the user to read."""
+
+
+def make_plan(survey: Survey, settings: RosSettings) -> Plan:
+    listed = {name.lstrip("/") for name in settings.topics}
+    if missing := listed - {topic.name.lstrip("/") for topic in survey.samples}:
+        raise InputError(f"{survey.name} has nothing usable on /{min(missing)}. Change ros.topics. {survey.listing()}")
+    sensors = survey.of(*RANGE_KINDS, "CompressedImage", "Image", "Detection2DArray")
+    sensors = [topic for topic in sensors if not listed or topic.name.lstrip("/") in listed]
+    notes: list[str] = []
+    cameras = _cameras(survey, sensors, notes, every=bool(listed))
+    ranges = _ranges(survey, sensors, settings, notes, has_depth=any(camera.depth for camera in cameras))
+    if not ranges and not any(camera.depth for camera in cameras) and not (listed and cameras):
+        raise InputError(_nothing_to_map(survey, notes))
+    first = next(iter(ranges), None) or cameras[0].info
+    sensor = frame_of(survey.samples[first])
+    if (anchoring := anchor(survey, sensor, settings)) is None:
+        return Plan(ranges, (), None, notes=tuple(notes))
+    if ranges.get(first) == "registered":
+        sensor = lidar_frame(survey.tree, anchoring, settings)
+    scanning = len(ranges) == 1 and ranges[first] not in ("cloud map", "grid")
+    path = _path(survey, settings, anchoring.fixed) if scanning else None
+    roots = (
+        loose_root(survey.tree, frame_of(survey.samples[topic]), anchoring, settings) for topic in ranges or [first]
+    )
+    unmounted = tuple(root for root in roots if root is not None and not is_fixed(root, settings))
+    for root in unmounted:
+        notes.append(
+            f"tf does not say where {root} is on the robot, so it is taken to be at {anchoring.body}. If not, set ros.mounts."
+        )
+    return Plan(ranges, tuple(cameras), anchoring, sensor, path, unmounted, tuple(notes))
+
+
+def _ranges(
+    survey: Survey, sensors: list[Topic], settings: RosSettings, notes: list[str], *, has_depth: bool
+) -> dict[Topic, Role]:
+    roles = {topic: role for topic in sensors if (role := _role(survey, topic, settings))}
+    if settings.topics:
+        return roles
+    frames = {topic: frame_of(survey.samples[topic]) for topic in roles}
+
+    def rank(topic: Topic) -> tuple[object, ...]:
+        sample = survey.samples[topic]
+        size = (
+            len(sample.ranges)
+            if topic.kind == "LaserScan"
+            else len(sample.data) // max(getattr(sample, "point_step", 1), 1)
+        )
+        unplaced = anchor(survey, frames[topic], settings) is None
+        return unplaced, bool(_DERIVED.search(topic.name.lower())), _ROLES.index(roles[topic]), -size
+
+    # A costmap's walls are inflated, and a camera's cloud only repeats its depth image.
+    usable = [
+        topic for topic in roles if "costmap" not in topic.name and (roles[topic] != "camera cloud" or not has_depth)
+    ]
+    if not usable:
+        return {}
+    best = min(usable, key=rank)
+    if rivals := [
+        topic.name for topic in usable if rank(topic)[:3] == rank(best)[:3] and frames[topic] != frames[best]
+    ]:
+        notes.append(f"Mapping from {best.name} and not from {', '.join(rivals)}. To choose, set ros.topics.")
+    return {best: roles[best]}
+
+
+def _role(survey: Survey, topic: Topic, settings: RosSettings) -> Role | None:
+    sample = survey.samples[topic]
+    if topic.kind != "PointCloud2":
+        return "grid" if topic.kind == "OccupancyGrid" else "laser" if topic.kind == "LaserScan" else None
+    if not set("xyz") <= {field.name.lower() for field in sample.fields}:
+        return None
+    if is_fixed(frame_of(sample), settings):
+        return "cloud map" if re.search(r"(?<!sub)map(?!p)", topic.name.lower()) else "registered"
+    return "camera cloud" if re.search("camera|depth|optical", topic.name + frame_of(sample)) else "lidar"
+
+
+def _cameras(survey: Survey, sensors: list[Topic], notes: list[str], *, every: bool) -> list[CameraPlan]:
+    infos = [topic for topic in survey.of("CameraInfo") if is_calibrated(survey.samples[topic])]
+    images = [topic for topic in sensors if topic.kind in IMAGE_KINDS]
+    colours = [topic for topic in images if is_colour(survey.samples[topic])]
+    depths = [topic for topic in images if is_depth(survey.samples[topic])]
+    if not every:
+        colours = [topic for topic in colours if not _NOT_A_VIEW.search(topic.name.lower())] or colours[:1]
+        depths = [topic for topic in depths if not _NOT_DEPTH.search(topic.name.lower())]
+    detectors = [topic for topic in sensors if topic.kind == "Detection2DArray"]
+    if not infos:
+        if unused := [topic.name for topic in detectors + colours + depths]:
+            notes.append(f"Leaving out {', '.join(unused)}: there is no calibrated CameraInfo topic.")
+        return []
+
+    def nearness(one: Topic, other: Topic) -> tuple[object, ...]:
+        same_frame = frame_of(survey.samples[one]) == frame_of(survey.samples[other])
+        shared = os.path.commonprefix([one.name, other.name]).count("/")
+        return same_frame, shared, one.kind != "Detection2DArray" or not _NOT_A_VIEW.search(other.name.lower())
+
+    def info_of(topic: Topic) -> Topic:
+        return max(infos, key=lambda info: nearness(topic, info))
+
+    # Where a detector has run, the images are not needed, nor a second camera's.
+    views = {info_of(topic): topic for topic in reversed(detectors or colours)}
+    plans = []
+    for info, view in views.items():
+        depth = max(depths, key=lambda topic: nearness(info, topic), default=None)
+        if depth and len(views) > 1 and max(views, key=lambda other: nearness(other, depth)) != info:
+            depth = None
+        colour, detections = (None, view) if detectors else (view, None)
+        rectified = any("rect" in topic.name for topic in colours if info_of(topic) == info and colour in (None, topic))
+        plans.append(CameraPlan(info, colour, detections, depth, depth and info_of(depth), rectified))
+    return plans or [
+        CameraPlan(info_of(depth), None, None, depth, info_of(depth), "rect" in depth.name) for depth in depths[:1]
+    ]
+
+
+def _path(survey: Survey, settings: RosSettings, fixed: str) -> Topic | None:
+    paths = survey.of("Path")
+    if settings.path_topic not in ("", "none"):
+        if chosen := [topic for topic in paths if topic.name.lstrip("/") == settings.path_topic.lstrip("/")]:
+            return chosen[0]
+        raise InputError(
+            f"{survey.name} has no Path on {settings.path_topic}. Change ros.path_topic. {survey.listing()}"
+        )
+    paths = [
+        topic for topic in paths if frame_of(survey.samples[topic]) == fixed and not _NOT_A_TRAIL.search(topic.name)
+    ]
+    paths.sort(key=lambda topic: not re.search("pgo|opt|loop|graph|slam|map|correct", topic.name.lower()))
+    return paths[0] if paths and not settings.path_topic else None
+
+
+def _nothing_to_map(survey: Survey, notes: list[str]) -> str:
+    raw = [topic.name for topic in survey.topics if re.search("Packet|VelodyneScan|CustomMsg", topic.type)]
+    remedy = (
+        f"{', '.join(raw)} holds a driver's raw packets: play them through that driver and record its PointCloud2"
+        if raw
+        else "Record one of those"
+    )
+    return (
+        f"{survey.name} has nothing to map: no PointCloud2, LaserScan, OccupancyGrid or depth image. "
+        f"{remedy}, with poses on /tf or an Odometry topic. {' '.join([*notes, survey.listing()])}"
+    )

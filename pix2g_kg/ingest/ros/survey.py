@@ -1,0 +1,69 @@
+"""A first look at a bag or a robot: one message of each usable topic, and the shape of the tf tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from pix2g_kg.ingest.ros.messages import Topic
+from pix2g_kg.ingest.ros.tf import TransformTree
+from pix2g_kg.schema.settings import RosSettings
+
+TRANSFORM_KINDS = ("TFMessage", "tfMessage")
+POSE_KINDS = ("Odometry", "PoseStamped", "PoseWithCovarianceStamped")
+"""The most trusted first."""
+RANGE_KINDS = ("PointCloud2", "LaserScan", "OccupancyGrid")
+IMAGE_KINDS = ("Image", "CompressedImage")
+_KINDS = (*TRANSFORM_KINDS, *POSE_KINDS, *RANGE_KINDS, *IMAGE_KINDS)
+_KINDS += ("CameraInfo", "Detection2DArray", "LabelInfo", "Path")
+_PACKAGES = ("tf", "tf2_msgs", "nav_msgs", "geometry_msgs", "sensor_msgs", "vision_msgs")
+LISTED_TOPICS = 20
+
+
+def is_usable(topic: Topic) -> bool:
+    return topic.encoding in ("cdr", "ros1") and topic.kind in _KINDS and topic.type.partition("/")[0] in _PACKAGES
+
+
+def is_static(topic: Topic) -> bool:
+    return topic.name.endswith("static")
+
+
+class Survey:
+    def __init__(self, name: str, topics: Iterable[Topic] = ()) -> None:
+        self.name = name
+        self.topics = list(topics)
+        """All of them, usable or not."""
+        self.samples: dict[Topic, Any] = {}
+        self.tree = TransformTree()
+
+    def wants(self, topic: Topic) -> bool:
+        if topic.kind in TRANSFORM_KINDS or topic not in self.samples:
+            return is_usable(topic)
+        # Drivers often start with an empty cloud, which says nothing about the topic.
+        return topic.kind == "PointCloud2" and not len(self.samples[topic].data)
+
+    def see(self, topic: Topic, arrival: float, data: bytes | memoryview) -> None:
+        if topic.kind in TRANSFORM_KINDS:
+            self.tree.add_message(topic.decode(data), arrival, static=is_static(topic))
+        else:
+            self.samples[topic] = topic.decode(data)
+
+    def of(self, *kinds: str) -> list[Topic]:
+        """Sampled topics, by kind in the order given and then by name."""
+        found = [topic for topic in self.samples if topic.kind in kinds]
+        return sorted(found, key=lambda topic: (kinds.index(topic.kind), topic.name))
+
+    def no_poses(self, settings: RosSettings) -> str:
+        frames = sorted({frame for child, joint in self.tree.joints.items() for frame in (child, joint.parent)})
+        return (
+            f"{self.name} has no poses: nothing on /tf or an Odometry topic places its sensors in "
+            f"{settings.map_frame or 'a fixed frame such as map or odom'}. Run a SLAM system on the data and record its "
+            f"/tf too{', or name one of ' + ', '.join(frames[:LISTED_TOPICS]) + ' in ros.map_frame' if frames else ''}. "
+            f"{self.listing()}"
+        )
+
+    def listing(self) -> str:
+        ranked = sorted(self.topics, key=lambda topic: (not is_usable(topic), topic.name))
+        names = list(dict.fromkeys(f"{topic.name} ({topic.type})" for topic in ranked))
+        more = f" and {len(names) - LISTED_TOPICS} more" if len(names) > LISTED_TOPICS else ""
+        return f"Its topics are {', '.join(names[:LISTED_TOPICS])}{more}." if names else "It has no messages."

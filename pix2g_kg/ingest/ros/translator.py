@@ -1,0 +1,197 @@
+"""Turns ROS messages into observations, holding each back until its pose is known."""
+
+from __future__ import annotations
+
+import logging
+import math
+import zlib
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from pix2g_kg.ingest.clock import EPOCH_RANGE_S, Clock
+from pix2g_kg.ingest.placing import given_pose
+from pix2g_kg.ingest.poses import rigid, seven_numbers
+from pix2g_kg.ingest.ros.camera import Camera
+from pix2g_kg.ingest.ros.frames import Anchoring
+from pix2g_kg.ingest.ros.messages import Topic, frame_of, pose_numbers, stamp_of
+from pix2g_kg.ingest.ros.paths import PathWatch
+from pix2g_kg.ingest.ros.plan import Plan
+from pix2g_kg.ingest.ros.ranges import cloud_points, grid_cells, laser_points, within
+from pix2g_kg.ingest.ros.survey import TRANSFORM_KINDS, Survey, is_static, is_usable
+from pix2g_kg.ingest.ros.tf import Moment, TransformTree
+from pix2g_kg.schema.observations import Cloud, Grid, Observation, Scan
+from pix2g_kg.schema.settings import RosSettings
+from pix2g_kg.schema.transforms import moved
+
+log = logging.getLogger(__name__)
+
+MAX_WAIT_S = 2.0
+"""For a pose or a detector's answer. SLAM systems lag by a few tenths of a second."""
+MAX_WAITING = 200
+_ALWAYS = Moment(0, 0)
+
+
+class _Waiting(NamedTuple):
+    topic: Topic
+    moment: Moment
+    frame: str
+    message: Any
+
+
+class Translator:
+    def __init__(self, survey: Survey, plan: Plan, settings: RosSettings) -> None:
+        """A plan without poses gives scans with the identity for a pose."""
+        self._survey, self._settings = survey, settings
+        self._anchoring = plan.anchoring or Anchoring("", "")
+        self._tree = TransformTree()
+        for child, joint in survey.tree.joints.items():
+            if joint.static and not (self._anchoring.poses and child == self._anchoring.body):
+                self._tree.add(joint.parent, child, _ALWAYS, joint.poses[-1], static=True)
+        self._waiting: deque[_Waiting] = deque()
+        self._clocks: defaultdict[Topic, Clock] = defaultdict(Clock)
+        self._last_stamps: dict[Topic, float] = {}
+        self._last_maps: dict[Topic, int] = {}
+        self._paths = PathWatch()
+        self._cameras: list[Camera] = []
+        self.unplaced: Counter[str] = Counter()
+        """Messages left out for want of a pose, by topic."""
+        self.adopt(plan)
+
+    def adopt(self, plan: Plan) -> None:
+        """Also for topics that a live robot starts later."""
+        self.plan = plan
+        known = {camera.plan: camera for camera in self._cameras}
+        self._cameras = [
+            known.get(each) or Camera(each, self._survey, self._settings, maps_structure=not plan.ranges)
+            for each in (plan.cameras if plan.anchoring else ())
+        ]
+        for frame, numbers in self._settings.mounts.items():
+            self._mount(frame.lstrip("/"), given_pose(numbers, f"ros.mounts.{frame}"))
+        for frame in plan.unmounted:
+            self._mount(frame, np.eye(4))
+
+    def _mount(self, frame: str, body_from_sensor: np.ndarray) -> None:
+        if frame not in self._tree.joints:
+            self._tree.add(self._anchoring.body, frame, _ALWAYS, tuple(seven_numbers(body_from_sensor)), static=True)
+
+    def wants(self, topic: Topic) -> bool:
+        cameras = (each for camera in self._cameras for each in (camera.leader, camera.companion))
+        chosen = (*self.plan.ranges, self.plan.path, self._anchoring.poses, *cameras)
+        return topic in chosen or (topic.kind in TRANSFORM_KINDS and is_usable(topic))
+
+    def feed(self, topic: Topic, arrival: float, data: bytes | memoryview) -> Iterator[Observation]:
+        fixed, body, poses = self._anchoring.fixed, self._anchoring.body, self._anchoring.poses
+        if topic.kind in TRANSFORM_KINDS:
+            self._tree.add_message(topic.decode(data), arrival, static=is_static(topic), but=body if poses else None)
+        elif topic == poses:
+            self._add_pose(topic.decode(data), arrival)
+        elif topic == self.plan.path:
+            self._waiting.append(_Waiting(topic, Moment(math.nan, arrival), fixed, bytes(data)))
+        elif (camera := self._led_by(topic)) or topic in self.plan.ranges:
+            message = topic.decode(data)
+            stamp, last = stamp_of(message), self._last_stamps.get(topic)
+            self._last_stamps[topic] = stamp
+            frame = camera.frame if camera else frame_of(message)
+            moment = Moment(math.nan if stamp in (0, last) else stamp, arrival)
+            self._waiting.append(_Waiting(topic, moment, frame, message))
+        for each in self._cameras:
+            if topic == each.companion:
+                each.keep(topic.decode(data), arrival)
+        yield from self.release(arrival)
+
+    def release(self, now: float) -> Iterator[Observation]:
+        """What is ready or has waited long enough. At the end of the input, `now` is infinite."""
+        while self._waiting and (len(self._waiting) > MAX_WAITING or self._is_ready(self._waiting[0], now)):
+            if observation := self._translate(self._waiting.popleft()):
+                yield observation
+        if self.plan.path and (correction := self._paths.due(now, self._mounts)):
+            yield correction
+
+    def _add_pose(self, message: Any, arrival: float) -> None:
+        anchoring, pose = self._anchoring, pose_numbers(message.pose)
+        moment = Moment(stamp_of(message), arrival)
+        # An estimator often follows the IMU, which tf hangs below the body.
+        if anchoring.posed in self._tree.joints and anchoring.posed != anchoring.body:
+            offset = self._tree.lookup(anchoring.posed, anchoring.body, moment)
+            if offset is not None and math.isfinite(sum(pose)):
+                pose = tuple(seven_numbers(rigid(np.array(pose)) @ offset))
+        self._tree.add(frame_of(message) or anchoring.fixed, anchoring.body, moment, pose)
+
+    def _led_by(self, topic: Topic) -> Camera | None:
+        return next((camera for camera in self._cameras if camera.leader == topic), None)
+
+    def _is_ready(self, waiting: _Waiting, now: float) -> bool:
+        topic, moment, frame, _ = waiting
+        if abs(now - moment.arrival) > MAX_WAIT_S or not self.plan.anchoring:
+            return True
+        camera = self._led_by(topic)
+        frames = (frame, self.plan.sensor) if self.plan.ranges.get(topic) == "registered" else (frame,)
+        placed = all(self._tree.has_passed(self._anchoring.fixed, each, moment) for each in frames)
+        return placed and (camera is None or camera.has_passed(moment))
+
+    def _translate(self, waiting: _Waiting) -> Observation | None:
+        topic, moment, frame, message = waiting
+        if topic.kind == "Path":
+            self._paths.see(topic, message)
+            return None
+        pose = self._tree.lookup(self._anchoring.fixed, frame, moment) if self.plan.anchoring else np.eye(4)
+        if pose is None:
+            if not self.unplaced[topic.name]:
+                log.warning("Leaving out messages on %s for which %s has no pose. %s", topic.name, frame, _REMEDY)
+            self.unplaced[topic.name] += 1
+            return None
+        if camera := self._led_by(topic):
+            observation: Observation | None = camera.assemble(message, moment, pose, self._tree)
+        else:
+            observation = self._ranged(waiting, pose) if topic in self.plan.ranges else None
+        if observation is None:
+            return None
+        # The time of arrival beats a stamp that is absent, or that counts from when the sensor was switched on.
+        stamped = moment.stamp >= (EPOCH_RANGE_S[0] if moment.arrival >= EPOCH_RANGE_S[0] else 0)
+        time, made_up = self._clocks[topic].tick(moment.stamp if stamped else moment.arrival)
+        observation = replace(observation, time=time, time_made_up=made_up or not stamped)
+        if self.plan.path and isinstance(observation, Scan):
+            self._paths.trail.add(moment.stamp, observation)
+        return observation
+
+    def _ranged(self, waiting: _Waiting, pose: np.ndarray) -> Observation | None:
+        topic, moment, _, message = waiting
+        role = self.plan.ranges[topic]
+        if role in ("grid", "cloud map"):
+            return self._whole_map(topic, message, pose)
+        if role != "registered":
+            points = laser_points(message) if role == "laser" else cloud_points(message, np.float32)
+            return Scan(points=within(points, self._settings), map_from_sensor=pose, planar=role == "laser")
+        # The points are in a fixed frame, so the robot's pose has to say where their rays began.
+        points = moved(pose, cloud_points(message, np.float64))
+        if self.plan.sensor == self._anchoring.fixed:
+            return Cloud(points=points) if len(points) else None
+        if (body := self._tree.lookup(self._anchoring.fixed, self.plan.sensor, moment)) is None:
+            self.unplaced[topic.name] += 1
+            return None
+        points = moved(np.linalg.inv(body), points).astype(np.float32)
+        return Scan(points=within(points, self._settings), map_from_sensor=body)
+
+    def _whole_map(self, topic: Topic, message: Any, pose: np.ndarray) -> Observation | None:
+        if topic.kind == "OccupancyGrid":
+            pose = pose @ rigid(np.array(pose_numbers(message.info.origin)))
+        checksum, last = zlib.crc32(message.data, zlib.crc32(pose.tobytes())), self._last_maps.get(topic)
+        self._last_maps[topic] = checksum
+        if checksum == last or not len(message.data):
+            return None
+        if topic.kind == "PointCloud2":
+            return Cloud(points=moved(pose, cloud_points(message, np.float64)), replaces=True)
+        # The message holds 0.05 as float32, and the error would add up across the map.
+        return Grid(cells=grid_cells(message), resolution=round(message.info.resolution, 7), map_from_grid=pose)
+
+    def _mounts(self) -> list[np.ndarray]:
+        """The range sensor's pose in each frame that is fixed to it."""
+        poses = (self._tree.lookup(frame, self.plan.sensor, _ALWAYS) for frame in self._tree.fixed_to(self.plan.sensor))
+        return [pose for pose in poses if pose is not None]
+
+
+_REMEDY = "If tf lacks that frame, give its place on the robot in the setting ros.mounts."
