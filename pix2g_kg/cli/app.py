@@ -9,6 +9,7 @@ import sys
 
 import typer
 
+from pix2g_kg.cli.build import build
 from pix2g_kg.cli.changes import changes
 from pix2g_kg.cli.export import export
 from pix2g_kg.cli.query import query
@@ -23,6 +24,7 @@ def pix2g() -> None:
     """Turn LiDAR and camera data into a graph of buildings, storeys, rooms, doors and objects."""
 
 
+app.command()(build)
 app.command()(query)
 app.command()(changes)
 app.command()(export)

@@ -19,3 +19,7 @@ Neo4j = Annotated[
     ),
 ]
 SiteId = Annotated[str | None, typer.Option("--site", help="Which site, where one Neo4j holds several.")]
+Append = Annotated[bool, typer.Option("--append", help="Add this input to the site that is in the folder.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Drop the site that is in the folder, and start afresh.")]
+RobotName = Annotated[str | None, typer.Option("--robot", help="Name of the robot that the input comes from.")]
+SettingsFile = Annotated[Path | None, typer.Option("--settings", help="A TOML file of settings.")]

@@ -31,8 +31,10 @@ class GraphDraft:
     def __init__(self, site: str, graph: Graph | None = None, counters: dict[str, int] | None = None) -> None:
         self.site = site
         self.graph = graph or Graph()
-        self.counters = counters or {}
+        self.counters = {} if counters is None else counters
         self.now = 0.0
+        self.latest = 0.0
+        """Time of the last delta. Robots' clocks differ, and the log must not run backwards."""
         self.pins: dict[str, dict[str, Any]] = {}
         """Properties that an operator has fixed, by uid. They outrank whatever `put` is given."""
         self._nodes_before: dict[str, Node | None] = {}
@@ -114,7 +116,7 @@ class GraphDraft:
         delta = GraphDelta(
             site=self.site,
             seq=self.graph.seq + 1,
-            time=self.now,
+            time=max(self.latest, self.now),
             nodes=tuple(nodes[u] for u, old in self._nodes_before.items() if u in nodes and nodes[u] != old),
             edges=tuple(edges[k] for k, old in self._edges_before.items() if k in edges and edges[k] != old),
             removed_nodes=tuple(u for u, old in self._nodes_before.items() if old and u not in nodes),
@@ -123,6 +125,7 @@ class GraphDraft:
         self._nodes_before, self._edges_before = {}, {}
         if not (delta.nodes or delta.edges or delta.removed_nodes or delta.removed_edges):
             return None
+        self.latest = delta.time
         self.graph.apply(GraphDelta(site=self.site, seq=delta.seq, time=delta.time))
         return delta
 

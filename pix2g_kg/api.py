@@ -1,0 +1,93 @@
+"""What `import pix2g_kg` offers: the command's operations, as typed calls."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pix2g_kg.queries.reader import DEFAULT_DB, Reader
+from pix2g_kg.schema.errors import InputError, QueryLimitError
+
+if TYPE_CHECKING:
+    from pix2g_kg.mapping.live import LiveMapper
+    from pix2g_kg.mapping.offline import Built, Report
+    from pix2g_kg.schema.settings import Settings
+
+PathLike = str | os.PathLike[str]
+
+
+def build(
+    *inputs: PathLike,
+    db: PathLike = DEFAULT_DB,
+    neo4j: str | None = None,
+    append: bool = False,
+    replace: bool = False,
+    online: bool = False,
+    robot: str | None = None,
+    settings: Settings | None = None,
+    report: Report = lambda *_: None,
+) -> Built:
+    """Maps files into the site folder `db`. Given the same input again it resumes, or does nothing.
+
+    `online` replays a recording as a robot would map it, delta by delta, so that the site has a history.
+    """
+    from pix2g_kg.mapping.offline import build_site
+
+    if not inputs:
+        raise InputError("Give at least one map, cloud, recording or design model to build from.")
+    if append and replace:
+        raise InputError("--append keeps the site and --replace drops it. Give one of them.")
+    return build_site(
+        inputs,
+        Path(db),
+        neo4j=neo4j,
+        append=append,
+        replace=replace,
+        online=online,
+        robot=robot,
+        settings=settings,
+        report=report,
+    )
+
+
+def live(db: PathLike = DEFAULT_DB, *, neo4j: str | None = None, settings: Settings | None = None) -> LiveMapper:
+    """Online mode, for observations from Python. Use it as a context manager."""
+    from pix2g_kg.mapping.live import LiveMapper
+
+    return LiveMapper(Path(db), neo4j, settings)
+
+
+class Site:
+    """A site to ask questions of. It is always current, even while another process maps."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.graph = reader.graph
+
+    def query(self, cypher_or_name: str, /, **params: Any) -> list[dict[str, Any]]:
+        """Raises `QueryLimitError` rather than return part of an answer; `reader.query` takes other limits."""
+        result = self.reader.query(cypher_or_name, params)
+        if result.truncated:
+            raise QueryLimitError(f"The answer has more than {len(result.rows):,} rows. Page it with SKIP and LIMIT.")
+        return result.rows
+
+    def export(self, path: PathLike, *, schema: str = "IFC4") -> list[Path]:
+        """The extension picks the format. Returns the files written."""
+        from pix2g_kg.exporters.formats import export_from
+
+        return export_from(self.reader, Path(path), schema=schema)
+
+    def close(self) -> None:
+        self.reader.close()
+
+    def __enter__(self) -> Site:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open(db: PathLike | None = None, *, neo4j: str | None = None, site: str | None = None) -> Site:
+    """A site folder, a site in Neo4j, or both. With neither, ./pix2g-site."""
+    return Site(Reader(None if db is None else Path(db), neo4j, site))

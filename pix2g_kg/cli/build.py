@@ -1,0 +1,67 @@
+"""pix2g build"""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pix2g_kg.cli.options import DEFAULT_DB, Append, Db, Neo4j, Replace, RobotName, SettingsFile
+from pix2g_kg.cli.progress import progress
+from pix2g_kg.schema.errors import InputError
+
+if TYPE_CHECKING:
+    from pix2g_kg.schema.settings import Settings
+
+
+def build(
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Maps, clouds, recordings or an IFC model.")],
+    db: Db = None,
+    neo4j: Neo4j = None,
+    append: Append = False,
+    replace: Replace = False,
+    online: Annotated[bool, typer.Option("--online", help="Map a recording delta by delta, as a robot would.")] = False,
+    robot: RobotName = None,
+    settings: SettingsFile = None,
+    units: Annotated[str | None, typer.Option(help="Length unit of a cloud: m, cm, mm, ft or in.")] = None,
+    up: Annotated[str | None, typer.Option(help="The axis that points up: z, -z, y, -y, x or -x.")] = None,
+    crs: Annotated[str | None, typer.Option(help="Coordinate system of the input, such as EPSG:25832.")] = None,
+    segmenter: Annotated[str | None, typer.Option(help="learned or classical.")] = None,
+) -> None:
+    """Map files into a site. Each input's format is detected."""
+    from pix2g_kg import api
+
+    chosen = chosen_settings(settings, units=units, up=up, crs=crs, segmenter=segmenter)
+    with progress() as report:
+        built = api.build(
+            *inputs,
+            db=db or DEFAULT_DB,
+            neo4j=neo4j,
+            append=append,
+            replace=replace,
+            online=online,
+            robot=robot,
+            settings=chosen,
+            report=report,
+        )
+    counts = Counter(node.label for node in built.graph.nodes.values())
+    labels = [label for label in ("Building", "Storey", "Room", "Door", "Wall", "Object") if counts[label]]
+    summary = ", ".join(f"{counts[label]} {label.lower()}{'s' * (counts[label] > 1)}" for label in labels)
+    typer.echo(f"{db or DEFAULT_DB}{'' if built.changed else ' has this input already'}: {summary}")
+
+
+def chosen_settings(file: Path | None, **options: str | None) -> Settings | None:
+    """None if nothing was chosen, so that a site keeps the settings that it was built with."""
+    import msgspec
+
+    from pix2g_kg.schema.settings import Settings, load_settings
+
+    given = {name: value for name, value in options.items() if value is not None}
+    if not given:
+        return load_settings(file) if file else None
+    try:
+        return msgspec.convert((msgspec.to_builtins(load_settings(file)) if file else {}) | given, Settings)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{str(error).replace('`$.', '`--')}. See `pix2g build --help` for the choices.") from None

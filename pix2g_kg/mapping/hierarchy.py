@@ -1,0 +1,142 @@
+"""The upper part of the tree: which building and storey each room, wall and opening belongs to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from statistics import median
+
+import shapely
+from shapely import Geometry
+
+from pix2g_kg.mapping.draft import GraphDraft, number_of
+from pix2g_kg.mapping.identities import heirs
+from pix2g_kg.mapping.shapes import ShapeIndex, wkt
+from pix2g_kg.mapping.stitching import polygons_of
+from pix2g_kg.schema.graph import Node
+from pix2g_kg.structure.buildings import OPEN_SPACE, group_buildings
+from pix2g_kg.structure.storeys import Floor
+
+USUAL_STOREY_HEIGHT = 2.8
+"""Metres, for a storey until its rooms or the floor above say more."""
+_GROUND = -1
+"""Buildings are indexed on a level of their own."""
+_OUTGROWN = 4.0
+"""Square metres of room outside a building's footprint that make a live update redraw it."""
+
+
+def nearest_level(elevations: Sequence[float], z: float) -> int:
+    return min(range(len(elevations)), key=lambda level: abs(elevations[level] - z))
+
+
+class Hierarchy:
+    def __init__(self, draft: GraphDraft, index: ShapeIndex, floors: Sequence[Floor]) -> None:
+        self._draft, self._graph, self._index, self._floors = draft, draft.graph, index, floors
+        for building in self._graph.labelled("Building"):
+            index.add(building, _GROUND)
+        for storey in self._graph.labelled("Storey"):
+            for node in self._graph.targets(storey.uid, "CONTAINS"):
+                if node.label not in ("Object", "Scene"):
+                    index.add(node, self.level_of(storey))
+
+    def level_of(self, storey: Node) -> int:
+        return nearest_level([floor.elevation for floor in self._floors], storey["elevation"])
+
+    def storey_around(self, shape: Geometry, level: int) -> str | None:
+        for building in self._index.near("Building", _GROUND, shape):
+            if storey := self._find_storey(building, level):
+                return storey
+        return None
+
+    def house(self, room: str) -> None:
+        """Gives one new or grown room its storey, at a cost that depends on its surroundings alone."""
+        footprint, level = self._index[room], self._index.level_of(room)
+        near = self._index.near("Building", _GROUND, footprint, OPEN_SPACE)
+        uid = max(near, key=lambda uid: near[uid].area) if near else self._draft.new_uid("Building")
+        if len(near) != 1 or (footprint - near[uid]).area > _OUTGROWN:
+            parts = [group_buildings([footprint])[0][0], *near.values()]
+            outline = shapely.union_all(parts)
+            if len(polygons_of(outline)) > 1:
+                outline = shapely.union_all([shape for shape, _ in group_buildings(parts)])
+            self._put_building(uid, outline)
+        self._draft.set_parent(room, self._storey(uid, level))
+        for other in near.keys() - {uid}:
+            self._dissolve(other, uid)
+
+    def regroup(self) -> None:
+        """Works out all buildings and storeys afresh."""
+        rooms = sorted((room.uid for room in self._graph.labelled("Room")), key=number_of)
+        groups = group_buildings([self._index[room] for room in rooms]) if rooms else []
+        known = {node.uid: self._index[node.uid] for node in self._by_number("Building")}
+        uids, successors = heirs(known, [outline for outline, _ in groups])
+        kept = [uid or self._draft.new_uid("Building") for uid in uids]
+        for uid, (outline, members) in zip(kept, groups, strict=True):
+            self._put_building(uid, outline)
+            for room in (rooms[member] for member in members):
+                storey = self._storey(uid, self._index.level_of(room))
+                self._draft.set_parent(room, storey)
+                walls = self._graph.sources(room, "BOUNDS")
+                hosted = [opening for wall in walls for opening in self._graph.targets(wall.uid, "HOSTS")]
+                for part in walls + hosted + self._graph.sources(room, "CONNECTS"):
+                    if self._index.level_of(part.uid) == self._index.level_of(room):
+                        self._draft.set_parent(part.uid, storey)
+        for uid in sorted(known.keys() - set(kept)):
+            self._dissolve(uid, kept[successors[uid]] if uid in successors else None)
+        for storey in self._by_number("Storey"):
+            if not self._graph.targets(storey.uid, "CONTAINS", "Room"):
+                self._empty(storey.uid, None)
+        for uid in kept:
+            self._number_storeys(uid)
+
+    def _by_number(self, label: str) -> list[Node]:
+        return sorted(self._graph.labelled(label), key=lambda node: number_of(node.uid))
+
+    def _put_building(self, uid: str, outline: Geometry) -> None:
+        z = self._graph.nodes[uid]["z"] if uid in self._graph.nodes else 0.0
+        self._draft.put("Building", uid, footprint=wkt(outline), x=outline.centroid.x, y=outline.centroid.y, z=z)
+        self._draft.set_parent(uid, self._graph.labelled("Site")[0].uid)
+        self._index.add(self._graph.nodes[uid], _GROUND)
+
+    def _find_storey(self, building: str, level: int) -> str | None:
+        return next((s.uid for s in self._graph.targets(building, "CONTAINS") if self.level_of(s) == level), None)
+
+    def _storey(self, building: str, level: int) -> str:
+        uid = self._find_storey(building, level)
+        if uid is None:
+            uid, z, (x, y, _) = (
+                self._draft.new_uid("Storey"),
+                self._floors[level].elevation,
+                self._graph.nodes[building].position,
+            )
+            self._draft.put("Storey", uid, level=0, elevation=z, height=USUAL_STOREY_HEIGHT, x=x, y=y, z=z)
+            self._draft.set_parent(uid, building)
+            self._number_storeys(building)
+        return uid
+
+    def _number_storeys(self, building: str) -> None:
+        storeys = sorted(self._graph.targets(building, "CONTAINS"), key=lambda storey: storey["elevation"])
+        x, y, _ = self._graph.nodes[building].position
+        self._draft.amend(building, z=storeys[0]["elevation"])
+        for number, (storey, above) in enumerate(zip(storeys, [*storeys[1:], None], strict=True)):
+            heights = [room["height"] for room in self._graph.targets(storey.uid, "CONTAINS", "Room")]
+            height = above["elevation"] - storey["elevation"] if above else median(heights or [USUAL_STOREY_HEIGHT])
+            self._draft.amend(storey.uid, level=number, height=height, x=x, y=y)
+
+    def _dissolve(self, building: str, successor: str | None) -> None:
+        for storey in sorted(self._graph.targets(building, "CONTAINS"), key=lambda node: number_of(node.uid)):
+            if successor and not self._find_storey(successor, self.level_of(storey)):
+                self._draft.set_parent(storey.uid, successor)
+            else:
+                self._empty(storey.uid, successor and self._find_storey(successor, self.level_of(storey)))
+        self._draft.retire(building, successor)
+        self._index.remove(building)
+        if successor:
+            self._number_storeys(successor)
+
+    def _empty(self, storey: str, successor: str | None) -> None:
+        for node in self._graph.targets(storey, "CONTAINS"):
+            if successor or node.label in ("Object", "Scene"):
+                self._draft.set_parent(node.uid, successor or self._graph.labelled("Site")[0].uid)
+            else:
+                self._draft.retire(node.uid)
+                self._index.remove(node.uid)
+        self._draft.retire(storey, successor)

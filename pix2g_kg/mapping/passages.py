@@ -1,0 +1,44 @@
+"""The room-to-room edges that follow from doors, stairs and walls."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import Any
+
+import shapely
+
+from pix2g_kg.mapping.draft import GraphDraft, number_of
+from pix2g_kg.schema.graph import Node
+
+
+def link_neighbours(draft: GraphDraft, room: str) -> None:
+    """Derives the room's LEADS_TO edges, both ways, from CONNECTS."""
+    graph = draft.graph
+    ways: dict[str, dict[str, Any]] = {}
+    for passage in sorted(graph.sources(room, "CONNECTS"), key=lambda node: (node.label, number_of(node.uid))):
+        for other in graph.targets(passage.uid, "CONNECTS"):
+            if other.uid != room:
+                distance = _distance(graph.nodes[room], passage, other)
+                if other.uid not in ways or distance < ways[other.uid]["distance"]:
+                    ways[other.uid] = {"distance": distance, "width": passage["width"], "via": passage.uid}
+    for other in graph.targets(room, "LEADS_TO"):
+        if other.uid not in ways:
+            draft.remove_edge(room, "LEADS_TO", other.uid)
+            draft.remove_edge(other.uid, "LEADS_TO", room)
+    for uid, props in ways.items():
+        draft.add_edge(room, "LEADS_TO", uid, **props)
+        draft.add_edge(uid, "LEADS_TO", room, **props)
+
+
+def set_adjacent(draft: GraphDraft, room: str, other: str, adjacent: bool) -> None:
+    for start, end in ((room, other), (other, room)):
+        (draft.add_edge if adjacent else draft.remove_edge)(start, "ADJACENT_TO", end)
+
+
+def _distance(room: Node, passage: Node, other: Node) -> float:
+    lower, upper = sorted((room, other), key=lambda node: (node["z"], node.uid))
+    through = [passage.position]
+    if "path" in passage.props:
+        through = shapely.get_coordinates(shapely.from_wkt(passage["path"]), include_z=True).tolist()
+    return round(sum(itertools.starmap(math.dist, itertools.pairwise([lower.position, *through, upper.position]))), 3)

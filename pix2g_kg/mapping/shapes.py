@@ -1,0 +1,90 @@
+"""The shapes of the graph's rooms, walls and openings, indexed by where they are."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import shapely
+from shapely import Geometry
+
+from pix2g_kg.mapping.draft import number_of
+from pix2g_kg.schema.graph import Node
+from pix2g_kg.structure.plan import Opening, RoomShape
+
+_SQUARE = 16.0
+"""Metres along each side of the index's squares: a few rooms."""
+
+
+def wkt(shape: Geometry) -> str:
+    """To the millimetre, and still valid after rounding."""
+    rounded = shapely.set_precision(shape, 0.001)
+    largest = max(shapely.get_parts(rounded), key=lambda part: part.area, default=shape)
+    return shapely.to_wkt(shapely.orient_polygons(largest), rounding_precision=3)
+
+
+def shape_of(node: Node) -> Geometry:
+    """Footprint, axis or threshold."""
+    if text := node.props.get("footprint") or node.props.get("axis"):
+        return shapely.from_wkt(text)
+    return threshold(node.position[:2], node["yaw"], node["width"])
+
+
+def threshold(centre: tuple[float, ...], yaw: float, width: float) -> shapely.LineString:
+    dx, dy = math.cos(yaw) * width / 2, math.sin(yaw) * width / 2
+    return shapely.LineString([(centre[0] - dx, centre[1] - dy), (centre[0] + dx, centre[1] + dy)])
+
+
+def room_shape(node: Node, footprint: Geometry, frontier: Geometry) -> RoomShape:
+    measured, spot = node.props.get("height_measured", True), node.position[:2]
+    return RoomShape(footprint, spot, node["floor_z"], node["height"], measured, node["explored"], frontier)
+
+
+def opening_shape(node: Node, sides: tuple[tuple[float, float], ...]) -> Opening:
+    measured = node.props.get("height_measured", True)
+    centre = node.position[:2]
+    return Opening(node["type"], centre, node["yaw"], node["width"], node["z"], node["height"], measured, sides)
+
+
+class ShapeIndex:
+    """Answers come in order of uid, so that a restarted mapper decides as the unbroken one would."""
+
+    def __init__(self) -> None:
+        self._shapes: dict[str, tuple[Geometry, int, str]] = {}
+        self._squares: dict[tuple[int, str, int, int], set[str]] = defaultdict(set)
+
+    def __getitem__(self, uid: str) -> Geometry:
+        return self._shapes[uid][0]
+
+    def __contains__(self, uid: str) -> bool:
+        return uid in self._shapes
+
+    def level_of(self, uid: str) -> int:
+        return self._shapes[uid][1]
+
+    def add(self, node: Node, level: int) -> None:
+        self.remove(node.uid)
+        self._shapes[node.uid] = entry = shape_of(node), level, node.label
+        for square in _squares(*entry):
+            self._squares[square].add(node.uid)
+
+    def remove(self, uid: str) -> None:
+        if entry := self._shapes.pop(uid, None):
+            for square in _squares(*entry):
+                self._squares[square].discard(uid)
+
+    def near(self, label: str, level: int, area: Geometry, distance: float = 0.0) -> dict[str, Geometry]:
+        squares = _squares(area, level, label, distance)
+        uids = sorted({uid for square in squares for uid in self._squares.get(square, ())}, key=number_of)
+        shapes = [self[uid] for uid in uids]
+        hits = shapely.dwithin(area, shapes, distance) if shapes else []
+        return {uid: shape for uid, shape, hit in zip(uids, shapes, hits, strict=True) if hit}
+
+
+def _squares(shape: Geometry, level: int, label: str, margin: float = 0.0) -> Iterator[tuple[int, str, int, int]]:
+    if not shape.is_empty:
+        left, bottom, right, top = shape.bounds
+        for row in range(int((bottom - margin) // _SQUARE), int((top + margin) // _SQUARE) + 1):
+            for col in range(int((left - margin) // _SQUARE), int((right + margin) // _SQUARE) + 1):
+                yield level, label, row, col

@@ -1,0 +1,107 @@
+"""Joins the rooms found in one window to those known around it, so that no update has to see a whole corridor."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import shapely
+from shapely import Geometry, Polygon
+
+from pix2g_kg.structure.plan import RoomShape
+
+EDGE = 0.8
+"""Metres. A room that comes this near a window's edge may run on beyond it."""
+SMALLEST_ROOM = 1.0
+"""Square metres."""
+_GRAZE = 0.2
+"""Square metres of overlap that come from two estimates of one wall."""
+_SLIVER = 0.1
+"""Half the width, in metres, of the strips left where a wall's estimate has moved."""
+_SEAM = 0.015
+"""Metres by which an outline may be straightened where two estimates of it meet."""
+
+_Part = tuple[Geometry, RoomShape]
+
+
+def stitch(
+    found: Sequence[RoomShape], known: Sequence[RoomShape], window: Polygon, core: Polygon
+) -> tuple[list[RoomShape], Geometry]:
+    """Returns the rooms that replace `known` (the same objects where untouched), and the area decided anew."""
+    inner = window.buffer(-EDGE, join_style="mitre")
+    in_core = [room.footprint for room in known if _overlap(room.footprint, core) > _GRAZE]
+    found = [room for room in found if any(_overlap(room.footprint, area) > _GRAZE for area in (core, *in_core))]
+    whole = [room for room in found if inner.contains(room.footprint)]
+    cut = [room for room in found if not inner.contains(room.footprint)]
+    trusted = shapely.union_all([core, *(room.footprint for room in whole if not core.contains(room.footprint))])
+    untouched = [room for room in known if _overlap(room.footprint, trusted) <= _GRAZE]
+    outside = [
+        (piece, room)
+        for room in known
+        if not any(room is other for other in untouched)
+        for piece in polygons_of(_without_slivers(room.footprint - trusted))
+    ]
+    taken = shapely.union_all([piece for piece, _ in outside] + [room.footprint for room in untouched]) if cut else None
+    groups: list[list[_Part]] = [[(_without_slivers(room.footprint - taken), room)] for room in cut]
+    group_of = list(groups)
+    for piece, room in outside:
+        linked = [group_of[index] for index in _continuations(piece, cut, window, core)]
+        if linked or not inner.contains(piece):
+            joined = [(piece, room), *(part for group in groups if any(group is g for g in linked) for part in group)]
+            groups = [group for group in groups if not any(group is g for g in linked)] + [joined]
+            group_of = [joined if any(group is g for g in linked) else group for group in group_of]
+    return [*untouched, *whole, *(room for group in groups for room in joined_rooms(group, _SEAM))], trusted
+
+
+def joined_rooms(parts: Sequence[_Part], gap: float) -> list[RoomShape]:
+    """One room from parts at most twice `gap` apart, or more where they do not meet. The first part's spot wins."""
+    grown = shapely.union_all([shapely.buffer(area, gap, join_style="mitre") for area, _ in parts])
+    total = sum(area.area for area, _ in parts)
+    largest = max(parts, key=lambda part: part[0].area)[1]
+    walled = shapely.union_all([_walled(room) for _, room in parts])
+    rooms = []
+    for footprint in polygons_of(grown.buffer(-gap, join_style="mitre").simplify(_SEAM)):
+        if footprint.area >= SMALLEST_ROOM:
+            spots = (room.spot for _, room in parts if shapely.contains_xy(footprint, *room.spot))
+            spot = next(spots, None) or shapely.maximum_inscribed_circle(footprint, 0.1).coords[0]
+            explored = sum(area.area * room.explored for area, room in parts) / total
+            frontier = shapely.MultiLineString(_lines_of(footprint.boundary - walled))
+            rooms.append(
+                replace(largest, footprint=footprint, spot=(spot[0], spot[1]), explored=explored, frontier=frontier)
+            )
+    return rooms
+
+
+def _lines_of(edges: Geometry) -> list[Geometry]:
+    return [line for line in shapely.get_parts(shapely.line_merge(edges)) if line.length > 4 * _SLIVER]
+
+
+def _walled(room: RoomShape) -> Geometry:
+    """A strip along the part of the outline where the room was seen to end."""
+    edges = room.footprint.boundary
+    if not room.frontier.is_empty:
+        edges -= room.frontier.buffer(_SEAM, quad_segs=1)
+    return edges.buffer(_SLIVER, quad_segs=1)
+
+
+def polygons_of(area: Geometry) -> list[Polygon]:
+    return [part for part in shapely.get_parts(area) if isinstance(part, Polygon) and not part.is_empty]
+
+
+def _continuations(piece: Polygon, cut: Sequence[RoomShape], window: Polygon, core: Polygon) -> list[int]:
+    """The cut rooms that a known piece runs on from: both estimates give them the same part of the margin."""
+    in_margin = _overlap(piece, window)
+    return [
+        index
+        for index, room in enumerate(cut)
+        if (shared := _overlap(piece, room.footprint)) > 0
+        and shared > 0.5 * min(in_margin, room.footprint.area - _overlap(room.footprint, core))
+    ]
+
+
+def _overlap(a: Geometry, b: Geometry) -> float:
+    return a.intersection(b).area if a.intersects(b) else 0.0
+
+
+def _without_slivers(area: Geometry) -> Geometry:
+    return area.buffer(-_SLIVER, join_style="mitre").buffer(_SLIVER, join_style="mitre") & area

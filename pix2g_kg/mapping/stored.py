@@ -1,0 +1,68 @@
+"""The map as other processes read it from the site folder."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from pix2g_kg.mapping.checkpoint import Checkpoint
+from pix2g_kg.mapping.hierarchy import nearest_level
+from pix2g_kg.store.folder import SiteFolder
+from pix2g_kg.structure.sparse_map import SparseMap, tile_name
+from pix2g_kg.structure.storeys import Floor
+from pix2g_kg.structure.submaps import Sweep
+from pix2g_kg.structure.tiles import TileView
+from pix2g_kg.structure.topdown import CELL, TopDown
+from pix2g_kg.structure.voxels import corner_of, places_in
+from pix2g_kg.structure.windows import assemble
+
+LASER_HEIGHT = 0.3
+"""Metres above the floor at which the cells of a 2-D map are drawn as points."""
+
+
+class StoredMap:
+    """Cheap to make, and each call reads what is committed then. A site from a design model has an empty map."""
+
+    def __init__(self, folder: SiteFolder) -> None:
+        self._folder = folder
+        self._shelf = Checkpoint(folder)
+
+    def is_empty(self) -> bool:
+        return self._folder.state("map/count") is None
+
+    def top_down(self, elevation: float, bounds: tuple[float, float, float, float]) -> TopDown:
+        """The storey nearest that elevation, as last segmented, within left, bottom, right and top."""
+        left, bottom, right, top = (value / CELL for value in bounds)
+        box = math.floor(bottom), math.floor(left), math.floor(top) + 1, math.floor(right) + 1
+        floors = self._floors()
+        if not floors:
+            return assemble({}, box, elevation)
+        level = nearest_level([floor.elevation for floor in floors], elevation)
+        views = {place: self._shelf.get(tile_name("view", (level, *place)), TileView) for place in places_in(*bounds)}
+        return assemble({place: view for place, view in views.items() if view}, box, floors[level].elevation)
+
+    def points(self) -> Iterator[np.ndarray]:
+        """(n, 3) chunks, with a point for each voxel and for each occupied cell of a 2-D map."""
+        floors, sparse = self._floors(), SparseMap(Checkpoint(self._folder))
+        keys = sparse.keys()
+        for start in range(0, len(keys), 64):
+            for key, tile in sparse.tiles(keys[start : start + 64]).items():
+                rows, cols = np.nonzero(tile.odds > 0)
+                flat = np.column_stack([(cols + 0.5) * CELL, (rows + 0.5) * CELL, np.full(len(rows), LASER_HEIGHT)])
+                points = np.concatenate([tile.voxels.means.T, flat]) + corner_of(key[1:])
+                if len(points):
+                    points[:, 2] += floors[key[0]].height_at(points)
+                    yield points
+
+    def trails(self) -> dict[str, np.ndarray]:
+        """For each robot, (n, 4) time, x, y and z of its sensor at each sweep that is kept."""
+        trails = defaultdict(list)
+        for sweep in sorted(self._shelf.values("map/sweep/", Sweep), key=lambda sweep: sweep.number):
+            trails[sweep.robot].append((sweep.time, *sweep.map_from_sensor[:3, 3]))
+        return {robot: np.array(trail) for robot, trail in trails.items()}
+
+    def _floors(self) -> list[Floor]:
+        return self._shelf.get("map/floors", list[Floor]) or []

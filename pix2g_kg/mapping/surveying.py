@@ -1,0 +1,69 @@
+"""From one window of the map to the rooms and openings in it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pix2g_kg.mapping.checkpoint import Checkpoint
+from pix2g_kg.mapping.evidence import Evidence
+from pix2g_kg.schema.settings import Settings
+from pix2g_kg.structure import sheets
+from pix2g_kg.structure.birdseye import next_threshold
+from pix2g_kg.structure.plan import Plan
+from pix2g_kg.structure.sparse_map import tile_name
+from pix2g_kg.structure.storeys import Floor
+from pix2g_kg.structure.survey import survey
+from pix2g_kg.structure.tiles import TileView
+from pix2g_kg.structure.topdown import Segmentation, TopDown
+from pix2g_kg.structure.windows import Window, assemble, outline_of, trimmed
+
+NOTABLE_DRIFT = 0.1
+"""Metres. A robot's floor that strays less from its level is taken as flat."""
+
+
+def survey_window(window: Window, evidence: Evidence, checkpoint: Checkpoint, settings: Settings) -> Plan:
+    """Also saves each tile's view, which is the map that other processes read."""
+    keys = [key for key in window.tiles() if key in evidence.map]
+    views = {}
+    for key, tile in evidence.map.tiles(keys).items():
+        view = checkpoint.get(tile_name("view", key), TileView)
+        if view is None or key in evidence.changes:
+            previous, view = view and view.threshold, tile.view()
+            view.threshold = next_threshold(previous, view.columns) if len(tile.weights) else 0.0
+            checkpoint.put(tile_name("view", key), view)
+        views[key[1:]] = view
+    box = trimmed(views, window.box)
+    if box is None:
+        return Plan((), ())
+    floor = _floor_in(window, evidence)
+    top_down = assemble(views, box, floor.elevation)
+    points = evidence.map.points(keys, outline_of(box).bounds)
+    points[:, 2] += floor.elevation
+    return survey(top_down, _segment(top_down, settings), points if len(points) else None, floor)
+
+
+def _segment(view: TopDown, settings: Settings) -> Segmentation:
+    if settings.segmenter == "classical":
+        from pix2g_kg.structure import classical
+
+        return classical.segment(view)
+    from pix2g_kg.structure import learned
+
+    return learned.segment(view)
+
+
+def _floor_in(window: Window, evidence: Evidence) -> Floor:
+    """The level's floor or, where a robot's height has drifted, the floor as its sweeps found it."""
+    floor = evidence.floors[window.level]
+    sweeps = {sweep.number: sweep for key in window.tiles(window.core) for sweep in evidence.map.sweeps_in(key)}
+    feet = np.array([sweep.map_from_sensor[:3, 3] - (0, 0, sweep.height) for _, sweep in sorted(sweeps.items())])
+    if not len(feet) or np.abs(feet[:, 2] - floor.elevation).max() < NOTABLE_DRIFT:
+        return floor
+    feet = feet[:: len(feet) // 500 + 1]
+    left, bottom, right, top = outline_of(window.box).bounds
+    x, y = (
+        np.arange(low, high + sheets.TILE, sheets.TILE) + sheets.TILE / 2
+        for low, high in ((left, right), (bottom, top))
+    )
+    nearest = ((x[None, :, None] - feet[:, 0]) ** 2 + (y[:, None, None] - feet[:, 1]) ** 2).argmin(2)
+    return Floor(floor.elevation, (left, bottom), feet[nearest, 2])
