@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import pkgutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.schema.graph import Graph
@@ -20,26 +21,28 @@ IFC_SCHEMAS = ("IFC4", "IFC2X3")
 class Format(NamedTuple):
     meaning: str
     media_type: str
+    writer: str
+    """Module and function under this package. It takes the graph and the path, and then `takes`."""
+    takes: Literal["schema", "stored"] | None = None
     needs_map: bool = False
     """The graph is not enough: the points lie in the site folder."""
-    uses_map: bool = False
 
 
-_CLOUD = Format("point cloud coloured by room", "application/octet-stream", needs_map=True, uses_map=True)
+_CLOUD = Format("point cloud coloured by room", "application/octet-stream", "clouds:write_cloud", "stored", True)
 FORMATS = {
-    ".ifc": Format("IFC model", "application/x-step"),
-    ".ifczip": Format("zipped IFC model", "application/zip"),
-    ".ttl": Format("RDF as Turtle", "text/turtle"),
-    ".jsonld": Format("RDF as JSON-LD", "application/ld+json"),
-    ".dsg.json": Format("spark_dsg scene graph", "application/json"),
-    ".json": Format("nested JSON", "application/json"),
-    ".geojson": Format("GeoJSON", "application/geo+json"),
-    ".svg": Format("floor plan", "image/svg+xml"),
-    ".png": Format("floor plan", "image/png"),
-    ".dxf": Format("CAD plan with layers", "image/vnd.dxf"),
-    ".csv": Format("room schedule", "text/csv"),
-    ".yaml": Format("Nav2 map and keep-out mask, in several files", "application/yaml", uses_map=True),
-    ".mcap": Format("bag for RViz and Foxglove", "application/octet-stream", uses_map=True),
+    ".ifc": Format("IFC model", "application/x-step", "ifc.writer:write_ifc", "schema"),
+    ".ifczip": Format("zipped IFC model", "application/zip", "ifc.writer:write_ifc", "schema"),
+    ".ttl": Format("RDF as Turtle", "text/turtle", "rdf.syntax:write_turtle"),
+    ".jsonld": Format("RDF as JSON-LD", "application/ld+json", "rdf.syntax:write_json_ld"),
+    ".dsg.json": Format("spark_dsg scene graph", "application/json", "spark_dsg:write_spark_dsg"),
+    ".json": Format("nested JSON", "application/json", "nested:write_nested"),
+    ".geojson": Format("GeoJSON", "application/geo+json", "geojson:write_geojson"),
+    ".svg": Format("floor plan", "image/svg+xml", "plan.printing:write_plan"),
+    ".png": Format("floor plan", "image/png", "plan.printing:write_plan"),
+    ".dxf": Format("CAD plan with layers", "image/vnd.dxf", "plan.dxf:write_dxf"),
+    ".csv": Format("room schedule", "text/csv", "schedule:write_schedule"),
+    ".yaml": Format("Nav2 map and keep-out mask, in several files", "application/yaml", "nav2:write_nav2"),
+    ".mcap": Format("bag for RViz and Foxglove", "application/octet-stream", "bag:write_bag", "stored"),
     ".ply": _CLOUD,
     ".pcd": _CLOUD,
     ".las": _CLOUD,
@@ -58,19 +61,21 @@ def extension_of(path: Path) -> str:
 def export(graph: Graph, path: Path, *, stored: StoredMap | None = None, schema: str = "IFC4") -> list[Path]:
     """Writes the graph in the format that the extension names, and returns the files written."""
     path = Path(path)
-    extension = extension_of(path)
+    wanted = FORMATS[extension_of(path)]
     if schema.upper() not in IFC_SCHEMAS:
         raise InputError(f"Unknown IFC schema {schema!r}. Choose {' or '.join(IFC_SCHEMAS)}.")
-    if FORMATS[extension].needs_map and stored is None:
+    if wanted.needs_map and stored is None:
         raise InputError(f"{path.name} needs the map's points, which are in the site folder. Name it with --db.")
-    return publish(path, lambda draft: _write(graph, draft, extension, stored, schema.upper()))
+    write = pkgutil.resolve_name(f"{__package__}.{wanted.writer}")
+    extra = [{"schema": schema.upper(), "stored": stored}[wanted.takes]] if wanted.takes else []
+    return publish(path, lambda draft: write(graph, draft, *extra))
 
 
 def export_from(reader: Reader, path: Path, *, schema: str = "IFC4") -> list[Path]:
     """`export` from either engine, with the stored map where the format has a use for it."""
     wanted = FORMATS[extension_of(Path(path))]
     graph, stored = reader.graph(), None
-    if wanted.uses_map:
+    if wanted.takes == "stored":
         from pix2g_kg.mapping.stored import StoredMap
 
         try:
@@ -91,15 +96,3 @@ def publish(path: Path, write: Callable[[Path], None]) -> list[Path]:
             return [draft.replace(path.with_name(draft.name)) for draft in drafts]
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place or name.") from error
-
-
-def _write(graph: Graph, path: Path, extension: str, stored: StoredMap | None, schema: str) -> None:
-    match extension:
-        case ".svg" | ".png":
-            from pix2g_kg.exporters.plan.printing import write_plan
-
-            write_plan(graph, path)
-        case ".ifc" | ".ifczip":
-            from pix2g_kg.exporters.ifc.writer import write_ifc
-
-            write_ifc(graph, path, schema)

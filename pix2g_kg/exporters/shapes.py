@@ -22,7 +22,7 @@ ASSUMED_THICKNESS = 0.15
 TREAD = 0.28
 """Metres of going in a usual step. Stairs are drawn with it, since their steps are not counted."""
 FAR = 2000.0
-"""Metres from the origin beyond which single precision, which viewers use, gets coarser than a tenth of a millimetre."""
+"""Metres from the origin beyond which single precision, which viewers use, is too coarse for clean joints."""
 
 
 def site_of(graph: Graph) -> Node:
@@ -141,3 +141,14 @@ def seat(graph: Graph, opening: Node) -> tuple[Point2, float, float]:
 def opening_outline(graph: Graph, opening: Node, overshoot: float = 0.0) -> Polygon:
     centre, yaw, depth = seat(graph, opening)
     return rectangle(centre, yaw, opening["width"], depth + 2 * overshoot)
+
+
+def outline_of(graph: Graph, node: Node) -> shapely.Geometry:
+    """The one shape that best stands for any node in plan."""
+    if "footprint" in node.props:
+        return shapely.orient_polygons(footprint(node))
+    if node.label == "Wall":
+        return shapely.LineString(axis(node))
+    if node.label in ("Door", "Window"):
+        return opening_outline(graph, node)
+    return object_outline(node) if node.label == "Object" else shapely.Point(node.position[:2])

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import shapely
 
-from pix2g_kg.schema.graph import Edge, Graph, Node
+from pix2g_kg.schema.graph import Edge, Graph, GraphDelta, Node
+from pix2g_kg.store.folder import SiteFolder
 
 AWKWARD = "<script>'})--\"=1+1\\X2\\ é房🚪\n#1=&;%%d"
 
@@ -125,3 +126,11 @@ def awkward_office():
         change(graph, uid, name=AWKWARD)
     change(graph, "s1:object:1", type=AWKWARD)
     return change(graph, "s1:room:2", name="=1+1", type=AWKWARD)
+
+
+def saved(graph, path):
+    """A site folder that holds the graph."""
+    with SiteFolder.open(path, write=True) as folder:
+        nodes, edges = tuple(graph.nodes.values()), tuple(graph.edges.values())
+        folder.commit([GraphDelta(site=folder.site, seq=1, time=1.7e9, nodes=nodes, edges=edges)], {})
+    return path

@@ -16,7 +16,7 @@ DETAIL = 0.8
 """Size of the lines under the name, as a share of the name's."""
 
 
-def room_label(room: Node, outline: Polygon, furniture: shapely.Geometry) -> list[Text]:
+def room_label(room: Node, outline: Polygon, furniture: shapely.Geometry, shorten: bool = True) -> list[Text]:
     name = one_line(room["name"])
     told = room["type"] == UNKNOWN or room["type"] in name.lower()
     details = [*([] if told else [one_line(room["type"])]), f"{room['area']:.1f} m²"]
@@ -42,7 +42,7 @@ def room_label(room: Node, outline: Polygon, furniture: shapely.Geometry) -> lis
     for row, line in enumerate(lines):
         drop = size * (LEADING * (row - (len(lines) - 1) / 2) * 0.92 + 0.35)
         own = size * (DETAIL if row else 1)
-        line = shortened(line, own, max(1.1 * (down if upright else across), 10 * own * 0.57))
+        line = shortened(line, own, max(1.1 * (down if upright else across), 10 * own * 0.57)) if shorten else line
         at = (x + drop, y) if upright else (x, y + drop)
         texts.append(Text(line, *at, own, GREY if row else INK, "middle", not row, upright))
     return texts

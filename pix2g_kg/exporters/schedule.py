@@ -1,0 +1,47 @@
+"""The room schedule, as CSV."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from pix2g_kg.exporters import shapes
+from pix2g_kg.exporters.global_ids import global_id
+from pix2g_kg.queries.tables import csv_text
+from pix2g_kg.schema.graph import Graph, Node
+
+COLUMNS = (
+    *("building", "storey", "number", "name", "type"),
+    *("area_m2", "perimeter_m", "height_m", "height_measured", "volume_m3", "doors", "objects"),
+    *("explored", "confidence", "no_go", "uid", "global_id"),
+)
+
+
+def write_schedule(graph: Graph, path: Path) -> None:
+    rows = [_row(graph, room) for level in shapes.levels(graph) for room in level["Room"]]
+    # Excel reads accents rightly only after a byte order mark.
+    path.write_bytes(csv_text(COLUMNS, rows).encode("utf-8-sig"))
+
+
+def _row(graph: Graph, room: Node) -> list[Any]:
+    above = (shapes.ancestor(graph, room, label) for label in ("Building", "Storey"))
+    things = Counter(thing["type"] for thing in graph.targets(room.uid, "CONTAINS", "Object"))
+    return [
+        *(node["name"] if node else "" for node in above),
+        shapes.room_number(room),
+        room["name"],
+        room["type"],
+        round(room["area"], 2),
+        round(shapes.footprint(room).length, 2),
+        round(room["height"], 2),
+        room.props.get("height_measured"),
+        round(room["area"] * room["height"], 2),
+        len(graph.sources(room.uid, "CONNECTS", "Door")),
+        ", ".join(f"{count} {kind}" for kind, count in sorted(things.items())),
+        room.props.get("explored"),
+        room.props.get("confidence"),
+        room.props.get("no_go", False),
+        room.uid,
+        global_id(room.uid),
+    ]
