@@ -14,6 +14,7 @@ from pix2g_kg.cli.changes import changes
 from pix2g_kg.cli.export import export
 from pix2g_kg.cli.query import query
 from pix2g_kg.cli.sync import sync
+from pix2g_kg.cli.worker import worker
 from pix2g_kg.schema.errors import Pix2gError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -25,6 +26,7 @@ def pix2g() -> None:
 
 
 app.command()(build)
+app.command()(worker)
 app.command()(query)
 app.command()(changes)
 app.command()(export)

@@ -95,7 +95,9 @@ def _shots(folder: Path, files: list[Path], trajectory: Trajectory | None) -> li
     stamped = bool((numbers % 1).any() or numbers.min() > 1e8)
     stamps = in_seconds(numbers) if stamped else _listed_times(folder / "times.txt", numbers)
     poses: list[np.ndarray | None] = [np.eye(4)] * len(files)
-    if trajectory and not (stamped and any(pose is not None for pose in (poses := trajectory.at(stamps)))):
+    if trajectory:
+        poses = trajectory.at(stamps) if stamped else []
+    if trajectory and all(pose is None for pose in poses):
         if len(trajectory.poses) == len(files):
             rows = np.arange(len(files))
         elif (

@@ -76,7 +76,8 @@ def make_plan(survey: Survey, settings: RosSettings) -> Plan:
     unmounted = tuple(root for root in roots if root is not None and not is_fixed(root, settings))
     for root in unmounted:
         notes.append(
-            f"tf does not say where {root} is on the robot, so it is taken to be at {anchoring.body}. If not, set ros.mounts."
+            f"tf does not say where {root} is on the robot, so it is taken to be at {anchoring.body}. "
+            "If not, set ros.mounts."
         )
     return Plan(ranges, tuple(cameras), anchoring, sensor, path, unmounted, tuple(notes))
 
@@ -140,7 +141,7 @@ def _cameras(survey: Survey, sensors: list[Topic], notes: list[str], *, every: b
 
     def nearness(one: Topic, other: Topic) -> tuple[object, ...]:
         same_frame = frame_of(survey.samples[one]) == frame_of(survey.samples[other])
-        shared = os.path.commonprefix([one.name, other.name]).count("/")
+        shared = len(os.path.commonprefix([one.name.split("/"), other.name.split("/")]))
         return same_frame, shared, one.kind != "Detection2DArray" or not _NOT_A_VIEW.search(other.name.lower())
 
     def info_of(topic: Topic) -> Topic:

@@ -55,11 +55,11 @@ class Survey:
 
     def no_poses(self, settings: RosSettings) -> str:
         frames = sorted({frame for child, joint in self.tree.joints.items() for frame in (child, joint.parent)})
+        fixed = settings.map_frame or "a fixed frame such as map or odom"
+        other = f", or name one of {', '.join(frames[:LISTED_TOPICS])} in ros.map_frame" if frames else ""
         return (
-            f"{self.name} has no poses: nothing on /tf or an Odometry topic places its sensors in "
-            f"{settings.map_frame or 'a fixed frame such as map or odom'}. Run a SLAM system on the data and record its "
-            f"/tf too{', or name one of ' + ', '.join(frames[:LISTED_TOPICS]) + ' in ros.map_frame' if frames else ''}. "
-            f"{self.listing()}"
+            f"{self.name} has no poses: nothing on /tf or an Odometry topic places its sensors in {fixed}. "
+            f"Run a SLAM system on the data and record its /tf too{other}. {self.listing()}"
         )
 
     def listing(self) -> str:

@@ -1,0 +1,42 @@
+"""pix2g worker"""
+
+from __future__ import annotations
+
+import signal
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from pix2g_kg.cli.build import chosen_settings
+from pix2g_kg.cli.options import RobotName, SettingsFile
+from pix2g_kg.cli.progress import progress
+
+
+def worker(
+    source: Annotated[str, typer.Argument(help="A recording, or a robot's Foxglove bridge: ws://HOST:8765.")],
+    to: Annotated[str, typer.Option(help="The address of `pix2g serve`. Reads PIX2G_WRITE_TOKEN.")],
+    robot: RobotName = None,
+    settings: SettingsFile = None,
+    images: Annotated[
+        Literal["detect", "send", "ignore"],
+        typer.Option(help="Find objects in colour images here, send them for the mapper to do so, or ignore them."),
+    ] = "detect",
+    spool: Annotated[
+        Path | None, typer.Option(help="Where observations wait for the mapper.", show_default="under ./pix2g-spool")
+    ] = None,
+    spool_mb: Annotated[int, typer.Option(min=50, help="The most that may wait there.")] = 2000,
+) -> None:
+    """Run perception on a robot, and feed a mapper elsewhere."""
+    from pix2g_kg.ingest.sources import open_source
+    from pix2g_kg.service.worker.relay import relay
+    from pix2g_kg.service.worker.sender import Sender
+
+    opened = open_source(source, chosen_settings(settings), robot=robot)
+    with progress() as report, Sender(to, robot=opened.robot, spool=spool, spool_mb=spool_mb) as sender:
+        if opened.kind == "live":  # It has no end of its own, so being stopped is how it finishes.
+            for stop in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(stop, lambda number, _: (opened.close(), signal.signal(number, signal.SIG_DFL)))
+        relay(opened, sender, images, lambda seq: report("Observations read", seq, opened.count))
+    dropped = f", but for {sender.dropped} observations that the full spool dropped" if sender.dropped else ""
+    typer.echo(f"The mapper has all of {opened.name}{dropped}.")
