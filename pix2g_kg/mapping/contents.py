@@ -49,6 +49,7 @@ class Contents:
         camera = self._head.cameras.setdefault(frame.robot, Camera())
         if not camera.takes(frame):
             return
+        frame = camera.upright(frame)
         shown: list[int] = []
         if frame.detections is not None:
             view = View(frame, points)
@@ -58,7 +59,6 @@ class Contents:
 
     def shift(self, robot: str, new_from_old: Callable[[float], np.ndarray]) -> None:
         """After a loop closure: what `robot` saw at time t moves by `new_from_old(t)`."""
-        self._head.cameras.pop(robot, None)
         self._tracker.shift(robot, new_from_old)
         self._scenes.shift(robot, new_from_old)
         self._take_changes()

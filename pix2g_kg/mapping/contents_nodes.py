@@ -13,7 +13,7 @@ from pix2g_kg.schema.graph import label_of
 from pix2g_kg.schema.vocabulary import OUTDOORS
 from pix2g_kg.semantics.boxes import rests_on
 from pix2g_kg.semantics.nearby import Point3
-from pix2g_kg.semantics.places import kind_of_place
+from pix2g_kg.semantics.places import cue_of, kind_of_place
 from pix2g_kg.semantics.scenes import Scene, Scenes
 from pix2g_kg.semantics.tracker import Tracker
 from pix2g_kg.semantics.tracks import Track, likeness
@@ -138,13 +138,13 @@ class ContentsWriter:
             self._scenes.changed.add(scene.number)
         parent = holder(scene.position)
         tracks = (self._tracker.tracks[number] for number in scene.tracks if number in self._tracker.tracks)
-        objects = {track.uid: track.label for track in tracks if track.uid and track.uid in self._draft.graph.nodes}
+        objects = [track.uid for track in tracks if track.uid and track.uid in self._draft.graph.nodes]
         # What shows through a doorway says nothing about the room that the robot stands in.
-        here = [label for uid, label in objects.items() if self._standing(uid) == (parent, label)]
+        here = [cue for room, cue in map(self._standing, objects) if room == parent]
         kind, confidence = kind_of_place(here, scene.place)
         indoor = scene.place.get(OUTDOORS, 0.0) < 0.5
         self._put(scene, scene.position, parent, type=kind, confidence=confidence, indoor=indoor)
-        self._draft.link(scene.uid, "OBSERVED", list(objects))
+        self._draft.link(scene.uid, "OBSERVED", objects)
 
     def _put(self, thing: Track | Scene, position: Point3, parent: str, **props: object) -> bool:
         uid, before = thing.uid or "", self._standing(thing.uid)
@@ -156,9 +156,12 @@ class ContentsWriter:
         return rewritten
 
     def _standing(self, uid: str | None) -> tuple[str, str]:
-        """The node's parent and type, which are what the type of a room depends on."""
+        """The node's parent and its evidence: what the type of a room depends on."""
         parent = self._draft.graph.parent(uid or "")
-        return (parent.uid, self._draft.graph.nodes[uid]["type"]) if uid and parent else ("", "")
+        if not uid or not parent:
+            return "", ""
+        node = self._draft.graph.nodes[uid]
+        return parent.uid, node["type"] if node.label == "Scene" else cue_of(node, parent)
 
     def _link_support(self, track: Track) -> None:
         nodes = self._draft.graph.nodes

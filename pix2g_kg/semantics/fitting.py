@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from statistics import median
 
+import cv2
 import numpy as np
 
 from pix2g_kg.schema.vocabulary import ObjectClass
@@ -16,6 +17,8 @@ from pix2g_kg.semantics.priors import UNLISTED
 _YAWS = np.radians(np.arange(0, 180, 5))
 _DIRECTIONS = np.stack([np.cos(_YAWS), np.sin(_YAWS)], axis=1).astype(np.float32)
 _QUARTER = len(_YAWS) // 2
+BODY_CELL = 0.12
+"""Metres. Points in touching cells of this size are one body."""
 BOX_SLACK = 0.04
 """Metres by which a point may lie outside a detection's box and still agree with it."""
 
@@ -34,8 +37,38 @@ def agreed_points(sightings: Sequence[Sighting]) -> np.ndarray:
     return points[against <= max(0.4, float(np.median(against)))]
 
 
-def fit_box(sightings: Sequence[Sighting], points: np.ndarray, prior: ObjectClass) -> Box:
-    """Sensors see the near side only, so a side that comes out too short is extended away from them."""
+def own_points(points: np.ndarray, prior: ObjectClass, neighbours: Sequence[Box]) -> np.ndarray:
+    """A table's points less those of the chairs round it, and a chair's less those too far out to be part of it."""
+    if prior.stretches:
+        own = np.ones(len(points), bool)
+        for box in neighbours:
+            own &= ~box.holds(points, BOX_SLACK)
+        own[own] = _main_body(points[own])
+    elif prior is UNLISTED:
+        return points
+    else:
+        middle = np.sort(points[:, :2], axis=0)[len(points) // 2]
+        own = np.hypot(*(points[:, :2] - middle).T) < 0.85 * math.hypot(*prior.size[:2]) + BOX_SLACK
+    return points[own] if own.mean() > 0.2 else points
+
+
+def _main_body(points: np.ndarray) -> np.ndarray:
+    """Which points hang together in plan. All count unless one piece has most: a LiDAR may see only a table's legs."""
+    if not len(points):
+        return np.zeros(0, bool)
+    column, row = ((points[:, :2] - points[:, :2].min(axis=0)) / BODY_CELL).astype(np.intp).T
+    plan = np.zeros((row.max() + 1, column.max() + 1), np.uint8)
+    plan[row, column] = 1
+    piece = cv2.connectedComponents(plan)[1][row, column]
+    largest = piece == np.bincount(piece).argmax()
+    return largest | (largest.mean() < 0.75)
+
+
+def fit_box(sightings: Sequence[Sighting], points: np.ndarray, prior: ObjectClass, faces: Sequence[Box] = ()) -> Box:
+    """Sensors see the near side only, so a side that comes out too short is extended away from them.
+
+    The exception is a thing that `faces` another, as a chair does a table: there the table hides its seat.
+    """
     origin = points[0, :2]
     spans = _DIRECTIONS @ (points[:, :2] - origin).T.astype(np.float32)
     ordered, trim = np.sort(spans, axis=1), len(points) // 50
@@ -44,7 +77,7 @@ def fit_box(sightings: Sequence[Sighting], points: np.ndarray, prior: ObjectClas
     inset = np.abs(np.minimum(spans - low[:, None], high[:, None] - spans))
     looseness = np.minimum(inset[:_QUARTER], inset[_QUARTER:]).mean(axis=1)
     extents = high - low
-    turn = int(np.argmin((looseness + 0.03) * (extents[:_QUARTER] + 0.2) * (extents[_QUARTER:] + 0.2)))
+    turn = int(np.argmin((looseness + 0.08) * (extents[:_QUARTER] + 0.2) * (extents[_QUARTER:] + 0.2)))
     axes = sorted((turn, turn + _QUARTER), key=lambda axis: -extents[axis])
     eyes = (np.array([sighting.eye[:2] for sighting in sightings]) - origin) @ _DIRECTIONS.T
     centre, size = origin.copy(), []
@@ -52,6 +85,9 @@ def fit_box(sightings: Sequence[Sighting], points: np.ndarray, prior: ObjectClas
         start, end = float(low[axis]), float(high[axis])
         lacking = 0.0 if prior is UNLISTED or end - start > 0.7 * usual else 0.9 * usual - (end - start)
         away = float(np.mean((eyes[:, axis] < start) * 1.0 - (eyes[:, axis] > end)))
+        for box in faces:
+            if box.gaps(points.mean(axis=0, keepdims=True))[0, :2].max() < usual + 0.2 and axis == axes[1]:
+                away = math.copysign(1, _DIRECTIONS[axis] @ (box.centre[:2] - origin) - (start + end) / 2)
         centre += _DIRECTIONS[axis] * ((start + end + away * lacking) / 2)
         size.append(max(end - start + lacking, 0.02))
     bottom, top = _heights(sightings, prior)

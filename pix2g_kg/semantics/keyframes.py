@@ -1,32 +1,63 @@
-"""Follows one robot's camera: which frames are worth a look, and where the floor is."""
+"""Follows one robot's camera: which frames are worth a look, which way is up, and where the floor is."""
 
 from __future__ import annotations
 
+import logging
 import math
 
+import msgspec
 import numpy as np
-from msgspec import Struct
 
+from pix2g_kg.ingest.rgbd.conventions import Convention
 from pix2g_kg.schema.observations import Frame
+from pix2g_kg.schema.transforms import motion_between
 
 STEP, TURN, PAUSE = 0.3, math.radians(12), 1.0
 """A frame is a keyframe after this many metres, radians or seconds."""
 FLOOR_MEMORY = 2.0
 """Metres that the camera may move before a higher surface can replace a floor that is out of sight."""
 
+_READINGS = Convention(), Convention(axes="link"), Convention(inverted=True)
+_READINGS_SAY = "", "seem to be for its link frame (x forward) and not its optical frame", "seem to be inverted"
 
-class Camera(Struct):
+_log = logging.getLogger(__name__)
+
+
+class Camera(msgspec.Struct):
     pose: np.ndarray | None = None
     time: float = 0.0
     floor_z: float = math.nan
     floor_seen_from: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    uprightness: list[float] = msgspec.field(default_factory=lambda: [0.0] * len(_READINGS))
+    """For each reading of the pose, the running mean of how nearly the image's down is the map's."""
+    frames: int = 0
+    reading: int = 0
+
+    def upright(self, frame: Frame) -> Frame:
+        """Puts right a pose that is inverted or is for the camera's link frame, either of which fells the camera.
+
+        Frames with depth are left alone: a hand-held camera points anywhere, and their readers compare depth images.
+        """
+        if frame.depth is not None:
+            return frame
+        poses = [reading.map_from_camera(frame.map_from_camera) for reading in _READINGS]
+        self.frames += 1
+        self.uprightness = [
+            u + (-float(p[2, 1]) - u) / self.frames for u, p in zip(self.uprightness, poses, strict=True)
+        ]
+        best = int(np.argmax(self.uprightness))
+        mistaken = self.uprightness[best] > 0.8 and self.uprightness[0] < self.uprightness[best] - 0.3
+        if mistaken and best != self.reading:
+            _log.warning("The camera poses of '%s' %s, and are read that way.", frame.robot, _READINGS_SAY[best])
+        self.reading = best if mistaken else 0
+        return msgspec.structs.replace(frame, map_from_camera=poses[self.reading])
 
     def takes(self, frame: Frame) -> bool:
-        """Whether this is a keyframe. Without a running clock, or when detections are few and far between, all are."""
+        """Whether this is a keyframe. Without a running clock, all are."""
         pose = frame.map_from_camera
         if self.pose is not None and 0 < frame.time - self.time < PAUSE:
-            still = math.dist(pose[:3, 3], self.pose[:3, 3]) < STEP
-            if still and pose[:3, 2] @ self.pose[:3, 2] > math.cos(TURN):
+            step, turn = motion_between(self.pose, pose)
+            if step < STEP and turn < TURN:
                 return False
         self.pose, self.time = pose, frame.time
         return True

@@ -10,7 +10,7 @@ import shapely
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.model import UNKNOWN
 from pix2g_kg.schema.vocabulary import OUTDOORS
-from pix2g_kg.semantics.places import kind_of_place
+from pix2g_kg.semantics.places import cue_of, kind_of_place
 
 CORRIDOR_WIDTH = 3.6
 """Metres. A wider space is a hall, however long."""
@@ -24,7 +24,7 @@ def type_room(graph: Graph, room: Node) -> tuple[str, float]:
     stairs = [shapely.from_wkt(stair["footprint"]) for stair in graph.sources(room.uid, "CONNECTS", "Stair")]
     if any(footprint.intersection(stair).area > STAIR_SHARE * footprint.area for stair in stairs):
         return "stairwell", 0.9
-    objects = [thing["type"] for thing in graph.targets(room.uid, "CONTAINS", "Object")]
+    objects = [cue_of(thing, room) for thing in graph.targets(room.uid, "CONTAINS", "Object")]
     furnished = kind_of_place(objects, _scene_votes(graph.targets(room.uid, "CONTAINS", "Scene")))
     corridor = _corridor_belief(footprint, len(graph.sources(room.uid, "CONNECTS", "Door")))
     # A sofa or a printer in a long corridor does not make it a living room or an office.

@@ -24,6 +24,8 @@ DEPTH_SLACK = 0.2
 """Metres. A surface this far in front of a point hides it; one this far behind shows that the point has gone."""
 SEEN_THROUGH_LIMIT, MISSED_LIMIT = 4, 10
 """Keyframes in a row after which an object has gone."""
+ESTABLISHED = 8
+"""Sightings after which an object outlasts any spell at an angle from which the detector fails."""
 
 
 class Tracker:
@@ -57,10 +59,14 @@ class Tracker:
             free = number not in matches.values() or (score > 0.8 and fresh[index].prior.stretches)
             if score >= SAME and index not in matches and free:
                 matches[index] = number
+        for index, (detection, _) in enumerate(lifted):
+            if index not in matches and (old := self._renamed(view, detection.box, fresh[index], matches.values())):
+                matches[index], fresh[index].sightings = old.number, []
         self._check_presence(view, set(matches.values()))
         for index, track in enumerate(fresh):
             if index in matches:
-                self.tracks[matches[index]].absorb(track)
+                known = self.tracks[matches[index]]
+                known.absorb(track, self.neighbours(known))
             else:
                 self.count += 1
                 matches[index] = track.number = self.count
@@ -75,10 +81,20 @@ class Tracker:
         for number, track in sorted(self.tracks.items()):
             sightings = [_shifted(s, new_from_old(s.time)) if s.robot == robot else s for s in track.sightings]
             if any(new is not old for new, old in zip(sightings, track.sightings, strict=True)):
-                track.refit(sightings)
+                track.refit(sightings, ())
                 self._keep(track)
                 shifted.append(number)
         self._merge_around(shifted)
+
+    def _renamed(self, view: View, box: tuple[float, ...], new: Track, taken: Iterable[int]) -> Track | None:
+        """A known object that the detection frames under another name, which would lift the wrong points."""
+        for old in self.neighbours(new):
+            if old.label != new.label and old.hits >= MIN_SIGHTINGS and old.number not in taken:
+                u, v, depth = view.project(old.box.corners())
+                outline = np.clip([u.min(), v.min(), u.max(), v.max()], 0, view.frame.size * 2).tolist()
+                if depth.min() > 0 and overlap(outline, box) > 0.55:
+                    return old
+        return None
 
     def _keep(self, track: Track) -> None:
         self.tracks[track.number] = track
@@ -106,7 +122,7 @@ class Tracker:
                 hides = older.suppressed != newer.suppressed and older.uid and newer.uid
                 if not hides and affinity(older, newer) > SAME + 0.1 + together:
                     survivor, absorbed = (newer, older) if newer.uid and not older.uid else (older, newer)
-                    survivor.absorb(absorbed)
+                    survivor.absorb(absorbed, self.neighbours(survivor))
                     self._end(absorbed, survivor)
                     self._keep(survivor)
                     number = survivor.number
@@ -127,12 +143,16 @@ class Tracker:
             if share_shown < 0.6 or distance > PLAIN_RANGE or 2 * track.box.radius < PLAIN_ANGLE * distance:
                 continue
             self.changed.add(track.number)
-            track.seen_through = [*track.seen_through, view.frame.time] if share_vacant > 0.7 * share_shown else []
+            # An object pushed aside still covers some of its old place. A long one is never all in view.
+            emptied = 0.35 if track.number in detected and not track.prior.stretches else 0.7
+            track.seen_through = [*track.seen_through, view.frame.time] if share_vacant > emptied * share_shown else []
             if track.number in detected:
                 _forget_old_place(track)
                 continue
-            track.misses += 1
-            track.missed_in_a_row += any(math.dist(s.eye, view.eye) < 1.0 for s in track.sightings)
+            track.misses += track.hits < ESTABLISHED or track.misses < track.hits
+            # Range cannot show that a cup or a picture has gone, so there the detector's silence must do.
+            if track.prior.stands != "floor" or share_vacant > 0.25 * share_shown:
+                track.missed_in_a_row += any(math.dist(s.eye, view.eye) < 1.0 for s in track.sightings)
             stray = track.hits < MIN_SIGHTINGS and track.misses > 3 * track.hits
             gone = len(track.seen_through) >= SEEN_THROUGH_LIMIT and track.last_seen < track.seen_through[0]
             if stray or gone or track.missed_in_a_row >= MISSED_LIMIT:
@@ -140,10 +160,10 @@ class Tracker:
 
 
 def _forget_old_place(track: Track) -> None:
-    """An object that is still detected although rays pass through most of it has been pushed aside."""
+    """An object that is still detected although rays pass through much of it has been pushed aside."""
     if len(track.seen_through) >= SEEN_THROUGH_LIMIT:
         if recent := [sighting for sighting in track.sightings if sighting.time >= track.seen_through[0]]:
-            track.refit(recent)
+            track.refit(recent, ())
         track.seen_through = []
 
 

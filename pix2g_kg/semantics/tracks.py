@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from msgspec import Struct
 
 from pix2g_kg.schema.vocabulary import ObjectClass
 from pix2g_kg.semantics.boxes import Box
-from pix2g_kg.semantics.fitting import agreed_points, fit_box
+from pix2g_kg.semantics.fitting import agreed_points, fit_box, own_points
 from pix2g_kg.semantics.lifting import Sighting
 from pix2g_kg.semantics.priors import prior_of
 
@@ -60,8 +60,8 @@ class Track(Struct):
 
     @property
     def confidence(self) -> float:
-        """The detector's mean belief in the winning label, held back while sightings are few."""
-        return self.votes[self.label] / (self.hits + 0.5)
+        """The detector's mean belief in the winning label, held back by misses and while sightings are few."""
+        return self.votes[self.label] / (self.hits + self.misses / 3 + 0.5)
 
     @property
     def believed(self) -> bool:
@@ -74,21 +74,25 @@ class Track(Struct):
         known = [sighting.colours for sighting in self.sightings if sighting.colours is not None]
         return np.mean(known, axis=0) if known else None
 
-    def absorb(self, other: Track) -> None:
+    def absorb(self, other: Track, neighbours: Sequence[Track]) -> None:
         self.first_seen, self.last_seen = min(self.first_seen, other.first_seen), max(self.last_seen, other.last_seen)
         self.hits += other.hits
         self.missed_in_a_row = min(self.missed_in_a_row, other.missed_in_a_row)
         self.suppressed |= other.suppressed
         for label, votes in other.votes.items():
             self.votes[label] = self.votes.get(label, 0.0) + votes
-        self.refit([*self.sightings, *other.sightings])
+        self.refit([*self.sightings, *other.sightings], neighbours)
 
-    def refit(self, sightings: Iterable[Sighting]) -> None:
+    def refit(self, sightings: Iterable[Sighting], neighbours: Sequence[Track]) -> None:
         self.sightings = sorted(sightings, key=lambda sighting: sighting.time)
         while len(self.sightings) > KEPT_SIGHTINGS:
             del self.sightings[_most_redundant(self.sightings)]
-        points = agreed_points(self.sightings)
-        self.box = fit_box(self.sightings, points, self.prior)
+        standing = [other for other in neighbours if other.hits > 1 and other.prior.stands == "floor"]
+        points = own_points(
+            agreed_points(self.sightings), self.prior, [t.box for t in standing if not t.prior.stretches]
+        )
+        tables = [other.box for other in standing if (self.label, other.label) == ("chair", "table")]
+        self.box = fit_box(self.sightings, points, self.prior, tables)
         self.probes = points[:: 1 + len(points) // PROBES].copy()
 
 

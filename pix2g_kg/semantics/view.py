@@ -7,11 +7,13 @@ import math
 import numpy as np
 
 from pix2g_kg.schema.observations import Frame
+from pix2g_kg.schema.pinhole import depth_points
 
 NEAR, FAR = 0.2, 10.0
 """Metres of depth. Further off, a LiDAR puts too few points on furniture to tell it from its background."""
 DEPTH_SAMPLES = 20_000
 """A depth image is thinned to about this many pixels."""
+COLUMN = 0.1
 OCCLUSION_CELL = math.radians(2.5)
 """A little over the gap between a VLP-16's beams, so that no cell looks between two of them."""
 
@@ -30,7 +32,7 @@ class View:
         self.focal = float(frame.intrinsics[0, 0])
         self.dense = frame.depth is not None
         if frame.depth is not None:
-            offsets = self.offset_from_pixels @ _depth_samples(frame.depth, frame.size)
+            offsets = frame.map_from_camera[:3, :3] @ _depth_samples(frame, frame.depth).T
         else:
             offsets = np.empty((3, 0)) if points is None else points.T - self.eye[:, None]
         offsets = offsets.astype(np.float32, order="C")
@@ -45,8 +47,8 @@ class View:
         self.u, self.v = u[shown] / self.depth, v[shown] / self.depth
         self.reach = np.hypot(self.offsets[:, 0], self.offsets[:, 1])
         self._cell = OCCLUSION_CELL * self.focal
-        self._columns = int(width / self._cell) + 2
-        self._nearest = np.full(self._columns * (int(height / self._cell) + 2), np.inf, np.float32)
+        self._cells_a_row = int(width / self._cell) + 2
+        self._nearest = np.full(self._cells_a_row * (int(height / self._cell) + 2), np.inf, np.float32)
         np.minimum.at(self._nearest, self._cell_of(self.u, self.v), self.depth)
 
     def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -62,17 +64,37 @@ class View:
         nearest = self._nearest[self._cell_of(u * shown, v * shown)]
         return np.where(shown & np.isfinite(nearest), nearest - depth, np.nan)
 
+    def columns(self, points: np.ndarray) -> np.ndarray:
+        """A number for the upright column, `COLUMN` wide, that each of the indexed points lies in."""
+        cells = ((self.offsets[points, :2] + 3 * FAR) / COLUMN).astype(np.int32)
+        return cells[:, 0] * round(6 * FAR / COLUMN) + cells[:, 1]
+
+    def box_per_metre(self, box: tuple[float, ...]) -> tuple[float, float, float]:
+        """Width of a pixel box, and height of its top and bottom above the eye, for each metre of range in plan."""
+        left, top, right, bottom = box
+        u, v = (left + right) / 2, (top + bottom) / 2
+        x, y, z = self.offset_from_pixels @ [[left, right, u, u], [v, v, top, bottom], [1, 1, 1, 1]]
+        # Sorted out by direction, because the camera may be rolled.
+        bearings = np.arctan2(x[2] * y - y[2] * x, x[2] * x + y[2] * y).tolist()
+        slopes = (z / np.maximum(np.hypot(x, y), 1e-3)).tolist()
+        return max(bearings) - min(bearings), max(slopes), min(slopes)
+
+    def cut_edges(self, box: tuple[float, ...]) -> list[bool]:
+        """Left, top, right and bottom: whether the object may go on beyond the image."""
+        width, height = self.frame.size
+        slack_x, slack_y = 0.01 * width + 0.05 * (box[2] - box[0]), 0.01 * height + 0.05 * (box[3] - box[1])
+        return [box[0] < slack_x, box[1] < slack_y, box[2] > width - slack_x, box[3] > height - slack_y]
+
     def _cell_of(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
-        return (v / self._cell).astype(np.intp) * self._columns + (u / self._cell).astype(np.intp)
+        return (v / self._cell).astype(np.intp) * self._cells_a_row + (u / self._cell).astype(np.intp)
 
 
-def _depth_samples(depth: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """(3, n) homogeneous pixel coordinates, scaled by depth."""
+def _depth_samples(frame: Frame, depth: np.ndarray) -> np.ndarray:
+    """(n, 3) points in the camera's frame."""
     step = max(1, round(math.sqrt(depth.size / DEPTH_SAMPLES)))
-    thinned = depth[::step, ::step]
-    rows, columns = np.nonzero((thinned > NEAR) & (thinned < FAR))
-    z = thinned[rows, columns]
-    return np.stack([columns * (step * size[0] / depth.shape[1]) * z, rows * (step * size[1] / depth.shape[0]) * z, z])
+    intrinsics = np.diag([depth.shape[1] / frame.size[0], depth.shape[0] / frame.size[1], 1]) @ frame.intrinsics
+    points = depth_points(depth, intrinsics, step).reshape(-1, 3)
+    return points.compress((points[:, 2] > NEAR) & (points[:, 2] < FAR), axis=0)
 
 
 def _lowest(offsets: np.ndarray) -> float:

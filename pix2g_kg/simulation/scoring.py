@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+import numpy as np
 import shapely
 
 from pix2g_kg.schema.graph import Graph, Node
@@ -49,3 +50,12 @@ def match_rooms(world: World, graph: Graph) -> dict[int, Node]:
 
 def offices_with_chairs(world: World) -> set[int]:
     return {thing.room for thing in world.objects if thing.type == "chair" and world.rooms[thing.room].type == "office"}
+
+
+def class_ious(truth: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    """Intersection over union of each class in `truth`. Both are arrays of names; an empty one has no truth."""
+    truth, labels = truth[truth != ""], labels[truth != ""]
+    return {
+        str(name): float(np.sum((truth == name) & (labels == name)) / np.sum((truth == name) | (labels == name)))
+        for name in np.unique(truth)
+    }
