@@ -18,6 +18,12 @@ LEVEL_ENOUGH = math.radians(1)
 """A cloud this level keeps its coordinates."""
 HEADROOM = (2.0, 4.5)
 """Metres from floor to ceiling in all but halls."""
+TALLEST = 70.0
+"""Metres that a building's thinnest extent, be it height or width, is taken not to exceed."""
+Z_HABIT, AXIS_HABIT = 2.4, 1.3
+"""Odds, before looking, for a direction near z and for one along x or y, against any other."""
+SURE = 1.15
+"""If another direction beats z by less than this factor, the user is asked."""
 FURNITURE = (0.45, 1.15)
 """Metres above a floor where desks and chairs are. As far under a ceiling there is little, even with beams."""
 UPSIDE_DOWN = 1.2
@@ -59,50 +65,69 @@ def _turn_to_z(up: np.ndarray) -> np.ndarray:
 
 
 def _guess_scale(points: np.ndarray) -> float:
-    """From the cloud's thinnest extent, which is at least a room's height and at most a tower's."""
+    """The unit in which the floors and ceilings lie a room's height apart."""
     sample = thinned(points, 20_000)
     axes = np.linalg.eigh(np.cov(sample.T))[1]
     thinnest, middle, _ = np.sort(np.ptp(np.quantile(sample @ axes, [0.005, 0.995], axis=0), axis=0))
-    if thinnest < 70 and (middle < 1500 or thinnest > 1):
+    if thinnest < 2 * HEADROOM[0] / METRES["ft"] or thinnest < middle / 1000:
         return 1.0
-    for unit in ("mm", "cm"):
-        if thinnest * METRES[unit] < 1.5:
-            continue
-        scaled = points * METRES[unit]
-        facets = find_facets(scaled)
-        gaps = np.diff(facets.planes(_find_up(facets, "auto"))[0])
-        if ((gaps > HEADROOM[0]) & (gaps < HEADROOM[1])).any() or (unit == "mm" and 2.0 < thinnest / 1000 < 15):
-            return METRES[unit]
+    if thinnest < TALLEST:  # one storey in feet cannot be told from a hall in metres
+        return METRES["ft"] if not _storeys(points) and _storeys(points * METRES["ft"]) > 1 else 1.0
+    units = [unit for unit in ("mm", "cm", "in") if 1.5 < thinnest * METRES[unit] < TALLEST]
+    fitting = [unit for unit in units if _storeys(points * METRES[unit])]
+    fitting = fitting or [
+        unit for unit in units if unit != "in" and HEADROOM[0] < thinnest * METRES[unit] < HEADROOM[1]
+    ]
+    if len(fitting) == 1:
+        return METRES[fitting[0]]
     raise InputError(
         f"The cloud is {thinnest:.0f} units across at its thinnest, so its unit is unclear. "
         "Give --units (m, cm, mm, ft or in)."
     )
 
 
+def _storeys(points: np.ndarray) -> int:
+    """How many storeys of a usual height the cloud is, or 0 if any is not."""
+    facets = find_facets(points)
+    gaps = np.diff(facets.planes(_ranked(facets)[0][1])[0])
+    return int((gaps > HEADROOM[0]).sum()) if gaps.max(initial=0) < HEADROOM[1] else 0
+
+
 def _find_up(facets: Facets, hint: str) -> np.ndarray:
-    directions = facets.directions()
+    ranked = _ranked(facets)
     if hint != "auto":
         told = np.eye(3)["xyz".index(hint[-1])] * (-1 if hint[0] == "-" else 1)
-        best = max(directions, key=lambda direction: abs(direction @ told), default=told)
-        return facets.refined(best * np.sign(best @ told)) if abs(best @ told) > math.cos(math.radians(45)) else told
-    if not directions:
-        return np.array([0.0, 0.0, 1.0])
-    up = facets.refined(max(directions, key=lambda direction: _likeness_to_up(facets, direction)))
+        near = [direction for _, direction in ranked if abs(direction @ told) > math.cos(math.radians(50))]
+        return facets.refined(near[0] * np.sign(near[0] @ told)) if near else told
+    best, up = ranked[0]
+    if abs(up[2]) < 0.5 and any(score * SURE > best for score, direction in ranked if abs(direction[2]) > 0.7):
+        raise InputError(
+            f"The cloud looks as if {'xy'[np.abs(up[:2]).argmax()]} is up, but z may be. Give --up (z, y, -y, x or -x)."
+        )
+    up = facets.refined(up)
     return up * np.sign(up[np.abs(up).argmax()])
 
 
+def _ranked(facets: Facets) -> list[tuple[float, np.ndarray]]:
+    """The directions that may be up, likeliest first."""
+    scored = [(_likeness_to_up(facets, direction), direction) for direction in facets.directions()]
+    return sorted(scored, key=lambda pair: -pair[0]) or [(1.0, np.array([0.0, 0.0, 1.0]))]
+
+
 def _likeness_to_up(facets: Facets, direction: np.ndarray) -> float:
-    """Floors and ceilings are the largest planes, lie a room's height apart, and everything else is upright."""
+    """Floors and ceilings are large, lie a room's height apart all the way up, and everything else is upright."""
     heights, areas = facets.planes(direction)
     cosines = np.abs(facets.normals @ direction)
-    # Where neither floor nor ceiling was seen, the direction that no surface faces is up.
-    size = math.sqrt((cosines > 0.97).sum() * areas.max()) if len(areas) else 0.0
-    size = max(size, len(cosines) * (0.5 if (cosines > 0.97).mean() < 0.03 else 0.05))
-    tidy = ((cosines > 0.97) | (cosines < 0.17)).mean() ** 3
-    gap = np.diff(heights).max() if len(heights) > 1 else None
-    fit = 1.0 if gap is None else float(np.interp(gap, [1.9, 2.3, 3.2, 4.5], [0.2, 2.0, 2.0, 0.7]))
-    habit = float(np.interp(abs(direction[2]), [0.5, 0.9], [1.0, 2.0]))
-    return size * tidy * fit * habit
+    # The least size stands in for a floor and a ceiling that were not seen.
+    size = max(math.sqrt((cosines > 0.97).sum() * areas.max(initial=0)), 0.1 * len(cosines))
+    tidy = ((cosines > 0.97) | (cosines < 0.17)).mean()
+    gaps = np.diff(heights)
+    fit = np.interp(gaps.max(), [1.9, 2.3, 3.5, 5.0], [0.5, 1.3, 1.3, 0.6]) if gaps.max(initial=0) > 1 else 1.0
+    storeys = max(((gaps > HEADROOM[0]) & (gaps < HEADROOM[1])).sum(), 1)
+    storey = np.clip(np.ptp(np.quantile(facets.centres @ direction, [0.01, 0.99])) / storeys, 3.3, 10)
+    off_x, off_y, off_z = np.degrees(np.arccos(np.abs(direction).clip(max=1)))
+    habit = AXIS_HABIT if min(off_x, off_y) < 2 else np.interp(off_z, [6, 15, 45], [Z_HABIT, AXIS_HABIT, 1.0])
+    return float(size**0.8 * tidy**3 * fit * habit / storey**1.5)
 
 
 def _upside_down(points: np.ndarray, facets: Facets, up: np.ndarray) -> bool:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from pix2g_kg.structure.grouping import components
 from pix2g_kg.structure.corners import largest_part
+from pix2g_kg.structure.grouping import components
 from pix2g_kg.structure.plan import StairShape
 from pix2g_kg.structure.storeys import Floor
 from pix2g_kg.structure.strays import thinned, without_strays
