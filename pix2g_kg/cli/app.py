@@ -11,6 +11,7 @@ import typer
 
 from pix2g_kg.cli.build import build
 from pix2g_kg.cli.changes import changes
+from pix2g_kg.cli.demo import demo
 from pix2g_kg.cli.export import export
 from pix2g_kg.cli.query import query
 from pix2g_kg.cli.sync import sync
@@ -25,6 +26,7 @@ def pix2g() -> None:
     """Turn LiDAR and camera data into a graph of buildings, storeys, rooms, doors and objects."""
 
 
+app.command()(demo)
 app.command()(build)
 app.command()(worker)
 app.command()(query)

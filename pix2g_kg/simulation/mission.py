@@ -17,6 +17,8 @@ from pix2g_kg.simulation.route import Route
 from pix2g_kg.simulation.world import SHAFT, SOLID, Solid, World
 
 START = 1_750_000_000.0
+SCAN_RATE, FRAME_RATE = 2.0, 4.0
+"""Hertz. Real sensors run at 10 and 15, but at a walking pace the mapper would skip most of the rest."""
 LIDAR_HEIGHT = 0.8
 REACH = 30.0
 """Metres; things further off return nothing."""
@@ -29,8 +31,8 @@ def walk(
     seed: int,
     *,
     robot: str = "robot",
-    scan_rate: float = 2.0,
-    frame_rate: float = 4.0,
+    scan_rate: float = SCAN_RATE,
+    frame_rate: float = FRAME_RATE,
     azimuths: int = 1800,
     start: float = START,
     duration: float | None = None,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -52,10 +52,9 @@ def offices_with_chairs(world: World) -> set[int]:
     return {thing.room for thing in world.objects if thing.type == "chair" and world.rooms[thing.room].type == "office"}
 
 
-def class_ious(truth: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    """Intersection over union of each class in `truth`. Both are arrays of names; an empty one has no truth."""
-    truth, labels = truth[truth != ""], labels[truth != ""]
+def class_ious(truth: np.ndarray, labels: np.ndarray) -> dict[Any, float]:
+    """Intersection over union of each class in `truth`."""
     return {
-        str(name): float(np.sum((truth == name) & (labels == name)) / np.sum((truth == name) | (labels == name)))
-        for name in np.unique(truth)
+        name: float(np.sum((truth == name) & (labels == name)) / np.sum((truth == name) | (labels == name)))
+        for name in np.unique(truth).tolist()
     }

@@ -1,0 +1,18 @@
+"""A simulated mission as a source like any recording."""
+
+from __future__ import annotations
+
+from pix2g_kg.ingest.reading import Reading
+from pix2g_kg.ingest.sources import Source
+from pix2g_kg.schema.settings import Settings
+from pix2g_kg.simulation.mission import FRAME_RATE, SCAN_RATE, walk
+from pix2g_kg.simulation.office import make_office
+from pix2g_kg.simulation.route import Route
+
+
+def office_source(seed: int, storeys: int = 2, rooms_per_storey: int = 12) -> Source:
+    """It carries observations only. The same arguments give `make_office` the truth."""
+    world = make_office(seed, storeys, rooms_per_storey)
+    count = round(Route(world).duration * (SCAN_RATE + FRAME_RATE))
+    reading = Reading("recording", lambda: walk(world, seed), count)
+    return Source("the simulated office", f"office-{seed}-{storeys}-{rooms_per_storey}", "robot", reading, Settings())
