@@ -17,7 +17,7 @@ from pix2g_kg.schema.model import UNKNOWN
 
 Point2 = tuple[float, float]
 
-ASSUMED_THICKNESS = 0.15
+NO_WALL = 0.08
 """Metres: the depth of a door or window that sits in no known wall."""
 TREAD = 0.28
 """Metres of going in a usual step. Stairs are drawn with it, since their steps are not counted."""
@@ -130,7 +130,7 @@ def seat(graph: Graph, opening: Node) -> tuple[Point2, float, float]:
     centre = np.array(opening.position[:2])
     wall = host(graph, opening)
     if wall is None:
-        return (centre[0], centre[1]), opening.props.get("yaw", 0.0), ASSUMED_THICKNESS
+        return (centre[0], centre[1]), opening.props.get("yaw", 0.0), NO_WALL
     start, end = axis(wall)
     yaw = math.atan2(end[1] - start[1], end[0] - start[0])
     along = np.array([math.cos(yaw), math.sin(yaw)])

@@ -43,6 +43,7 @@ COMMON: dict[str, Property] = {
 
 _FOOTPRINT = Property("string", "Outline as a WKT polygon in x and y", "m")
 _CONFIDENCE = Property("float", "Belief in the type, 0 to 1")
+_DESIGN_ID = Property("string", "GlobalId in the design model that it was read from; unset if it was mapped")
 _YAW = Property("float", "Heading, anticlockwise from the x axis", "rad")
 
 
@@ -74,6 +75,7 @@ LABELS: dict[str, Label] = {
         height_measured=Property("boolean", "False where no ceiling was seen and the height is assumed"),
         explored=Property("float", "How much of the room was seen, 0 to 1"),
         confidence=_CONFIDENCE,
+        design_id=_DESIGN_ID,
         number=Property("string", "Room number in the design model; unset for a mapped room"),
         no_go=Property("boolean", "An operator has closed the room to routes"),
     ),
@@ -89,6 +91,7 @@ LABELS: dict[str, Label] = {
         size_z=_metres("Box height"),
         yaw=_YAW,
         confidence=_CONFIDENCE,
+        design_id=_DESIGN_ID,
         sightings=Property("integer", "Detections merged into this object"),
     ),
     "Door": _label(
@@ -96,6 +99,7 @@ LABELS: dict[str, Label] = {
         width=_metres("Clear width"),
         height=_metres("Clear height"),
         height_measured=Property("boolean", "False where no lintel was seen and the height is assumed"),
+        design_id=_DESIGN_ID,
         yaw=Property("float", "Direction of the threshold, along its wall", "rad"),
     ),
     "Wall": _label(
@@ -103,12 +107,14 @@ LABELS: dict[str, Label] = {
         axis=Property("string", "Centre line as a two-point WKT line string in x and y", "m"),
         height=_metres("Height"),
         thickness=_metres("Thickness"),
+        design_id=_DESIGN_ID,
         thickness_measured=Property("boolean", "False where one face was seen and the thickness is assumed"),
     ),
     "Window": _label(
         "A window; x, y, z is the middle of its sill",
         width=_metres("Clear width"),
         height=_metres("Clear height"),
+        design_id=_DESIGN_ID,
         yaw=Property("float", "Direction of the sill, along its wall", "rad"),
     ),
     "Stair": _label(
@@ -116,6 +122,7 @@ LABELS: dict[str, Label] = {
         footprint=_FOOTPRINT,
         path=Property("string", "Walking line from foot to head, as a WKT line string with z", "m"),
         width=_metres("Width of the flight"),
+        design_id=_DESIGN_ID,
         rise=_metres("Height from foot to head"),
     ),
     "Robot": _label("A robot, at its latest sensor position", yaw=_YAW),

@@ -49,7 +49,7 @@ def test_both_syntaxes_hold_the_same_triples_and_pass_the_shapes(tmp_path, graph
 
 def test_the_shapes_catch_a_room_without_an_area(tmp_path):
     triples = exported(office(1, 1), tmp_path / "site.ttl")
-    triples.remove((None, rdflib.GEO.hasMetricArea, None))
+    triples.remove((None, rdflib.namespace.GEO.hasMetricArea, None))
     assert not conforms(triples)[0]
 
 
@@ -60,7 +60,7 @@ def test_every_term_exists_in_its_vocabulary(tmp_path):
     known = {prefix: set(names.split()) for prefix, names in PUBLISHED.items()}
     known["rec"] = set(re.findall(r"^rec:(\w+) a ", brick.read_text(encoding="utf-8"), re.MULTILINE))
     known["p2g"] = set(re.findall(r"^p2g:(\w+) a owl:", ontology.ontology(), re.MULTILINE))
-    for prefix, namespace in {"geo": rdflib.GEO, "sosa": rdflib.SOSA, "prov": rdflib.PROV}.items():
+    for prefix, namespace in {"geo": rdflib.namespace.GEO, "sosa": rdflib.SOSA, "prov": rdflib.PROV}.items():
         known[prefix] = {term.removeprefix(str(namespace)) for term in dir(namespace)}
     for prefix, names in known.items():
         used = set(re.findall(rf"\b{prefix}:(\w+)", text))
@@ -85,7 +85,9 @@ def test_names_stay_text_and_resources_join_with_ifc(tmp_path):
 )
 def test_outlines_name_their_crs_and_follow_its_axis_order(tmp_path, crs, system, corner):
     triples = exported(office(1, 1, origin=(5e5, 5.8e6), crs=crs), tmp_path / "site.ttl")
-    named, outline = triples.value(rdflib.URIRef("urn:pix2g:s1:room:1:geometry"), rdflib.GEO.asWKT).split(" ", 1)
+    named, outline = triples.value(rdflib.URIRef("urn:pix2g:s1:room:1:geometry"), rdflib.namespace.GEO.asWKT).split(
+        " ", 1
+    )
     assert (named, shapely.from_wkt(outline).bounds[:2]) == (system, corner)
 
 

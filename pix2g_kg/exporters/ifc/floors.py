@@ -68,6 +68,13 @@ def _gap_to_ceiling(model: Model, storey: Node, below: Node | None) -> float | N
 def add_stair(model: Model, stair: Node, floor: Place) -> None:
     """Even steps along the walking line. Its course and rise are measured; the number of steps is not."""
     solids = model.solids
+    placement = solids.placement(floor.placement)
+    if stair["type"] == "elevator":
+        shaft = profiles(shapes.shifted(shapes.footprint(stair), floor.origin))
+        shape = solids.shape([solids.prism(part, 0, stair["rise"], "stair") for part in shaft])
+        rest = [".ELEVATOR.", *[UNSET] * (0 if model.ifc4 else 2)]
+        model.element("IfcTransportElement", stair, floor, placement, shape, *rest)
+        return
     points = shapes.steps(stair) - floor.origin
     boxes = []
     for start, end in pairwise(points.tolist()):
@@ -78,4 +85,4 @@ def add_stair(model: Model, stair: Node, floor: Place) -> None:
             yaw = math.atan2(end[1] - start[1], end[0] - start[0])
             boxes.append(solids.box(foot, (run, stair["width"], rise), "stair", yaw))
     shape = solids.shape(boxes, solids.polyline(points[:, :2].tolist()) if boxes else None)
-    model.element("IfcStair", stair, floor, solids.placement(floor.placement), shape, ".NOTDEFINED.")
+    model.element("IfcStair", stair, floor, placement, shape, ".NOTDEFINED.")

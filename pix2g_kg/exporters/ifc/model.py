@@ -80,6 +80,7 @@ class Model:
         props = node.props
         identity = {"Uid": f"IFCIDENTIFIER({text(node.uid)})", "Type": label(node["type"])}
         identity |= {name: boolean(props[flag]) for flag, name in FLAGS.items() if flag in props}
+        identity |= {"Width": length(node["width"])} if node.label == "Stair" else {}
         self.properties(node.uid, entity, IDENTITY, identity | own)
         seen = {
             name: f"IFCNORMALISEDRATIOMEASURE({real(min(max(props[ratio], 0), 1))})"

@@ -6,10 +6,11 @@ import shapely
 from shapely import LineString, Polygon
 
 from pix2g_kg.exporters.plan.drawing import GREY, INK, Text, one_line, shortened, text_width
+from pix2g_kg.exporters.shapes import polygons
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.model import UNKNOWN
 
-LARGEST, SMALLEST = 3.0, 1.3
+LARGEST, SMALLEST = 2.6, 1.3
 """Millimetres of text height; smaller cannot be read in print."""
 LEADING = 1.2
 DETAIL = 0.8
@@ -26,7 +27,7 @@ def room_label(room: Node, outline: Polygon, furniture: shapely.Geometry, shorte
     def fit(spot: tuple[float, float, float, float], lines: list[str], upright: bool) -> float:
         across, down = (spot[3], spot[2]) if upright else spot[2:]
         widest = max(text_width(line, DETAIL if row else 1) for row, line in enumerate(lines))
-        return min(LARGEST, 0.92 * across / max(widest, 1), 0.9 * down / (LEADING * len(lines)))
+        return min(LARGEST, 0.88 * across / max(widest, 1), 0.9 * down / (LEADING * len(lines)))
 
     # Bare floor, level text and all the lines are each worth a somewhat smaller size.
     choices = [
@@ -51,9 +52,8 @@ def room_label(room: Node, outline: Polygon, furniture: shapely.Geometry, shorte
 def _spot(area: shapely.Geometry) -> tuple[float, float, float, float]:
     """x and y of a roomy place, and the free width and height about it."""
     radius = shapely.maximum_inscribed_circle(area, 0.3)
-    centre = area.centroid
-    if not area.contains(centre) or area.boundary.distance(centre) < 0.85 * radius.length:
-        centre = shapely.get_point(radius, 0)
+    roomy = polygons(area.buffer(-0.8 * radius.length, quad_segs=2))
+    centre = roomy[0].centroid if roomy and roomy[0].contains(roomy[0].centroid) else shapely.get_point(radius, 0)
     left, top, right, bottom = area.bounds
 
     def chord(line: LineString) -> tuple[float, ...]:

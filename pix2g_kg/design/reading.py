@@ -1,0 +1,103 @@
+"""A design model as the same graph that a robot would map."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import shapely
+from ifcopenshell.util.element import get_predefined_type, get_type
+
+from pix2g_kg.design.model_file import Entity, ModelFile
+from pix2g_kg.design.openings import add_openings
+from pix2g_kg.design.sketch import Sketch
+from pix2g_kg.design.spaces import WALLS, add_spaces
+from pix2g_kg.design.stairs import add_stairs, is_lift, stair_elements
+from pix2g_kg.design.walls import OUTSIDE, add_walls
+from pix2g_kg.design.words import thing_type
+from pix2g_kg.mapping.fabric import PARTY_WALL, SHARED_WALL
+from pix2g_kg.mapping.passages import link_neighbours, set_adjacent
+from pix2g_kg.schema.errors import InputError
+from pix2g_kg.schema.graph import Graph
+from pix2g_kg.schema.model import UNKNOWN
+
+IN_WALL = 0.3
+"""Metres outside a room at which an object, such as a built-in cupboard, is still that room's."""
+
+
+def read_design(path: Path, site: str, *, furnished: bool = True) -> Graph:
+    """Reads .ifc or .ifczip in any length unit. A georeferenced model comes in its map coordinates."""
+    try:
+        return _read(Path(path), site, furnished)
+    except (AttributeError, TypeError, IndexError, RuntimeError) as error:
+        # The parser skips what it cannot read, and leaves holes where the schema promises a value.
+        raise InputError(f"{path} breaks the IFC schema ({error}). Export the model again.") from error
+
+
+def _read(path: Path, site: str, furnished: bool) -> Graph:
+    file = ModelFile(path)
+    sketch = Sketch(file, site)
+    things = _things(sketch) if furnished else []
+    # The opening gives a filling's place and size, and is far simpler to mesh.
+    fillings = [e for e in file.all("IfcDoor", "IfcWindow") if not any(_fills_alone(tie) for tie in e.FillsVoids)]
+    file.mesh(
+        [
+            *file.all("IfcSpace", "IfcOpeningElement", *WALLS),
+            *fillings,
+            *stair_elements(sketch),
+            *(t for t, _ in things),
+        ]
+    )
+
+    names = [element.Name for element in file.all("IfcSite" if sketch.is_ours else "IfcProject") if element.Name]
+    frame = {"map_from_input": np.eye(4).ravel(), "crs": file.crs, "times_made_up": True, "last_delta": 0}
+    root = sketch.add("Site", None, None, None, name=[*names, path.stem][0], x=0, y=0, z=0, **frame)
+    add_spaces(sketch, root.uid)
+    if not sketch.levels:
+        raise InputError(
+            f"Found no room in {path}: it has no storey with spaces, or with walls that enclose one. "
+            "Export the architectural model, with its rooms as IfcSpace."
+        )
+    add_walls(sketch)
+    add_openings(sketch)
+    add_stairs(sketch)
+    for element, kind in things:
+        _add_thing(sketch, element, kind, root.uid)
+    for room in sketch.graph.labelled("Room"):
+        link_neighbours(sketch.draft, room.uid)
+        reach = sketch.index[room.uid].buffer(PARTY_WALL, join_style="mitre")
+        for uid, other in sketch.index.near("Room", sketch.index.level_of(room.uid), reach).items():
+            if uid < room.uid and (reach & other.boundary).length > SHARED_WALL + 2 * PARTY_WALL:
+                set_adjacent(sketch.draft, room.uid, uid, True)
+    return sketch.graph
+
+
+def _fills_alone(tie: Entity) -> bool:
+    return len(tie.RelatingOpeningElement.HasFillings) == 1 and bool(tie.RelatingOpeningElement.Representation)
+
+
+def _things(sketch: Sketch) -> list[tuple[Entity, str]]:
+    """All furniture, and of terminals and proxies those that a camera would name: not sockets, say."""
+    things = []
+    for element in sketch.file.all(
+        "IfcFurnishingElement", "IfcFlowTerminal", "IfcBuildingElementProxy", "IfcTransportElement"
+    ):
+        family = get_type(element)
+        kind = thing_type(get_predefined_type(element), element.Name, element.ObjectType, family and family.Name)
+        if not is_lift(element) and (kind != UNKNOWN or element.is_a("IfcFurnishingElement") or sketch.is_ours):
+            things.append((element, kind))
+    return things
+
+
+def _add_thing(sketch: Sketch, element: Entity, kind: str, site: str) -> None:
+    if not (body := sketch.file.body(element)):
+        return
+    (x, y, z), size = body.box(body.yaw)
+    parent, spot = site, shapely.Point(x, y)
+    for level in [level for level in sketch.levels_around(spot, OUTSIDE) if level.elevation <= z][-1:]:
+        rooms = sketch.index.near("Room", level.number, spot, IN_WALL)
+        parent = min(rooms, key=lambda uid: rooms[uid].distance(spot), default=level.uid)
+    for tie in element.ContainedInStructure:
+        parent = sketch.rooms.get(tie.RelatingStructure.id(), parent)
+    box = {"x": x, "y": y, "z": z, "yaw": body.yaw} | dict(zip(("size_x", "size_y", "size_z"), size, strict=True))
+    sketch.add("Object", element, parent, None, type=kind, confidence=float(kind != UNKNOWN), sightings=0, **box)
