@@ -14,6 +14,7 @@ from pix2g_kg.cli.changes import changes
 from pix2g_kg.cli.demo import demo
 from pix2g_kg.cli.export import export
 from pix2g_kg.cli.query import query
+from pix2g_kg.cli.serve import serve
 from pix2g_kg.cli.sync import sync
 from pix2g_kg.cli.worker import worker
 from pix2g_kg.schema.errors import Pix2gError
@@ -28,6 +29,7 @@ def pix2g() -> None:
 
 app.command()(demo)
 app.command()(build)
+app.command()(serve)
 app.command()(worker)
 app.command()(query)
 app.command()(changes)

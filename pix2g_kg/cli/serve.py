@@ -1,0 +1,53 @@
+"""pix2g serve"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from pix2g_kg.cli.options import Append, Db, Neo4j, Replace, RobotName, SettingsFile, SiteId
+
+Host = Annotated[str, typer.Option(help="Any address but loopback needs PIX2G_READ_TOKEN and PIX2G_WRITE_TOKEN.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
+
+say = partial(typer.echo, err=True)
+
+
+def serve(
+    source: Annotated[str | None, typer.Argument(help="A recording, a map, or a robot's ws:// address.")] = None,
+    host: Host = "127.0.0.1",
+    port: Port = 8765,
+    db: Db = None,
+    neo4j: Neo4j = None,
+    site: SiteId = None,
+    append: Append = False,
+    replace: Replace = False,
+    robot: RobotName = None,
+    settings: SettingsFile = None,
+    speed: Annotated[
+        float | None,
+        typer.Option(help="Play a recording at this multiple of real time.", show_default="as fast as it maps"),
+    ] = None,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Take no write lock, workers or corrections.")] = False,
+) -> None:
+    """Map online, and serve the HTTP API, MCP and the operator's page."""
+    from pix2g_kg.ingest.sources import open_source
+    from pix2g_kg.schema.settings import load_settings
+    from pix2g_kg.service import server
+
+    server.serve(
+        None if source is None else partial(open_source, source, robot=robot),
+        db=db,
+        neo4j=neo4j,
+        site=site,
+        host=host,
+        port=port,
+        read_only=read_only,
+        append=append,
+        replace=replace,
+        settings=load_settings(settings) if settings else None,
+        speed=speed,
+        say=say,
+    )

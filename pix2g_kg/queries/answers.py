@@ -1,0 +1,141 @@
+"""The shapes of answers. They are plain dictionaries, the same from Python, HTTP and MCP."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot read the standard one.
+
+XYZ = list[float]
+
+
+class Ref(TypedDict):
+    """A node in brief."""
+
+    uid: str
+    label: str
+    name: str
+    type: str
+    position: XYZ
+
+
+class Rows(TypedDict):
+    """`truncated` says that more rows matched than the limit lets through."""
+
+    rows: list[dict[str, Any]]
+    truncated: bool
+
+
+class Route(TypedDict):
+    """Rooms, doors and stairs are in walking order. Waypoints lie on the floor, joined by straight lines."""
+
+    rooms: list[Ref]
+    doors: list[Ref]
+    stairs: list[Ref]
+    waypoints: list[XYZ]
+    length: float
+    warnings: list[str]
+    yaw: NotRequired[float]
+    waypoints_in_input: NotRequired[list[XYZ]]
+
+
+class GoalPose(TypedDict):
+    """Where to stand, and the heading in radians that faces the object. `*_in_input` is for a levelled site."""
+
+    object: Ref
+    room: Ref
+    position: XYZ
+    yaw: float
+    position_in_input: NotRequired[XYZ]
+    facing_in_input: NotRequired[XYZ]
+
+
+class Location(TypedDict):
+    room: Ref | None
+    storey: Ref | None
+    nearest_room: Ref | None
+    note: str
+
+
+class Match(Ref):
+    """`distance` is in a straight line."""
+
+    room: Ref | None
+    distance: NotRequired[float]
+
+
+class Found(TypedDict):
+    """`total` counts every match, listed or not. `note` says how much of the site was looked at."""
+
+    matches: list[Match]
+    total: int
+    note: str
+
+
+class PartlySeen(Ref):
+    explored: float
+    seen_by_camera: bool
+
+
+class Frontier(TypedDict):
+    """Where the map ends with no wall: along a room's outline, or at a door with nothing mapped behind it."""
+
+    kind: Literal["edge", "door"]
+    room: Ref
+    position: XYZ
+    width: float
+    position_in_input: NotRequired[XYZ]
+
+
+class Unexplored(TypedDict):
+    rooms: list[PartlySeen]
+    frontiers: list[Frontier]
+    note: str
+
+
+class Outline(TypedDict):
+    """`complete` is false where the budget left something folded."""
+
+    text: str
+    complete: bool
+
+
+class PlanCheck(TypedDict):
+    """`step` counts from 1, and is the first that cannot be done. `length` is the walk up to it, in metres."""
+
+    possible: bool
+    step: int | None
+    reason: str
+    length: float
+
+
+class PropertySchema(TypedDict):
+    kind: str
+    unit: str
+    meaning: str
+
+
+class LabelSchema(TypedDict):
+    """`types` counts the nodes of each type that the site has now."""
+
+    meaning: str
+    properties: dict[str, PropertySchema]
+    types: dict[str, int]
+
+
+class RelationshipSchema(TypedDict):
+    meaning: str
+    between: list[str]
+    properties: dict[str, PropertySchema]
+
+
+class NamedQuerySchema(TypedDict):
+    meaning: str
+    parameters: dict[str, str]
+
+
+class Schema(TypedDict):
+    notes: list[str]
+    common_properties: dict[str, PropertySchema]
+    labels: dict[str, LabelSchema]
+    relationships: dict[str, RelationshipSchema]
+    named_queries: dict[str, NamedQuerySchema]
+    examples: dict[str, str]

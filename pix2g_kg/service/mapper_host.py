@@ -1,0 +1,82 @@
+"""The process that maps for `pix2g serve`. It does what its parent asks, and ends the moment that its parent does."""
+
+from __future__ import annotations
+
+import logging
+import os
+import pickle
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from pix2g_kg.ingest.sources import Source
+from pix2g_kg.mapping.live import LiveMapper
+from pix2g_kg.schema.errors import Pix2gError
+from pix2g_kg.schema.settings import Settings
+
+CALLS_AT_ONCE = 64
+"""More than the server has threads, so a call that waits for the mapper holds up no other."""
+
+
+class _Host:
+    """Calls that it lacks go to the `LiveMapper`."""
+
+    live: LiveMapper
+    _source: Source | None = None
+    _followed: Future[None]
+
+    def open(self, *args: Any, **options: Any) -> None:
+        self.live = LiveMapper(*args, **options)
+
+    def follow(self, opener: Callable[[Settings], Source], append: bool, speed: float | None) -> str:
+        self._source = opener(self.live.settings)
+        self._followed = self.live.follow(self._source, append=append, speed=speed)
+        return self._source.name
+
+    def wait_for_source(self) -> None:
+        self._followed.result()
+
+    def close(self) -> None:
+        if self._source:
+            self._source.close()
+        self.live.close()
+
+
+def main() -> None:
+    # A service manager signals every process of a unit. The parent then asks for an orderly end.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    replies, sending = os.fdopen(os.dup(1), "wb"), threading.Lock()
+    os.dup2(2, 1)  # What a library prints must not get among the replies.
+    logging.basicConfig(format="pix2g: %(message)s")
+    host = _Host()
+
+    def answer(number: int, name: str, args: tuple[Any, ...], options: dict[str, Any]) -> None:
+        try:
+            reply = None, getattr(host if hasattr(host, name) else host.live, name)(*args, **options)
+        except Pix2gError as error:
+            reply = type(error), str(error)  # type: ignore[assignment]
+        except Exception:
+            reply = RuntimeError, traceback.format_exc()  # type: ignore[assignment]
+        with sending:
+            pickle.dump((number, *reply), replies)
+            replies.flush()
+
+    pool = ThreadPoolExecutor(CALLS_AT_ONCE)
+    try:
+        for call in iter(partial(pickle.load, sys.stdin.buffer), None):
+            pool.submit(answer, *call)
+    except (EOFError, pickle.UnpicklingError):
+        pass
+    except BaseException:
+        traceback.print_exc()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""Runs the service: the mapper in its process, and HTTP in this one, until a signal comes."""
+
+from __future__ import annotations
+
+import math
+import signal
+import socket
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pix2g_kg.queries.reader import DEFAULT_DB, Reader
+from pix2g_kg.schema.errors import InputError, SiteError
+from pix2g_kg.service.access import Access
+from pix2g_kg.service.mapper_process import MapperProcess
+from pix2g_kg.service.operations import Operations
+from pix2g_kg.store.folder import NoSiteError
+
+if TYPE_CHECKING:
+    from pix2g_kg.ingest.sources import Source
+    from pix2g_kg.schema.settings import Settings
+
+GRACE = 3
+"""Seconds that requests get to finish once the service is told to stop."""
+
+
+def serve(
+    source: Callable[[Settings], Source] | None = None,
+    *,
+    db: Path | None = None,
+    neo4j: str | None = None,
+    site: str | None = None,
+    host: str = "127.0.0.1",
+    port: int = 8765,
+    read_only: bool = False,
+    append: bool = False,
+    replace: bool = False,
+    settings: Settings | None = None,
+    speed: float | None = None,
+    say: Callable[[str], None] = lambda _: None,
+) -> None:
+    """Returns after SIGINT or SIGTERM. `source` opens the input in the mapper's process, so it must pickle."""
+    if append and replace:
+        raise InputError("--append keeps the site and --replace drops it. Give one of them.")
+    if read_only and (source or replace):
+        raise InputError("--read-only maps nothing. Leave it out, or leave out SOURCE and --replace.")
+    if speed is not None and not (0 < speed < math.inf):
+        raise InputError("--speed is a multiple of real time, above 0. Leave it out to play as fast as possible.")
+    access = Access.from_environment(host)
+    with ExitStack() as stack:
+        # Until the server takes the signals over, either one unwinds this block.
+        stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        listener = stack.enter_context(_listener(host, port))
+        mapper = None
+        if not read_only:
+            db = db or DEFAULT_DB
+            mapper = stack.enter_context(MapperProcess(db, neo4j, settings, replace=replace))
+
+        import uvicorn  # Here, so that it loads while the mapper's process does.
+
+        from pix2g_kg.service.app import make_app
+
+        if mapper and isinstance(mapper.opened.exception(), SiteError) and not (source or replace):
+            with suppress(NoSiteError), Reader(db) as trial:  # A folder that cannot be read either ends here.
+                trial.head()
+            say(f"Only reading, because {mapper.opened.exception()}")
+            mapper.close()
+            mapper = None
+        elif mapper:
+            mapper.opened.result()
+        operations = Operations(stack.enter_context(Reader(db, neo4j, site)), mapper)
+        app = make_app(operations, access)
+        server = uvicorn.Server(
+            uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=GRACE)
+        )
+        app.state.stopping = lambda: server.should_exit
+
+        def stop(*_: object) -> None:
+            server.should_exit = True
+
+        def report(end: Future[None]) -> None:
+            operations.source_finished = True
+            if end.exception() is None:
+                say(f"Finished mapping {operations.source}. Still serving; Ctrl-C stops.")
+
+        end = None
+        if mapper:
+            mapper.ended.add_done_callback(stop)
+            if source:
+                operations.source, end = mapper.follow(source, append=append, speed=speed)
+        with ExitStack() as signals:
+            for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises the signal again after it has stopped.
+                signals.callback(signal.signal, number, signal.signal(number, stop))
+            say(f"Serving {db or 'Neo4j'} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+            if end:
+                end.add_done_callback(report)
+            server.run([listener])
+        if mapper and mapper.ended.done():
+            raise SiteError("The mapping process died. Start again, and it resumes from its last checkpoint.")
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    try:
+        made = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, UnicodeError, TypeError) as error:
+        raise InputError(f"Cannot listen on {host} port {port}: {error}. Choose another --port or --host.") from None
+    # asyncio turns off Nagle's delay, 40 ms for each reply, only on sockets that name their protocol.
+    return socket.socket(made.family, made.type, socket.IPPROTO_TCP, made.detach())
