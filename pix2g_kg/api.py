@@ -38,6 +38,14 @@ def build(
         raise InputError("Give at least one map, cloud, recording or design model to build from.")
     if append and replace:
         raise InputError("--append keeps the site and --replace drops it. Give one of them.")
+    if any(Path(name).suffix.lower() in (".ifc", ".ifczip") for name in inputs):
+        from pix2g_kg.design.reading import read_design
+        from pix2g_kg.mapping.adopt import adopt
+
+        if len(inputs) > 1 or append:
+            raise InputError("A design model makes a site by itself. To set it against a map, use `pix2g compare`.")
+        report("Reading", 0, None)
+        return adopt(Path(inputs[0]), read_design, Path(db), neo4j=neo4j, replace=replace)
     return build_site(
         inputs,
         Path(db),

@@ -5,6 +5,7 @@ Command modules import heavy libraries inside their functions, so that `--help` 
 
 from __future__ import annotations
 
+import logging
 import sys
 
 import typer
@@ -38,6 +39,7 @@ app.command()(sync)
 
 
 def main() -> None:
+    logging.basicConfig(format="pix2g: %(message)s")
     try:
         app()
     except Pix2gError as error:

@@ -24,6 +24,7 @@ from pix2g_kg.schema.errors import Pix2gError, SiteError
 from pix2g_kg.schema.graph import GraphDelta
 from pix2g_kg.schema.observations import Finished, Frame, Observation, Scan
 from pix2g_kg.schema.settings import Settings
+from pix2g_kg.schema.validation import check
 from pix2g_kg.store.folder import SiteFolder
 
 QUEUE_LENGTHS = {"scans": 64, "frames": 64, "other": 8}
@@ -66,6 +67,7 @@ class LiveMapper:
         self._lag, self._closed = 0.0, False
         self._error: str | None = None
         self._failure: SiteError | None = None
+        self._sources: list[Source] = []
         self._feed = None
         with ExitStack() as stack:
             self.folder = stack.enter_context(SiteFolder.open(db, write=True, fresh=replace))
@@ -101,6 +103,14 @@ class LiveMapper:
         self._jobs.put(take)
         return True
 
+    def observe(self, observation: Observation) -> None:
+        """For observations from your own code: checks one, and waits for room in its queue."""
+        check(observation)
+        if needs_perceiving(observation):
+            self.offer(observation)
+        else:
+            self.submit(observation, wait=True)
+
     def offer(self, observation: Observation) -> bool:
         """For a running sensor: never waits for scans or frames, and has images looked at when there is time."""
         if isinstance(observation, Frame) and needs_perceiving(observation) and not self._camera.offer(observation):
@@ -110,6 +120,7 @@ class LiveMapper:
     def follow(self, source: Source, *, append: bool = True, speed: float | None = None) -> Future[None]:
         """Feeds a source from a thread of its own. Files skip nothing, and play at `speed` times real time if given."""
         due = [source] if source.kind == "live" else self._call(lambda mapper: admit(mapper, [source], append))
+        self._sources.append(source)
         done: Future[None] = Future()
 
         def run() -> None:
@@ -166,6 +177,8 @@ class LiveMapper:
         """Maps and commits what is queued. It does not settle, so that a later run continues as if unbroken."""
         if not self._closed:
             self._closed = True
+            for source in self._sources:
+                source.close()
             self._camera.close()
             self._jobs.put(None)
             self._thread.join()

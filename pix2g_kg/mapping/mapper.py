@@ -20,7 +20,7 @@ from pix2g_kg.mapping.progress import Progress
 from pix2g_kg.mapping.robots import Whereabouts, publish_robots
 from pix2g_kg.mapping.surveying import survey_window
 from pix2g_kg.schema.corrections import Correction, Delete, Merge, Split
-from pix2g_kg.schema.errors import InputError
+from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.schema.graph import Graph, GraphDelta, label_of
 from pix2g_kg.schema.observations import Cloud, Finished, Frame, Grid, Observation, PoseCorrection, Scan
 from pix2g_kg.schema.settings import Settings
@@ -69,6 +69,8 @@ class Mapper:
         return self._draft.graph
 
     def observe(self, observation: Observation) -> None:
+        if self.progress.is_design:
+            raise SiteError(f"{self.folder.path} holds a design model. Map into another --db, then `pix2g compare`.")
         self.intake.receive(observation)
 
     def flush(self) -> None:
@@ -101,8 +103,8 @@ class Mapper:
 
     def correct(self, correction: Correction) -> int:
         """Commits an operator's correction, and returns the number by which to undo it."""
-        if isinstance(correction, Merge | Split) and not self.evidence.map:
-            raise InputError("Rooms can be merged and split only in a site that has a map. Edit the design model.")
+        if isinstance(correction, Merge | Split | Delete) and self.progress.is_design:
+            raise InputError("This site is a design model. Make that change in the model, and build it again.")
         record = self._layout.overrides.add(correction, self._layout.rooms.near)
         touched = []
         if isinstance(correction, Merge | Split):
@@ -225,7 +227,7 @@ class Mapper:
 
     def _retype(self, uids: Sequence[str]) -> None:
         for uid in uids:
-            if label_of(uid) == "Room" and uid in self.graph.nodes and self.evidence.map:
+            if label_of(uid) == "Room" and uid in self.graph.nodes and not self.progress.is_design:
                 kind, confidence = type_room(self.graph, self.graph.nodes[uid])
                 pinned = "type" in self._draft.pins.get(uid, {})
                 self._draft.amend(uid, type=kind, confidence=1.0 if pinned else confidence)

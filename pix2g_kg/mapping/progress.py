@@ -18,6 +18,8 @@ class Progress(Struct):
     """Per stream, the last observation taken."""
     inputs: list[str] = []
     """Fingerprints of the files that this site is built from."""
+    is_design: bool = False
+    """The graph was read from a design model, and has no map behind it."""
     finished: list[str] = []
     counters: dict[str, int] = {}
     robots: dict[str, Whereabouts] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -14,15 +15,20 @@ from pix2g_kg.schema.errors import SiteError
 from pix2g_kg.schema.observations import Cloud, Frame, Observation
 
 
+class OtherInputError(SiteError):
+    def __init__(self, db: Path, name: object) -> None:
+        super().__init__(
+            f"{db} holds a site made from other input than {name}. Give --append to add it to that site, "
+            "--replace to start afresh, or another --db."
+        )
+
+
 def admit(mapper: Mapper, sources: Sequence[Source], append: bool) -> list[Source]:
     """The sources that are not fully mapped yet. Refuses strangers to the site unless `append` is set."""
     progress = mapper.progress
     strangers = [source for source in sources if source.fingerprint not in progress.inputs]
     if strangers and mapper.graph.nodes and not append:
-        raise SiteError(
-            f"{mapper.folder.path} holds a site made from other input than {strangers[0].name}. Give --append to add "
-            "it to that site, --replace to start afresh, or another --db."
-        )
+        raise OtherInputError(mapper.folder.path, strangers[0].name)
     progress.inputs += dict.fromkeys(source.fingerprint for source in strangers)
     due = {source.fingerprint: source for source in sources if source.fingerprint not in progress.finished}
     for source in due.values():

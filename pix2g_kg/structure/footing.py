@@ -116,7 +116,9 @@ def _stair(trail: np.ndarray, from_z: float, to_z: float) -> StairShape | None:
     if len(path) < 2:
         return None
     path[0, 2], path[-1, 2] = from_z, to_z
-    footprint = shapely.LineString(path[:, :2]).buffer(STAIR_WIDTH / 2, cap_style="square", join_style="mitre")
+    footprint = shapely.LineString(path[:, :2]).buffer(
+        STAIR_WIDTH / 2, cap_style="flat", join_style="mitre", mitre_limit=1.2
+    )
     return StairShape(footprint.simplify(0.1), path if to_z > from_z else path[::-1], STAIR_WIDTH)
 
 

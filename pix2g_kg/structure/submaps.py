@@ -21,6 +21,8 @@ MIN_RANGE = 0.3
 """Metres. Nearer returns are the robot itself."""
 LOWEST = -0.6
 """Metres under the floor. Lower returns belong to the storey below, seen down a stair."""
+GRAZING = 0.05
+"""Metres by which pose noise can put a ray on the wrong side of a wall."""
 _STEP = 0.001
 """Metres per unit of a stored return: MAX_RANGE fits 16 bits."""
 
@@ -94,6 +96,15 @@ class Cast:
 
     def free(self, place: Place) -> np.ndarray:
         return _tile_of(self._free, place, self._first)
+
+    def surely_free(self, place: Place) -> np.ndarray:
+        return _tile_of(self._surely_free, place, self._first)
+
+    @cached_property
+    def _surely_free(self) -> np.ndarray:
+        """Well away from the fan's edge, where a ray that grazes a wall cannot be told from one that passes it."""
+        side = 2 * round(GRAZING / CELL) + 1
+        return cv2.erode(self._free.view(np.uint8), np.ones((side, side), np.uint8)).view(bool)
 
     def hits(self, place: Place) -> np.ndarray:
         return _tile_of(self._hits, place, self._first)

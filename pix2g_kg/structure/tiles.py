@@ -8,9 +8,9 @@ from msgspec import Struct, field
 from pix2g_kg.structure.submaps import Cast, Patch
 from pix2g_kg.structure.voxels import TILE, TILE_CELLS, Place, Voxels, corner_of
 
-CLEARING_RANGE = 7.0
-"""Metres. Farther off, rays lie too far apart to show that something the size of a person has gone."""
-_HIT, _PASS, _SURELY_FREE, _SURELY_OCCUPIED = 4, -1, -6, 12
+CLEARING_RANGE = 5.0
+"""Metres to a tile. Farther off, rays lie too far apart to show that something the size of a person has gone."""
+_HIT, _PASS, _SURELY_FREE, _SURELY_OCCUPIED = 4, -1, -6, 24
 """Odds of a cell, for 2-D evidence. A door that closes shows after two sweeps; a passer-by fades after two."""
 _FIRM, _MISS = 6, 3
 """A voxel's weight rises by one a sweep up to `_FIRM`, and falls by `_MISS` when a sweep sees through it."""
@@ -20,6 +20,11 @@ _VOXEL_WORTH = 0.1
 
 def _raster(dtype: type) -> np.ndarray:
     return np.zeros((TILE_CELLS, TILE_CELLS), dtype)
+
+
+def _is_near(cast: Cast, place: Place) -> bool:
+    sensor = (cast.sensor - corner_of(place))[:2]
+    return bool(np.hypot(*(sensor - np.clip(sensor, 0, TILE))) < CLEARING_RANGE)
 
 
 class TileView(Struct):
@@ -53,6 +58,10 @@ class Tile(Struct):
         before = np.sign(self.odds)
         free, voxels_changed = cast.free(place), 0
         if cast.kind == "planar":
+            if _is_near(cast, place):
+                free = np.where(self.odds > 0, cast.surely_free(place), free)
+            else:
+                free = free & (self.odds <= 0)
             steps = np.where(cast.hits(place), np.int8(_HIT), free * np.int8(_PASS))
             self.odds = np.clip(self.odds + steps, _SURELY_FREE, _SURELY_OCCUPIED)
         else:
@@ -84,9 +93,9 @@ class Tile(Struct):
         return len(fresh)
 
     def _clear(self, cast: Cast, place: Place) -> int:
-        sensor = cast.sensor - corner_of(place)
-        if np.hypot(*(sensor[:2] - np.clip(sensor[:2], 0, TILE))) > CLEARING_RANGE or not len(self.weights):
+        if not _is_near(cast, place) or not len(self.weights):
             return 0
+        sensor = cast.sensor - corner_of(place)
         missed = cast.range_image.sees_through(self.voxels.means - sensor.astype(np.float32)[:, None])
         if not missed.any():
             return 0
