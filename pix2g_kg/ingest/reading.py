@@ -13,6 +13,7 @@ import numpy as np
 
 from pix2g_kg.schema.errors import InputError, Pix2gError
 from pix2g_kg.schema.observations import Cloud, Observation
+from pix2g_kg.schema.validation import MAX_COORDINATE_M
 
 Kind = Literal["map", "recording", "live"]
 
@@ -65,11 +66,11 @@ def check_length(path: Path, needed: int) -> None:
         raise InputError(f"{path} is cut off: it has {size:,} bytes of at least {needed:,}. Copy or export it again.")
 
 
-def returns_only(points: np.ndarray) -> np.ndarray:
-    """Drops what drivers write for a beam that hit nothing: NaN, infinity and (0, 0, 0)."""
+def returns_only(points: np.ndarray, limit: float = MAX_COORDINATE_M) -> np.ndarray:
+    """Drops what drivers write for a beam that hit nothing: NaN, infinity, the largest float and (0, 0, 0)."""
     with np.errstate(over="ignore", invalid="ignore"):
         reach = np.abs(points) @ np.ones(3, points.dtype)
-        keep = (reach > 0) & (reach < np.inf)
+        keep = (reach > 0) & (reach < limit)
     return points if keep.all() else points.compress(keep, axis=0)
 
 

@@ -111,6 +111,6 @@ def _names(above: list[str], separator: str | None, width: int) -> tuple[str, ..
         # Units in brackets would otherwise count as columns of their own.
         line = re.sub(r"\s+(?=[(\[])", "", line.lower().lstrip("#/% "))
         names = _cells(line, separator)
-        if len(names) == width and any(re.search(r"(^|[^a-z])[tpq]?[xy]($|[^a-z])|east", name) for name in names):
+        if len(names) == width and any(re.search(r"(^|[^a-z])[tpq]?[xy]($|[^a-z])|east|^lat", name) for name in names):
             return tuple(names)
     return ()

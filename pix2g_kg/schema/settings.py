@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +11,8 @@ from msgspec import Struct
 from pix2g_kg.schema.errors import InputError
 
 MAX_SETTINGS_BYTES = 65_536
+
+_Metres = Annotated[float, msgspec.Meta(ge=0)]
 
 
 class RosSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -30,9 +32,9 @@ class RosSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     """Whether the frame that images name has z forward (optical) or x forward (link)."""
     labels: tuple[str, ...] = ()
     """Class names in the detector's order, for detections that carry only a number."""
-    min_range: float = 0.0
+    min_range: _Metres = 0.0
     """Metres. Nearer returns are the robot's own body."""
-    max_range: float = 0.0
+    max_range: _Metres = 0.0
     """Metres, or 0 for no limit."""
 
 

@@ -25,8 +25,8 @@ from pix2g_kg.schema.observations import (
 )
 
 MAX_NAME_CHARACTERS = 200
-MAX_COORDINATE_M = 1e8
-"""Beyond any projected coordinate system."""
+MAX_COORDINATE_M = 1e10
+"""Beyond any projected coordinate system, even in millimetres."""
 MAX_RANGE_M = 10_000.0
 MAX_TIME_S = 1e11
 """A larger time is in milli- or nanoseconds."""

@@ -54,7 +54,7 @@ def router(live: LiveMapper) -> APIRouter:
             Query(max_length=MAX_NAME_CHARACTERS, description="From the last receipt. After a restart it gets a 409."),
         ] = None,
     ) -> Receipt:
-        """Map a MessagePack list of observations, which may be empty or compressed with zstd. All are taken, or none."""
+        """Map a MessagePack list of observations, plain or compressed with zstd. All are taken, or none."""
         if run not in (None, this_run):
             raise HTTPException(409, "The mapper has restarted. Send again all that it has not acknowledged.")
         try:

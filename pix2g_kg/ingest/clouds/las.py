@@ -19,6 +19,8 @@ _MODEL_TYPE, _PROJECTED_CRS, _LINEAR_UNITS, _VERTICAL_UNITS = 1024, 3072, 3076, 
 _GEOGRAPHIC_MODEL, _USER_DEFINED = 2, 32767
 _METRES_PER_UNIT = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
 _NOISE_CLASSES = (7, 18)
+MAX_POINTS_PER_LAZ_BYTE = 1000
+"""Real scans take 2 to 10 bytes for each point, and a perfect grid a few hundredths."""
 
 
 def open_las(path: Path, settings: Settings) -> Reading:
@@ -47,7 +49,7 @@ def _least_length(path: Path, header: laspy.LasHeader) -> int:
     with path.open("rb") as file:
         file.seek(header.offset_to_point_data)
         (chunk_table_at,) = struct.unpack("<q", file.read(8))
-    return chunk_table_at + 8
+    return max(chunk_table_at + 8, header.point_count // MAX_POINTS_PER_LAZ_BYTE)
 
 
 def _reference(path: Path, header: laspy.LasHeader) -> tuple[str, np.ndarray]:

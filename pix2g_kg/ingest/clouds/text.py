@@ -49,11 +49,11 @@ def _named_axes(table: Table) -> tuple[list[int], np.ndarray] | None:
 
 
 def _unnamed_axes(table: Table) -> list[int]:
+    if table.names:
+        raise InputError(f"{table.path} has the columns {', '.join(table.names)}. Give lengths, named x, y and z.")
     columns = [index for index, cell in enumerate(table.first_row) if cell]
     if len(columns) > 3:
         sample = next(table.chunks(columns[:1], 1000))[:, 0]
         if len(sample) > 3 and (np.diff(sample) == 1).all():
             return columns[1:4]  # Surveyors number their points.
-    if table.names or any(re.search(r"\blat|\blon", name) for name in table.names):
-        raise InputError(f"{table.path} has the columns {', '.join(table.names)}. Name three of them x, y and z.")
     return columns[:3]

@@ -6,9 +6,11 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from pix2g_kg.ingest.reading import Reading, blaming
+from pix2g_kg.ingest.ros.depth_only import settled
 from pix2g_kg.ingest.ros.frames import anchor
 from pix2g_kg.ingest.ros.messages import Topic, frame_of
 from pix2g_kg.ingest.ros.plan import Plan, make_plan
@@ -39,17 +41,16 @@ def open_bags(parts: Sequence[Path], settings: Settings, name: str) -> Reading:
             survey.topics = list(counts)
             _survey(survey, storage, settings.ros)
     plan = make_plan(survey, settings.ros)
-    wants = Translator(survey, plan, settings.ros).wants
-    count = sum(counts[topic] for topic in counts if wants(topic) and topic.kind in _COUNTED_KINDS)
-    reading = Reading("recording", lambda: _read(parts, survey, plan, settings.ros), count, _files(parts))
+    count = sum(counts[topic] for topic in Translator(survey, plan, settings.ros).leading_topics())
+    read = partial(_read, parts, survey, plan)
+    reading = Reading("recording", partial(read, settings.ros), count, _files(parts))
+    if plan.anchoring and not plan.ranges:
+        reading = settled(name, reading, read, settings)
     if not plan.anchoring:
         reading = without_poses(reading, survey.no_poses(settings.ros), settings)
     for note in plan.notes:
         log.warning("%s", note)
     return reading
-
-
-_COUNTED_KINDS = (*RANGE_KINDS, "Image", "CompressedImage", "Detection2DArray")
 
 
 def _files(parts: Sequence[Path]) -> list[Path]:

@@ -29,7 +29,8 @@ class Camera:
     def __init__(self, plan: CameraPlan, survey: Survey, settings: RosSettings, *, maps_structure: bool) -> None:
         self.plan, self._survey, self._settings = plan, survey, settings
         topics = [topic for topic in (plan.detections or plan.colour, plan.depth) if topic]
-        self.leader, self.companion = (*(topics[::-1] if maps_structure else topics), None)[:2]
+        self.leader, *others = topics[::-1] if maps_structure else topics
+        self.companion = others[0] if others else None
         self.frame = self._frame(plan.info, topics[0])
         self._lens = Lens(survey.samples[plan.info], rectified=plan.rectified)
         self._depth_lens, self._depth_frame = self._lens, self.frame

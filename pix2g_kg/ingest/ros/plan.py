@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import posixpath
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -141,7 +141,7 @@ def _cameras(survey: Survey, sensors: list[Topic], notes: list[str], *, every: b
 
     def nearness(one: Topic, other: Topic) -> tuple[object, ...]:
         same_frame = frame_of(survey.samples[one]) == frame_of(survey.samples[other])
-        shared = len(os.path.commonprefix([one.name.split("/"), other.name.split("/")]))
+        shared = len(posixpath.commonpath([f"/{one.name}", f"/{other.name}"]).strip("/"))
         return same_frame, shared, one.kind != "Detection2DArray" or not _NOT_A_VIEW.search(other.name.lower())
 
     def info_of(topic: Topic) -> Topic:

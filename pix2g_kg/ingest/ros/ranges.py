@@ -10,6 +10,7 @@ from pix2g_kg.ingest.carmen import fan_points
 from pix2g_kg.ingest.reading import returns_only
 from pix2g_kg.schema.observations import FREE, OCCUPIED, UNSEEN
 from pix2g_kg.schema.settings import RosSettings
+from pix2g_kg.schema.validation import MAX_COORDINATE_M, MAX_RANGE_M
 
 OCCUPIED_FROM_PERCENT, FREE_BELOW_PERCENT = 55, 45
 """Most SLAM systems publish only 0 and 100. Cartographer publishes odds that start at 50."""
@@ -17,8 +18,9 @@ OCCUPIED_FROM_PERCENT, FREE_BELOW_PERCENT = 55, 45
 _FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
 
 
-def cloud_points(message: Any, precision: type) -> np.ndarray:
+def cloud_points(message: Any, *, in_sensor_frame: bool) -> np.ndarray:
     """(n, 3) returns. Only x, y and z are looked at, so padding and the other fields may be anything."""
+    precision = np.float32 if in_sensor_frame else np.float64
     fields = {field.name.lower(): field for field in message.fields}
     shape, step = (message.height, message.width), message.point_step
     if not message.height * message.width:
@@ -33,7 +35,7 @@ def cloud_points(message: Any, precision: type) -> np.ndarray:
         number = (">" if message.is_bigendian else "<") + _FIELD_TYPES[field.datatype]
         with np.errstate(over="ignore", invalid="ignore"):
             points[..., column] = np.ndarray(shape, number, message.data, field.offset, strides)
-    return returns_only(points.reshape(-1, 3))
+    return returns_only(points.reshape(-1, 3), MAX_RANGE_M if in_sensor_frame else MAX_COORDINATE_M)
 
 
 def laser_points(message: Any) -> np.ndarray:

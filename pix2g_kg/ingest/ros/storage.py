@@ -26,6 +26,13 @@ class Storage:
     """Those of some topics, in the order of recording."""
 
 
+class _UriSafePath(type(Path())):  # type: ignore[misc]
+    """`rosbags` formats the path into an SQLite URI, where # and ? would end it."""
+
+    def __format__(self, spec: str) -> str:
+        return str(self).translate({ord(mark): f"%{ord(mark):X}" for mark in "%#?"})
+
+
 @contextmanager
 def open_storage(path: Path) -> Iterator[Storage]:
     """`path` is one file, or a ROS 2 bag's folder with its metadata.yaml."""
@@ -47,7 +54,7 @@ def open_storage(path: Path) -> Iterator[Storage]:
     else:
         from rosbags import rosbag2
 
-        with rosbag2.Reader(path) as reader2:
+        with rosbag2.Reader(_UriSafePath(path)) as reader2:
             yield _rosbag(reader2, "cdr")
 
 

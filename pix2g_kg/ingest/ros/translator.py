@@ -78,9 +78,13 @@ class Translator:
         if frame not in self._tree.joints:
             self._tree.add(self._anchoring.body, frame, _ALWAYS, tuple(seven_numbers(body_from_sensor)), static=True)
 
+    def leading_topics(self) -> list[Topic]:
+        """Those whose messages each become an observation."""
+        return [*self.plan.ranges, *(camera.leader for camera in self._cameras)]
+
     def wants(self, topic: Topic) -> bool:
-        cameras = (each for camera in self._cameras for each in (camera.leader, camera.companion))
-        chosen = (*self.plan.ranges, self.plan.path, self._anchoring.poses, *cameras)
+        companions = (camera.companion for camera in self._cameras)
+        chosen = (*self.leading_topics(), self.plan.path, self._anchoring.poses, *companions)
         return topic in chosen or (topic.kind in TRANSFORM_KINDS and is_usable(topic))
 
     def feed(self, topic: Topic, arrival: float, data: bytes | memoryview) -> Iterator[Observation]:
@@ -164,10 +168,10 @@ class Translator:
         if role in ("grid", "cloud map"):
             return self._whole_map(topic, message, pose)
         if role != "registered":
-            points = laser_points(message) if role == "laser" else cloud_points(message, np.float32)
+            points = laser_points(message) if role == "laser" else cloud_points(message, in_sensor_frame=True)
             return Scan(points=within(points, self._settings), map_from_sensor=pose, planar=role == "laser")
         # The points are in a fixed frame, so the robot's pose has to say where their rays began.
-        points = moved(pose, cloud_points(message, np.float64))
+        points = moved(pose, cloud_points(message, in_sensor_frame=False))
         if self.plan.sensor == self._anchoring.fixed:
             return Cloud(points=points) if len(points) else None
         if (body := self._tree.lookup(self._anchoring.fixed, self.plan.sensor, moment)) is None:
@@ -184,7 +188,7 @@ class Translator:
         if checksum == last or not len(message.data):
             return None
         if topic.kind == "PointCloud2":
-            return Cloud(points=moved(pose, cloud_points(message, np.float64)), replaces=True)
+            return Cloud(points=moved(pose, cloud_points(message, in_sensor_frame=False)), replaces=True)
         # The message holds 0.05 as float32, and the error would add up across the map.
         return Grid(cells=grid_cells(message), resolution=round(message.info.resolution, 7), map_from_grid=pose)
 

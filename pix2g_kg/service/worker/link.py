@@ -56,7 +56,9 @@ class Link:
         """When the mapper, with nothing left to receive or map, began to keep the spool waiting."""
 
     def start(self) -> None:
-        self._thread.start()
+        """Does nothing the second time."""
+        if self._thread.ident is None:
+            self._thread.start()
 
     def acknowledged(self, stream: str) -> int | None:
         """None if the mapper cannot be reached."""

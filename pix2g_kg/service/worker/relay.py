@@ -70,6 +70,7 @@ def _relay_live(source: Source, sender: Sender, images: Images, report: Callable
             faults.add(str(error))
             log.warning("%s", error)
 
+    sender.link.start()
     camera = CameraThread(source.settings, sender.send, note)
     try:
         for observation in source.observations():

@@ -63,7 +63,6 @@ class Sender:
         self._robot, self._stream, self._seq = robot, secrets.token_hex(12), 0
         self._pacer = Pacer()
         self._turn = threading.Lock()
-        self.link.start()
 
     def send(self, observation: Observation, *, wait: bool = False) -> bool:
         """Numbers, checks and spools it, without waiting for the network. Safe from several threads.
@@ -128,6 +127,7 @@ class Sender:
         self.spool.close()
 
     def _check_link(self, *, patient: bool) -> None:
+        self.link.start()
         if self.link.failure:
             raise self.link.failure
         if not patient and time.monotonic() > self.link.idle_since + MAX_IDLE_S:

@@ -1,0 +1,96 @@
+import queue
+import threading
+import time
+from contextlib import contextmanager
+
+import foxglove
+import numpy as np
+import pytest
+
+from pix2g_kg.ingest.poses import LINK_FROM_OPTICAL
+from pix2g_kg.ingest.ros import foxglove as bridge
+from pix2g_kg.ingest.ros.messages import standard_types
+from pix2g_kg.ingest.sources import open_source
+from pix2g_kg.schema.errors import LinkError
+from pix2g_kg.schema.observations import Frame, Scan
+from pix2g_kg.simulation import recording as ros
+from tests.ingest.inputs import INTRINSICS, POINTS, SIZE, START, pose_at
+
+
+class Robot:
+    """Publishes through the Foxglove SDK's own server, on loopback."""
+
+    def __init__(self, port=0):
+        self._context, self._channels = foxglove.Context(), {}
+        self.server = foxglove.start_server(host="127.0.0.1", port=port, context=self._context)
+        self.url = f"ws://127.0.0.1:{self.server.port}"
+
+    def publish(self, topic, when, message, data=None):
+        name, types = message.__msgtype__, standard_types()
+        if topic not in self._channels:
+            schema = foxglove.Schema(name=name, encoding="ros2msg", data=types.generate_msgdef(name, 2)[0].encode())
+            self._channels[topic] = foxglove.Channel(
+                topic, schema=schema, message_encoding="cdr", context=self._context
+            )
+        self._channels[topic].log(data or bytes(types.serialize_cdr(message, name)), log_time=round(when * 1e9))
+
+    def drive_until(self, heard, kind, since, camera=False):
+        for step in range(1500):
+            when = START + since + step / 50
+            self.publish("/tf", when, ros.transform(when, "map", "lidar", pose_at(when - START)))
+            self.publish("/points", when, ros.point_cloud(when - 0.01, "lidar", POINTS))
+            if camera:
+                self.publish("/tf", when, ros.transform(when, "lidar", "camera", LINK_FROM_OPTICAL))
+                self.publish("/camera_info", when, ros.camera_info(when, "camera", INTRINSICS, SIZE))
+                self.publish("/detections", when, ros.detection_array(when, "camera", []))
+            time.sleep(0.02)
+            while not heard.empty():
+                if isinstance(found := heard.get(), kind) and found.time > START + since + 0.3:
+                    return found
+        raise AssertionError(f"no {kind.__name__} came through")
+
+
+@contextmanager
+def following(url):
+    source, heard = open_source(url), queue.SimpleQueue()
+    thread = threading.Thread(target=lambda: [heard.put(each) for each in source.observations()], daemon=True)
+    thread.start()
+    try:
+        yield heard
+    finally:
+        source.close()
+        thread.join(20)
+    assert not thread.is_alive()
+
+
+def test_a_live_robot_is_followed_through_bad_messages_new_topics_and_a_restart(monkeypatch, caplog):
+    monkeypatch.setattr(bridge, "SURVEY_S", 0.3)
+    monkeypatch.setattr(bridge, "RETRY_S", 0.1)
+    robot = Robot()
+    try:
+        with following(robot.url) as heard:
+            first = robot.drive_until(heard, Scan, 0)
+            robot.publish("/points", START + 40, ros.point_cloud(START, "lidar", POINTS), b"\0\1\0\0junk")
+            frame = robot.drive_until(heard, Frame, 50, camera=True)
+            port = robot.server.port
+            robot.server.stop()
+            robot = Robot(port)
+            last = robot.drive_until(heard, Scan, 100)
+    finally:
+        robot.server.stop()
+    for scan in (first, last):
+        assert np.allclose(scan.map_from_sensor, pose_at(scan.time - START), atol=1e-4)
+        assert np.array_equal(scan.points, POINTS)
+    assert np.allclose(frame.map_from_camera, pose_at(frame.time - START) @ LINK_FROM_OPTICAL, atol=1e-4)
+    assert first.seq < frame.seq < last.seq
+    assert first.stream == last.stream
+    assert "damaged" in caplog.text
+    assert "Lost the link" in caplog.text
+
+
+def test_a_bridge_that_is_not_there_is_named_without_its_password():
+    robot = Robot()
+    robot.server.stop()
+    with pytest.raises(LinkError, match="foxglove_bridge") as caught:
+        open_source(robot.url.replace("//", "//me:secret@"))
+    assert "secret" not in str(caught.value)
