@@ -48,7 +48,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Coordinate reference system of the input, such as EPSG:25832."""
     detector: str = "facebook/detr-resnet-50"
     """Finds objects in colour images. Like the next two, a Hugging Face name or a local folder."""
-    place_model: str = "timm/resnet50.a1_in1k"
+    place_model: str = "google/vit-base-patch16-224"
     """Tells the kind of place: an ImageNet, Places365 or CLIP model."""
     floor_model: str = "facebook/dinov2-small"
     """Finds floor in images that have no depth: this backbone, or a semantic segmenter that has a floor class."""
