@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pix2g_kg.queries.questions import Questions
 from pix2g_kg.queries.reader import DEFAULT_DB, Reader
 from pix2g_kg.schema.errors import InputError, QueryLimitError
 
@@ -66,11 +67,11 @@ def live(db: PathLike = DEFAULT_DB, *, neo4j: str | None = None, settings: Setti
     return LiveMapper(Path(db), neo4j, settings)
 
 
-class Site:
+class Site(Questions):
     """A site to ask questions of. It is always current, even while another process maps."""
 
     def __init__(self, reader: Reader) -> None:
-        self.reader = reader
+        super().__init__(reader)
         self.graph = reader.graph
 
     def query(self, cypher_or_name: str, /, **params: Any) -> list[dict[str, Any]]:

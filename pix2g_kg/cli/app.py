@@ -15,6 +15,7 @@ from pix2g_kg.cli.changes import changes
 from pix2g_kg.cli.demo import demo
 from pix2g_kg.cli.export import export
 from pix2g_kg.cli.query import query
+from pix2g_kg.cli.route import NEGATIVE_NUMBERS, route
 from pix2g_kg.cli.serve import serve
 from pix2g_kg.cli.sync import sync
 from pix2g_kg.cli.worker import worker
@@ -33,6 +34,7 @@ app.command()(build)
 app.command()(serve)
 app.command()(worker)
 app.command()(query)
+app.command(context_settings=NEGATIVE_NUMBERS)(route)
 app.command()(changes)
 app.command()(export)
 app.command()(sync)

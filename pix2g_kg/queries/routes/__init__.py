@@ -1,0 +1,1 @@
+"""Routes for a robot of a given width, through doors and stairs, over free floor."""

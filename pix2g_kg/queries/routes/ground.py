@@ -1,0 +1,82 @@
+"""What the stored map says about each cell of a floor: blocked, seen free, or not seen."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+from cachetools import LRUCache
+
+from pix2g_kg.mapping.checkpoint import Checkpoint
+from pix2g_kg.mapping.hierarchy import nearest_level
+from pix2g_kg.mapping.stored import StoredMap
+from pix2g_kg.store.folder import SiteFolder
+from pix2g_kg.structure.sparse_map import TileKey, tile_name
+from pix2g_kg.structure.storeys import Floor
+from pix2g_kg.structure.tiles import TileView
+from pix2g_kg.structure.topdown import band
+from pix2g_kg.structure.voxels import TILE_CELLS
+from pix2g_kg.structure.windows import Box
+
+BLOCKED, FREE, FLOOR = 1, 2, 4
+"""Bits of a cell: something stands there; a ray passed or a map says free; the floor itself was measured."""
+_BODY = band(0.15, 1.55)
+"""Metres above the floor at which a thing is in the way: over sills and noise, and up to a tall robot's head."""
+_UNDERFOOT = band(-0.25, 0.15)
+_TILES_KEPT = 1024
+
+
+class Ground:
+    """Tiles are decoded once, and again only when the mapper has changed them. For one thread at a time."""
+
+    def __init__(self, folder: SiteFolder) -> None:
+        self._folder, self._shelf = folder, Checkpoint(folder)
+        self.version: object = None
+        """Changes with every commit."""
+        self.is_mapped = False
+        self._elevations: list[float] = []
+        self._stamps: dict[TileKey, int] = {}
+        self._tiles: LRUCache[tuple[TileKey, int], np.ndarray] = LRUCache(_TILES_KEPT)
+
+    def refresh(self) -> None:
+        with self._folder.steady() as db:
+            # A commit may change the map and no node, so the number of the last delta would not do.
+            version = self._folder.head(), db.execute("PRAGMA data_version").fetchone()
+        if version != self.version:
+            self.version, self._stamps = version, {}
+            self._elevations = [floor.elevation for floor in self._shelf.get("map/floors", list[Floor]) or []]
+            self.is_mapped = bool(self._elevations) and not StoredMap(self._folder).is_empty()
+
+    def stamps(self, elevation: float, box: Box) -> tuple[int, ...]:
+        """Equal as long as the map inside the box stays the same."""
+        return tuple(self._stamp(key) for key in self._keys(elevation, box))
+
+    def cells(self, elevation: float, box: Box) -> np.ndarray:
+        """(rows, columns) uint8 of the bits above."""
+        result = np.zeros((box[2] - box[0], box[3] - box[1]), np.uint8)
+        for key in self._keys(elevation, box):
+            if self._stamp(key):
+                top, left = key[1] * TILE_CELLS - box[0], key[2] * TILE_CELLS - box[1]
+                into = result[max(top, 0) : top + TILE_CELLS, max(left, 0) : left + TILE_CELLS]
+                into[:] = self._tile(key)[max(-top, 0) :, max(-left, 0) :][: into.shape[0], : into.shape[1]]
+        return result
+
+    def _keys(self, elevation: float, box: Box) -> list[TileKey]:
+        if not self.is_mapped:
+            return []
+        rows, cols = (range(box[i] // TILE_CELLS, (box[i + 2] - 1) // TILE_CELLS + 1) for i in (0, 1))
+        return list(itertools.product([nearest_level(self._elevations, elevation)], rows, cols))
+
+    def _stamp(self, key: TileKey) -> int:
+        if key not in self._stamps:
+            self._stamps[key] = hash(self._folder.state(tile_name("view", key)) or 0)
+        return self._stamps[key]
+
+    def _tile(self, key: TileKey) -> np.ndarray:
+        if (stamped := (key, self._stamp(key))) not in self._tiles:
+            bits = np.zeros((TILE_CELLS, TILE_CELLS), np.uint8)
+            if view := self._shelf.get(tile_name("view", key), TileView):
+                bits |= (view.occupied | (view.columns & _BODY != 0)) * np.uint8(BLOCKED)
+                bits |= view.free * np.uint8(FREE) | (view.columns & _UNDERFOOT != 0) * np.uint8(FLOOR)
+            self._tiles[stamped] = bits
+        return self._tiles[stamped]
