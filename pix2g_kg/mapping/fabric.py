@@ -13,7 +13,7 @@ from shapely import Geometry
 from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.mapping.identities import heirs
-from pix2g_kg.mapping.passages import link_neighbours, set_adjacent
+from pix2g_kg.mapping.passages import PARTY_WALL, link_neighbours, set_adjacent, sharing_a_wall
 from pix2g_kg.mapping.rooms import Rooms
 from pix2g_kg.mapping.shapes import ShapeIndex, opening_shape, threshold, wkt
 from pix2g_kg.schema.graph import Node
@@ -24,9 +24,6 @@ THROUGH_WALL = 0.9
 """Metres from the middle of a door within which its rooms begin."""
 BESIDE = 0.3
 """Metres by which two estimates of one door or wall may differ."""
-PARTY_WALL = 0.65
-"""Metres. Rooms nearer than this along `SHARED_WALL` metres are adjacent."""
-SHARED_WALL = 0.8
 STAIR_REACH = 1.5
 """Metres from the end of a stair to the room that it serves."""
 
@@ -148,13 +145,10 @@ class Fabric:
         """Looks again at each pair of a changed room and a room in the area."""
         around = self._index.near("Room", level, area, PARTY_WALL)
         for room in (room for room in changed if room in self._index):
-            close = self._index[room].buffer(PARTY_WALL, join_style="mitre")
             was = {other.uid for other in self._graph.targets(room, "ADJACENT_TO")}
-            for other in sorted((was | around.keys()) - {room}):
-                facing = close & self._index[other].boundary if close.intersects(self._index[other]) else None
-                adjacent = facing is not None and facing.length > SHARED_WALL + 2 * PARTY_WALL
-                if adjacent != (other in was):
-                    set_adjacent(self._draft, room, other, adjacent)
+            others = {uid: self._index[uid] for uid in (was | around.keys()) - {room}}
+            for other in sorted(was ^ sharing_a_wall(self._index[room], others)):
+                set_adjacent(self._draft, room, other, other not in was)
 
     def _superseded(self, level: int, axes: list[Geometry], known: dict[str, Geometry]) -> dict[str, Geometry]:
         """Walls outside the area that a new, longer wall runs through."""

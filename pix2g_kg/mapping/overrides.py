@@ -13,7 +13,7 @@ from shapely import Geometry
 
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.draft import GraphDraft
-from pix2g_kg.mapping.fabric import PARTY_WALL
+from pix2g_kg.mapping.passages import PARTY_WALL
 from pix2g_kg.mapping.shapes import ShapeIndex
 from pix2g_kg.mapping.stitching import joined_rooms, polygons_of
 from pix2g_kg.schema.corrections import Correction, Delete, Merge, NoGo, Rename, Retype, Split

@@ -11,6 +11,10 @@ import shapely
 from pix2g_kg.mapping.draft import GraphDraft, number_of
 from pix2g_kg.schema.graph import Node
 
+PARTY_WALL = 0.65
+"""Metres. Rooms nearer than this along `SHARED_WALL` metres are adjacent."""
+SHARED_WALL = 0.8
+
 
 def link_neighbours(draft: GraphDraft, room: str) -> None:
     """Derives the room's LEADS_TO edges, both ways, from CONNECTS."""
@@ -29,6 +33,13 @@ def link_neighbours(draft: GraphDraft, room: str) -> None:
     for uid, props in ways.items():
         draft.add_edge(room, "LEADS_TO", uid, **props)
         draft.add_edge(uid, "LEADS_TO", room, **props)
+
+
+def sharing_a_wall(footprint: shapely.Geometry, others: dict[str, shapely.Geometry]) -> set[str]:
+    """Which of the other rooms are adjacent. The reach also takes in the ends of two side walls, hence the margin."""
+    reach = footprint.buffer(PARTY_WALL, join_style="mitre")
+    facing = {uid: reach & other.boundary for uid, other in others.items() if reach.intersects(other)}
+    return {uid for uid, edges in facing.items() if edges.length > SHARED_WALL + 2 * PARTY_WALL}
 
 
 def set_adjacent(draft: GraphDraft, room: str, other: str, adjacent: bool) -> None:

@@ -1,0 +1,36 @@
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from shapely import box
+
+from pix2g_kg.mapping.identities import heirs
+from pix2g_kg.mapping.stitching import stitch
+from pix2g_kg.structure.plan import RoomShape
+
+
+def room(footprint):
+    return RoomShape(footprint, footprint.centroid.coords[0], 0.0, 2.6, False, 1.0)
+
+
+@given(st.lists(st.integers(2, 40), min_size=1, max_size=5), st.integers(-5, 60))
+def test_seeing_the_same_rooms_through_any_window_changes_nothing(lengths, left):
+    edges = [0, *itertools.accumulate(lengths)]
+    known = [room(box(a + 0.1, 0, b - 0.1, 3)) for a, b in itertools.pairwise(edges)]
+    window, core = box(left - 3, -5, left + 15, 8), box(left, -2, left + 12, 5)
+    found = [room(part) for r in known if (part := r.footprint & window).area > 0]
+    rooms, _ = stitch(found, known, window, core)
+    assert sorted(r.footprint.area for r in rooms) == pytest.approx(sorted(r.footprint.area for r in known), abs=0.1)
+
+
+def test_a_new_wall_parts_a_corridor_that_runs_out_of_the_window_both_ways():
+    found = [room(box(17, 0, 25.9, 2)), room(box(26.1, 0, 35, 2))]
+    rooms, _ = stitch(found, [room(box(0, 0, 60, 2))], box(17, -5, 35, 8), box(20, -2, 32, 5))
+    assert sorted(round(r.footprint.area) for r in rooms) == [52, 68]
+
+
+def test_the_largest_part_keeps_the_uid_in_a_split_and_in_a_merge():
+    small, large, whole = box(0, 0, 2, 4), box(2, 0, 9, 4), box(0, 0, 9, 4)
+    assert heirs({"a": whole}, [small, large]) == ([None, "a"], {})
+    assert heirs({"a": small, "b": large}, [whole]) == (["b"], {"a": 0})
