@@ -90,9 +90,8 @@ class Reader:
             return self._server.query(guard.for_neo4j(cypher, params, self._server.names), params, limits)
         cypher, params, columns = guard.for_embedded(cypher, params)
         result = self._engine.query(cypher, params, limits)
-        if columns is None:
-            return result
-        return Result([dict(zip(columns, row.values(), strict=True)) for row in result.rows], result.truncated, columns)
+        rows = [{name: row[own] for name, own in zip(columns, result.columns, strict=True)} for row in result.rows]
+        return Result(rows, result.truncated, columns)
 
     def graph(self) -> Graph:
         """The graph now. It never changes afterwards, and callers share it, so they must not edit it."""

@@ -16,7 +16,7 @@ _ENDS = "MATCH (a:`{0}` {{{key}: row[0]}}) MATCH (b:`{2}` {{{key}: row[1]}})"
 _STEPS = {
     REMOVE_EDGES: _ENDS + " MATCH (a)-[r:`{1}`]->(b) DELETE r",
     REMOVE_NODES: "MATCH (n:`{0}` {{{key}: row}}) DETACH DELETE n",
-    PUT_NODES: "MERGE (n:`{0}` {{{key}: row.uid}}) SET n = row",
+    PUT_NODES: "MERGE (n:`{0}` {{{key}: row.{key}}}) SET n = row",
     PUT_EDGES: _ENDS + " MERGE (a)-[r:`{1}`]->(b) SET r = row[2]",
 }
 

@@ -10,8 +10,13 @@ import kglite
 from pix2g_kg.schema.errors import NeedsNeo4jError
 from pix2g_kg.schema.graph import GraphDelta
 from pix2g_kg.schema.model import LABELS
-from pix2g_kg.store.batches import batches, statement
-from pix2g_kg.store.results import Limits, Result, node_value, relationship_value, stopped
+from pix2g_kg.store.batches import PUT_EDGES, PUT_NODES, batches, statement
+from pix2g_kg.store.constraints import SEARCHED
+from pix2g_kg.store.results import KEY_PREFIX, TRAP, Limits, Result, node_value, relationship_value, stopped
+
+_SAMPLES = {"string": "", "float": 0.5, "integer": 0, "boolean": False, "strings": [""], "floats": [0.5]}
+_UNTRUSTED_PASSES = [n for n in kglite.cypher_pass_names() if n[:5] == "fuse_" and n != "fuse_match_return_aggregate"]
+"""Short cuts in the engine's planner, some of which miscount. The one left on serves a form that is tested."""
 
 
 class EmbeddedGraph:
@@ -20,19 +25,31 @@ class EmbeddedGraph:
         self._graph = kglite.KnowledgeGraph()
         # The engine refuses to match on a property that it has never stored, so it stores each one once.
         for label, (_, properties) in LABELS.items():
-            samples = {name: _SAMPLES[about.kind] for name, about in properties.items()}
+            samples = _stored({name: _SAMPLES[about.kind] for name, about in properties.items()})
             self._graph.cypher(f"CREATE (n:{label} {{id: ''}}) SET n = $samples", params={"samples": samples})
         self._graph.cypher("MATCH (n) DELETE n")
+        for label in LABELS:
+            for name in ("uid", *SEARCHED.get(label, ())):
+                self._graph.create_index(label, KEY_PREFIX + name)
 
     def apply(self, delta: GraphDelta) -> None:
         for batch, rows in batches(delta).items():
+            if batch[0] == PUT_NODES:
+                rows = [_stored(props) | {"id": props["uid"]} for props in rows]
+            elif batch[0] == PUT_EDGES:
+                rows = [[start, end, _stored(props)] for start, end, props in rows]
             self._graph.cypher(statement(batch, "rows", key="id"), params={"rows": rows}, timeout_ms=0)
-        self._graph.cypher("MATCH (site:Site) SET site.last_delta = $seq", params={"seq": delta.seq})
+        self._graph.cypher(f"MATCH (site:Site) SET site.{KEY_PREFIX}last_delta = $seq", params={"seq": delta.seq})
 
     def query(self, cypher: str, params: dict[str, Any], limits: Limits) -> Result:
         try:
-            answer = self._graph.freeze().cypher(
-                cypher, params=params, timeout_ms=max(1, round(limits.seconds * 1000)), row_limit=limits.rows + 1
+            answer: Any = self._graph.cypher(
+                cypher,
+                params=params,
+                timeout_ms=max(1, round(limits.seconds * 1000)),
+                row_limit=limits.rows + 1,
+                disabled_passes=_UNTRUSTED_PASSES,
+                write_scope=[],
             )
             rows = answer.to_list()
         except kglite.CypherTimeoutError:
@@ -41,6 +58,8 @@ class EmbeddedGraph:
             reason = str(error).splitlines()[0]
             if "max_work_units" in reason:
                 raise stopped("its limit of memory") from None
+            if TRAP in reason:
+                raise NeedsNeo4jError(f"{reason.split(TRAP)[1]} needs Neo4j: add --neo4j URI.") from None
             raise NeedsNeo4jError(
                 f"the embedded engine cannot run this query ({reason}). If valid, it needs Neo4j: add --neo4j URI."
             ) from None
@@ -48,21 +67,26 @@ class EmbeddedGraph:
         return Result(plain, len(rows) > limits.rows, answer.columns)
 
 
-_SAMPLES = {"string": "", "float": 0.5, "integer": 0, "boolean": False, "strings": [""], "floats": [0.5]}
-_NODE, _RELATIONSHIP = {"id", "labels", "properties"}, {"id", "start", "end", "type", "properties"}
-
-
 def _plain(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
-    if not isinstance(value, dict):
-        return value
-    if value.keys() == _NODE and isinstance(value["id"], int):
-        return node_value(value["labels"], _plain(value["properties"]))
-    if value.keys() == _RELATIONSHIP and isinstance(value["start"], int):
-        return relationship_value(value["type"], value["properties"])
-    # The engine adds these two to every node's properties.
-    invented = ("id", "title") if {"id", "title", "uid", "site"} <= value.keys() and value["id"] == value["uid"] else ()
-    return {key: _plain(item) for key, item in value.items() if key not in invented}
+    match value:
+        case str() | float() | int() | None:
+            return value
+        case list():
+            return [_plain(item) for item in value]
+        case datetime.date():
+            return value.isoformat()
+        case {"labels": labels, "properties": properties}:
+            return node_value(labels, _plain(properties))
+        case {"type": kind, "properties": properties}:
+            return relationship_value(kind, _plain(properties))
+        case {"nodes": nodes, "relationships": relationships}:
+            return {"nodes": _plain(nodes), "relationships": _plain(relationships)}
+        case {"months": _, "days": _, "seconds": _}:
+            from neo4j.time import Duration
+
+            return Duration(**value).iso_format()
+    return {key[len(KEY_PREFIX) :]: _plain(item) for key, item in value.items() if key.startswith(KEY_PREFIX)}
+
+
+def _stored(properties: dict[str, Any]) -> dict[str, Any]:
+    return {KEY_PREFIX + name: value for name, value in properties.items()}

@@ -29,6 +29,8 @@ class NoSiteError(SiteError):
 class SiteFolder:
     """One writer and any number of readers, in any processes. Each call sees whole commits. Safe across threads."""
 
+    _db: Connection
+
     def __init__(self, path: Path, *, write: bool, fresh: bool) -> None:
         self.path = path
         self._file = path / database.FILE_NAME

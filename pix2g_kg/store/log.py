@@ -13,7 +13,9 @@ RETAINED_BYTES = 256 << 20
 
 # NumPy's scalars and arrays both have `tolist`, and importing NumPy would slow every query.
 _encode = msgspec.msgpack.Encoder(enc_hook=lambda value: value.tolist()).encode
-_node, _edge, _delta = (msgspec.msgpack.Decoder(kind).decode for kind in (Node, Edge, GraphDelta))
+_node = msgspec.msgpack.Decoder(Node).decode
+_edge = msgspec.msgpack.Decoder(Edge).decode
+_delta = msgspec.msgpack.Decoder(GraphDelta).decode
 _THE_EDGE = "start = ? AND type = ? AND end = ?"
 
 

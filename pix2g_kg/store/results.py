@@ -9,6 +9,11 @@ from msgspec import Struct
 
 from pix2g_kg.schema.errors import QueryLimitError
 
+KEY_PREFIX = "k_"
+"""Before each property and map key inside the embedded engine, which invents values for plain `id`, `type` and more."""
+TRAP = "~trap~"
+"""Brackets the reason in an error that a translated query raises on purpose."""
+
 
 class Limits(Struct, frozen=True, kw_only=True):
     rows: int = 10_000
@@ -32,6 +37,12 @@ class Result(Struct, frozen=True):
 
 def stopped(limit: str) -> QueryLimitError:
     return QueryLimitError(f"the query was stopped at {limit}. Narrow the MATCH, bound each `*`, or return less.")
+
+
+def prefixed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {KEY_PREFIX + key: prefixed(item) for key, item in value.items()}
+    return [prefixed(item) for item in value] if isinstance(value, list) else value
 
 
 def node_value(labels: Iterable[str], properties: Mapping[str, Any]) -> dict[str, Any]:
