@@ -238,6 +238,7 @@ class Mapper:
             self._draft.put(
                 "Site",
                 sites[0].uid if sites else self._draft.new_uid("Site"),
+                name=progress.name,
                 x=0,
                 y=0,
                 z=0,

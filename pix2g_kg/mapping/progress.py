@@ -12,6 +12,7 @@ from pix2g_kg.schema.settings import Settings
 class Progress(Struct):
     settings: Settings = field(default_factory=Settings)
     map_from_input: np.ndarray | None = None
+    name: str = "Site"
     crs: str = ""
     times_made_up: bool = False
     cursors: dict[str, int] = {}

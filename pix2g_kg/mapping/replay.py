@@ -29,6 +29,8 @@ def admit(mapper: Mapper, sources: Sequence[Source], append: bool) -> list[Sourc
     strangers = [source for source in sources if source.fingerprint not in progress.inputs]
     if strangers and mapper.graph.nodes and not append:
         raise OtherInputError(mapper.folder.path, strangers[0].name)
+    if sources and not progress.inputs:
+        progress.name = _name_for(Path(sources[0].name))
     progress.inputs += dict.fromkeys(source.fingerprint for source in strangers)
     due = {source.fingerprint: source for source in sources if source.fingerprint not in progress.finished}
     for source in due.values():
@@ -48,6 +50,12 @@ def observations_of(mapper: Mapper, sources: Sequence[Source]) -> Iterator[Obser
 
 def needs_perceiving(observation: Observation) -> bool:
     return isinstance(observation, Frame) and observation.colour is not None and observation.detections is None
+
+
+def _name_for(path: Path) -> str:
+    """Savers call every map "map", so its folder says more."""
+    stem = path.name.partition(".")[0]
+    return (path.parent.name if stem == "map" else stem) or "Site"
 
 
 def _maps(mapper: Mapper, sources: Sequence[Source]) -> Iterable[Observation]:
