@@ -95,12 +95,12 @@ def _bridged(run: list[Side]) -> list[Side] | None:
         return None
     path = [before.foot(before.end), *(side.end for side in between[:-1]), after.foot(after.start)]
     if before.dx * after.dx + before.dy * after.dy > 0.997:
-        joined = _joined(before, after)
-        if joined is None:
+        wall = joined(before, after)
+        if wall is None:
             return None
-        dent = sum(abs(joined.offset(side.x, side.y)) * math.dist(side.start, side.end) for side in between)
-        forwards = (after.start[0] - before.end[0]) * joined.dx + (after.start[1] - before.end[1]) * joined.dy > -CELL
-        return [joined] if dent <= 2 * BLEMISH_AREA and forwards else None
+        dent = sum(abs(wall.offset(side.x, side.y)) * math.dist(side.start, side.end) for side in between)
+        forwards = (after.start[0] - before.end[0]) * wall.dx + (after.start[1] - before.end[1]) * wall.dy > -CELL
+        return [wall] if dent <= 2 * BLEMISH_AREA and forwards else None
     corner = before.crossing(after)
     if not between or corner is None or max(math.dist(corner, point) for point in path) > CORNER_REACH:
         return None
@@ -112,7 +112,7 @@ def _bridged(run: list[Side]) -> list[Side] | None:
     return [before, after]
 
 
-def _joined(before: Side, after: Side) -> Side | None:
+def joined(before: Side, after: Side) -> Side | None:
     share = after.length / max(before.length + after.length, CELL)
     x, y = before.x + share * (after.x - before.x), before.y + share * (after.y - before.y)
     if before.square and after.square:
@@ -127,8 +127,8 @@ def _joined(before: Side, after: Side) -> Side | None:
         if longer.square
         else ((ends[3][0] - ends[0][0]) / span, (ends[3][1] - ends[0][1]) / span)
     )
-    joined = Side(before.start, after.end, x, y, dx, dy, longer.square)
-    return joined if max(abs(joined.offset(*point)) for point in ends) <= SMALLEST_STEP else None
+    wall = Side(before.start, after.end, x, y, dx, dy, longer.square)
+    return wall if max(abs(wall.offset(*point)) for point in ends) <= SMALLEST_STEP else None
 
 
 def _corners(ring: list[Side]) -> list[Point2]:

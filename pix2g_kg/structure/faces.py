@@ -11,8 +11,8 @@ from pix2g_kg.structure.corners import Side
 from pix2g_kg.structure.stations import Sides, Stations
 from pix2g_kg.structure.topdown import CELL
 
-WALL_BAND = (0.3, 2.3)
-"""Metres above the floor: over skirting and under the ceiling."""
+WALL_BAND = (0.3, 1.95)
+"""Metres above the floor: over skirting and under lintels."""
 REACH = 0.15
 """Metres, to either side, within which a face is looked for."""
 STEP = 0.01
@@ -24,25 +24,31 @@ LEAST_SEEN = 0.15
 """Square metres of face, per metre of side."""
 
 
-def place_faces(sides: Sequence[Side], points: np.ndarray, shape: tuple[int, ...]) -> None:
-    """`points` are (3, n): x and y from the corner of a window of this shape, and height above the floor."""
-    x, y = points[:2, (points[2] > WALL_BAND[0]) & (points[2] < WALL_BAND[1])]
-    if not len(x) or not sides:
-        return
-    cell = (y * (1 / CELL)).astype(np.intp) * shape[1] + (x * (1 / CELL)).astype(np.intp)
-    number = np.zeros(shape, np.int32)
-    number.ravel()[cell] = np.arange(1, len(cell) + 1)
-    column = number.ravel()[cell]  # every point of a cell takes the number of its last one
-    count, sum_x, sum_y = (np.bincount(column, weights) for weights in (None, x, y))
+class CellMeans:
+    """How many points of wall height each cell holds, and their mean. Index 0 stands for an empty cell."""
 
+    def __init__(self, points: np.ndarray, shape: tuple[int, ...]) -> None:
+        """`points` are (3, n): x and y from the corner of a window of this shape, and height above the floor."""
+        x, y = points[:2].compress((points[2] > WALL_BAND[0]) & (points[2] < WALL_BAND[1]), axis=1)
+        cell = (y * (1 / CELL)).astype(np.intp) * shape[1] + (x * (1 / CELL)).astype(np.intp)
+        self.index = np.zeros(shape, np.int32)
+        self.index.ravel()[cell] = np.arange(1, len(cell) + 1)
+        column = self.index.ravel()[cell]  # every point of a cell takes the index of its last one
+        self.count = np.bincount(column, minlength=1)
+        self.x, self.y = (np.bincount(column, axis, 1) / np.maximum(self.count, 1) for axis in (x, y))
+
+
+def place_faces(sides: Sequence[Side], means: CellMeans) -> None:
+    if not sides or len(means.count) == 1:
+        return
     ends = np.array([(side.foot(side.start), side.foot(side.end)) for side in sides])
     stations = Stations.along(Sides.between(ends[:, 0], ends[:, 1], np.arange(len(sides))), 2 * CELL)
-    probed = stations.probe(number, -REACH - CELL, REACH + CELL)
+    probed = stations.probe(means.index, -REACH - CELL, REACH + CELL)
     offset, station = np.nonzero(probed)
     column, side = probed[offset, station], stations.side[station]
-    weight = count[column]
+    weight = means.count[column]
     (at_x, at_y), (out_x, out_y) = stations.xy[station].T, stations.out[station].T
-    outside = (sum_x[column] / weight - at_x) * out_x + (sum_y[column] / weight - at_y) * out_y
+    outside = (means.x[column] - at_x) * out_x + (means.y[column] - at_y) * out_y
 
     half = round((REACH + 3 * CELL) / STEP)
     bins = side * (2 * half + 1) + np.rint(outside / STEP).astype(np.intp) + half

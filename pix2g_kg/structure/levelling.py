@@ -3,31 +3,24 @@
 from __future__ import annotations
 
 import math
-from itertools import pairwise
 
 import numpy as np
 
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.structure.facets import Facets, find_facets
-from pix2g_kg.structure.grouping import distinct
 from pix2g_kg.structure.strays import thinned, without_strays
+from pix2g_kg.structure.uprightness import HEADROOM, Load, loads
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 LEVEL_ENOUGH = math.radians(1)
 """A cloud this level keeps its coordinates."""
-HEADROOM = (2.0, 4.5)
-"""Metres from floor to ceiling in all but halls."""
 TALLEST = 70.0
 """Metres that a building's thinnest extent, be it height or width, is taken not to exceed."""
-Z_HABIT, AXIS_HABIT = 2.4, 1.3
-"""Odds, before looking, for a direction near z and for one along x or y, against any other."""
+Z_HABIT, AXIS_HABIT = 2.6, 1.6
+"""Odds, before looking, for a direction near z, and for a slanted z or x or y exactly, against any other."""
 SURE = 1.15
 """If another direction beats z by less than this factor, the user is asked."""
-FURNITURE = (0.45, 1.15)
-"""Metres above a floor where desks and chairs are. As far under a ceiling there is little, even with beams."""
-UPSIDE_DOWN = 1.2
-"""The cloud is turned over only if this many times more hangs from its ceilings than stands on its floors."""
 
 
 def find_frame(points: np.ndarray, settings: Settings) -> np.ndarray:
@@ -40,9 +33,7 @@ def find_frame(points: np.ndarray, settings: Settings) -> np.ndarray:
     scale = METRES[settings.units] if settings.units != "auto" else _guess_scale(points)
     points *= scale
     facets = find_facets(points)
-    up = _find_up(facets, settings.up)
-    if settings.up == "auto" and _upside_down(points, facets, up):
-        up = -up
+    up = _find_up(points, facets) if settings.up == "auto" else _told_up(facets, settings.up)
     frame = np.eye(4)
     frame[:3, :3] = scale * _turn_to_z(up)
     if up[2] > math.cos(math.radians(45)) and np.abs(centre).max() * scale > 1000:
@@ -93,19 +84,30 @@ def _storeys(points: np.ndarray) -> int:
     return int((gaps > HEADROOM[0]).sum()) if gaps.max(initial=0) < HEADROOM[1] else 0
 
 
-def _find_up(facets: Facets, hint: str) -> np.ndarray:
+def _told_up(facets: Facets, axis: str) -> np.ndarray:
+    told = np.eye(3)["xyz".index(axis[-1])] * (-1 if axis[0] == "-" else 1)
+    near = [direction for _, direction in _ranked(facets) if abs(direction @ told) > math.cos(math.radians(50))]
+    return facets.refined(near[0] * np.sign(near[0] @ told)) if near else told
+
+
+def _find_up(points: np.ndarray, facets: Facets) -> np.ndarray:
     ranked = _ranked(facets)
-    if hint != "auto":
-        told = np.eye(3)["xyz".index(hint[-1])] * (-1 if hint[0] == "-" else 1)
-        near = [direction for _, direction in ranked if abs(direction @ told) > math.cos(math.radians(50))]
-        return facets.refined(near[0] * np.sign(near[0] @ told)) if near else told
     best, up = ranked[0]
-    if abs(up[2]) < 0.5 and any(score * SURE > best for score, direction in ranked if abs(direction[2]) > 0.7):
-        raise InputError(
-            f"The cloud looks as if {'xy'[np.abs(up[:2]).argmax()]} is up, but z may be. Give --up (z, y, -y, x or -x)."
-        )
+    for score, z in [pair for pair in ranked if abs(up[2]) < 0.5 and abs(pair[1][2]) > 0.7][:1]:
+        # A narrow tower has the planes of a long building on its side; only the furniture tells them apart.
+        if _lopsided(*_loads(points, facets, z)) and not _lopsided(*_loads(points, facets, up)):
+            up = z
+        elif score * SURE > best:
+            other = "xy"[np.abs(up[:2]).argmax()]
+            raise InputError(f"The cloud looks as if {other} is up, but z may be. Give --up (z, y, -y, x or -x).")
     up = facets.refined(up)
-    return up * np.sign(up[np.abs(up).argmax()])
+    up *= np.sign(up[np.abs(up).argmax()])
+    standing, hanging = _loads(points, facets, up)
+    return -up if hanging.outweighs(standing) else up
+
+
+def _lopsided(one: Load, other: Load) -> bool:
+    return one.outweighs(other) or other.outweighs(one)
 
 
 def _ranked(facets: Facets) -> list[tuple[float, np.ndarray]]:
@@ -126,21 +128,11 @@ def _likeness_to_up(facets: Facets, direction: np.ndarray) -> float:
     storeys = max(((gaps > HEADROOM[0]) & (gaps < HEADROOM[1])).sum(), 1)
     storey = np.clip(np.ptp(np.quantile(facets.centres @ direction, [0.01, 0.99])) / storeys, 3.3, 10)
     off_x, off_y, off_z = np.degrees(np.arccos(np.abs(direction).clip(max=1)))
-    habit = AXIS_HABIT if min(off_x, off_y) < 2 else np.interp(off_z, [6, 15, 45], [Z_HABIT, AXIS_HABIT, 1.0])
+    habit = (
+        AXIS_HABIT if min(off_x, off_y) < 2 else np.interp(off_z, [6, 12, 40, 55], [Z_HABIT, AXIS_HABIT, AXIS_HABIT, 1])
+    )
     return float(size**0.8 * tidy**3 * fit * habit / storey**1.5)
 
 
-def _upside_down(points: np.ndarray, facets: Facets, up: np.ndarray) -> bool:
-    levelled = points @ _turn_to_z(up).T
-    voxels = np.floor(levelled / (0.2, 0.2, 0.1)).astype(np.int64)
-    low = voxels[:, 2].min()
-    layers = distinct((voxels[:, 0] << 40) + (voxels[:, 1] << 20) + voxels[:, 2] - low) & (1 << 20) - 1
-    z = (layers + low + 0.5) * 0.1
-    bottom, top = np.quantile(z, [0.005, 0.995])
-    bounds = np.unique([bottom, *facets.planes(up)[0], top])
-    standing = hanging = 0
-    for floor, ceiling in pairwise(bounds):
-        if HEADROOM[0] < ceiling - floor < HEADROOM[1]:
-            standing += int(((z > floor + FURNITURE[0]) & (z < floor + FURNITURE[1])).sum())
-            hanging += int(((z < ceiling - FURNITURE[0]) & (z > ceiling - FURNITURE[1])).sum())
-    return hanging > UPSIDE_DOWN * standing
+def _loads(points: np.ndarray, facets: Facets, up: np.ndarray) -> tuple[Load, Load]:
+    return loads(points @ _turn_to_z(up).T, facets.planes(up)[0])

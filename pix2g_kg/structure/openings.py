@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import shapely
 
 from pix2g_kg.structure.apertures import Aperture, lintel
 from pix2g_kg.structure.buildings import OUTER_WALL
+from pix2g_kg.structure.doorways import NARROWEST_DOOR, Gap
+from pix2g_kg.structure.faces import CellMeans
 from pix2g_kg.structure.interiors import BODY
 from pix2g_kg.structure.raster import sample
 from pix2g_kg.structure.stations import Sides, dot
 from pix2g_kg.structure.topdown import CELL, TopDown
 
-NARROWEST_DOOR = 0.45
-"""Metres. A 2-D map draws jambs too thick, so this is less than any real door."""
 WIDEST_DOOR = 2.0
 """Metres, for a double door. Anything wider is an opening."""
 OUTER_DOOR = (0.7, 2.3)
@@ -29,49 +27,22 @@ JAMB_SEARCH = 0.35
 """Metres beyond a proposal's ends."""
 
 
-@dataclass
-class Gap:
-    """A way or a view through a wall, in metres from the window's corner."""
-
-    centre: np.ndarray
-    along: np.ndarray
-    width: float
-    rooms: tuple[int, ...] = ()
-    sill: float = 0.0
-    head: float | None = None
-    window: bool = False
-
-    @property
-    def across(self) -> np.ndarray:
-        return self.along[::-1] * (1, -1)
-
-    def overlaps(self, other: Gap) -> bool:
-        apart = other.centre - self.centre
-        return (
-            abs(dot(apart, self.along)) < max(self.width, other.width) / 2
-            and abs(dot(apart, self.across)) < DEEPEST
-            and (abs(dot(self.along, other.along)) > 0.7 or math.hypot(*apart) < NARROWEST_DOOR / 2)
-            and bool(set(self.rooms) & set(other.rooms))
-        )
-
-
 def find_gaps(
-    view: TopDown, labels: np.ndarray, doorways: np.ndarray, sides: Sides, apertures: Sequence[Aperture]
+    view: TopDown, means: CellMeans, sides: Sides, proposals: Sequence[Gap], apertures: Sequence[Aperture]
 ) -> list[Gap]:
-    """`labels` number the rooms of `sides` from 1."""
     blocked = view.occupied | (np.bitwise_count(view.columns & BODY) >= 3)
     tree = shapely.STRtree(sides.lines)
     gaps: list[Gap] = []
-    for gap in _proposals(labels, doorways):
+    for gap in proposals:
         _seat(gap, sides, tree)
-        if gap.rooms and _measure(gap, blocked, view.columns):
+        if gap.rooms and _measure(gap, blocked, view.columns, means):
             _add(gaps, gap)
     for aperture in apertures:
         (first, last), width = aperture.ends, math.dist(*aperture.ends)
         gap = Gap(
             (first + last) / 2, (last - first) / width, width + CELL, (aperture.room,), aperture.sill, aperture.head
         )
-        if any(other.overlaps(gap) for other in gaps):
+        if any(_same(other, gap) for other in gaps):
             continue
         gap.centre += gap.across * CELL
         _seat(gap, sides, tree)
@@ -79,6 +50,8 @@ def find_gaps(
         gap.window = aperture.sill > 0 or not (inner or _leads_out(aperture, gap.width))
         framed = aperture.sill > 0 or aperture.head is not None or not gap.window
         if gap.rooms and framed and not (inner and aperture.backed):
+            if not gap.window:
+                _measure(gap, blocked, view.columns, means)
             _add(gaps, gap)
     return gaps
 
@@ -90,38 +63,20 @@ def _leads_out(aperture: Aperture, width: float) -> bool:
     return aperture.head <= OUTER_DOOR[1] or aperture.floor_beyond
 
 
+def _same(one: Gap, other: Gap) -> bool:
+    if not any(room in other.rooms for room in one.rooms):
+        return False
+    apart = other.centre - one.centre
+    return (
+        abs(apart @ one.along) < max(one.width, other.width) / 2
+        and abs(apart @ one.across) < DEEPEST
+        and (abs(one.along @ other.along) > 0.7 or math.hypot(*apart) < NARROWEST_DOOR / 2)
+    )
+
+
 def _add(gaps: list[Gap], gap: Gap) -> None:
-    if not any(other.overlaps(gap) for other in gaps):
+    if not any(_same(other, gap) for other in gaps):
         gaps.append(gap)
-
-
-def _proposals(labels: np.ndarray, doorways: np.ndarray) -> Iterator[Gap]:
-    """A box around each doorway, and around each place where two rooms touch. Longest first."""
-    rooms, square = labels.astype(np.uint16), np.ones((3, 3), np.uint8)
-    touching = (cv2.dilate(rooms, square) > rooms) & (rooms > 0)
-    marks = (doorways | touching).view(np.uint8)
-    pieces = []
-    for contour in cv2.findContours(marks, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
-        pieces += _straight_pieces(contour[:, 0].astype(np.float32))
-    for centre, size, angle in sorted(pieces, key=lambda piece: -max(piece[1])):
-        yaw = math.radians(angle + 90 * (size[1] > size[0]))
-        yield Gap((np.array(centre) + 0.5) * CELL, np.array([math.cos(yaw), math.sin(yaw)]), (max(size) + 1) * CELL)
-
-
-def _straight_pieces(cells: np.ndarray) -> list:
-    """Two doors in one corner run together into an L, which is cut at its bend."""
-    box = cv2.minAreaRect(cells)
-    if max(box[1]) * CELL < NARROWEST_DOOR - 2 * CELL:
-        return []
-    if min(box[1]) * CELL < 0.45 or cv2.contourArea(cells) > 0.55 * box[1][0] * box[1][1]:
-        return [box]
-    first = cells[np.argmax(((cells - cells.mean(0)) ** 2).sum(1))]
-    chord = cells[np.argmax(((cells - first) ** 2).sum(1))] - first
-    at, aside = (cells - first) @ chord, np.abs((cells - first) @ (chord[::-1] * (1, -1)))
-    before = at < at[aside.argmax()]
-    if before.all() or not before.any():
-        return [box]
-    return _straight_pieces(cells[before]) + _straight_pieces(cells[~before])
 
 
 def _seat(gap: Gap, sides: Sides, tree: shapely.STRtree) -> None:
@@ -148,14 +103,14 @@ def _seat(gap: Gap, sides: Sides, tree: shapely.STRtree) -> None:
     gap.centre = gap.centre - middle @ sides.out[near[faces]] / len(faces)
 
 
-def _measure(gap: Gap, blocked: np.ndarray, columns: np.ndarray) -> bool:
+def _measure(gap: Gap, blocked: np.ndarray, columns: np.ndarray, means: CellMeans) -> bool:
     """Moves the gap's ends onto its jambs and looks for a lintel. False if nothing could pass."""
     step = CELL / 2
     half = round((gap.width / 2 + JAMB_SEARCH) / step)
     at = np.arange(-half, half + 1) * step
-    offsets = np.arange(-2, 3)[:, None] * CELL
-    x, y = (gap.centre[axis] + at * gap.along[axis] + offsets * gap.across[axis] for axis in (0, 1))
-    shut = sample(blocked, x, y).any(0)
+    x, y = gap.grid(at, np.arange(-2, 3) * CELL)
+    solid = sample(blocked, x, y)
+    shut = solid.any(0)
     edges = np.flatnonzero(np.diff(np.concatenate([[True], shut, [True]])))
     if not len(edges):
         return False
@@ -170,6 +125,11 @@ def _measure(gap: Gap, blocked: np.ndarray, columns: np.ndarray) -> bool:
     first, last = low[clear][0], high[clear][-1]
     within = (at > first + 2 * CELL) & (at < last - 2 * CELL)
     gap.head = lintel(np.bitwise_or.reduce(sample(columns, x[:, within], y[:, within])))
-    # A jamb's face lies, on average, half way through the cell that it fills.
-    gap.centre, gap.width = gap.centre + gap.along * (first + last) / 2, float(last - first + CELL)
+    # A jamb's face is where its cells' points lie or, in a 2-D map, half way through its cells.
+    cells = sample(means.index, x, y) * solid
+    cells = cells[cells > 0]
+    seen = (means.x[cells] - gap.centre[0]) * gap.along[0] + (means.y[cells] - gap.centre[1]) * gap.along[1]
+    first = max(seen[(seen < first + CELL) & (seen > first - 2 * CELL)], default=first - CELL / 2)
+    last = min(seen[(seen > last - CELL) & (seen < last + 2 * CELL)], default=last + CELL / 2)
+    gap.centre, gap.width = gap.centre + gap.along * (first + last) / 2, float(last - first)
     return True

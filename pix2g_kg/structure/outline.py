@@ -18,8 +18,8 @@ from pix2g_kg.structure.topdown import CELL
 
 BEND = 0.055
 """Metres. A corner may lie wherever the cells bend by more than this, which a slanted wall's staircase does not."""
-CLEAN_PRICE, RAGGED_PRICE = 0.0015, 0.02
-"""Of a side, in square metres of distance per metre of outline: straying 4 cm and 14 cm along one metre."""
+CLEAN_PRICE, RAGGED_PRICE = 0.001, 0.02
+"""Of a side, in square metres of distance per metre of outline: straying 3 cm and 14 cm along one metre."""
 SLANT_PRICE = 2.0
 """A side that is not square to the room costs this many sides more."""
 DETOUR_PRICE = 0.008
@@ -28,6 +28,8 @@ LONGEST_SPAN = 100
 """Bends that one side may pass over, which keeps time in proportion to the outline."""
 WALL_LENGTH = 1.0
 """Metres. An outline is ragged where it is neither straight for this long nor square."""
+GENTLE_TURN = math.radians(35)
+"""Or unless it keeps turning one way by less than this, as a curved wall does."""
 HABIT = 2.0
 """Metres. The direction that the other rooms share counts as a wall this long."""
 SMALLEST_HOLE = 0.5
@@ -45,7 +47,7 @@ def trace(rooms: Sequence[tuple[np.ndarray, Point2]]) -> list[list[list[Side]]]:
         if abs(math.remainder(heading - shared, math.pi / 2)) * own[1].max(initial=0) < CELL:
             heading = shared
         untidy = (own[1] < WALL_LENGTH) & ((np.cos(4 * (own[0] - heading)) < 0.8) | (own[1] < WALL_LENGTH / 3))
-        ragged = own[1, untidy].sum() / max(own[1].sum(), CELL)
+        ragged = own[1, untidy & ~np.concatenate([ring.curved for ring in rings])].sum() / max(own[1].sum(), CELL)
         price = float(np.interp(ragged, [0.08, 0.3], [CLEAN_PRICE, RAGGED_PRICE]))
         traced.append([tidied(ring.sides(heading, price)) for ring in rings])
     return traced
@@ -87,6 +89,10 @@ class _Contour:
         self.walked = np.append(0, lengths.cumsum())
         _, _, _, xx, yy, cross = _central(np.diff(self.sums))
         self.votes = np.array([np.arctan2(2 * cross, xx - yy) / 2, lengths])
+        chords = np.diff(self.bends, axis=0) @ (1, 1j)
+        turns = np.angle(chords * np.roll(chords, 1).conj())
+        gentle = np.abs(turns) < GENTLE_TURN
+        self.curved = gentle & np.roll(gentle, -1) & (turns * np.roll(turns, -1) > 0)
 
     def sides(self, heading: float, price: float) -> list[Side]:
         count = len(self.bends)

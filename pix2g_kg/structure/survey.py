@@ -12,10 +12,13 @@ from shapely import MultiLineString, Polygon
 from pix2g_kg.structure import interiors, outline
 from pix2g_kg.structure.apertures import find_apertures
 from pix2g_kg.structure.corners import largest_part, polygon
-from pix2g_kg.structure.faces import place_faces
-from pix2g_kg.structure.openings import WIDEST_DOOR, Gap, find_gaps
+from pix2g_kg.structure.doorways import Gap, propose
+from pix2g_kg.structure.faces import CellMeans, place_faces
+from pix2g_kg.structure.open_plan import open_plan
+from pix2g_kg.structure.openings import WIDEST_DOOR, find_gaps
 from pix2g_kg.structure.plan import Opening, Plan, Point2, RoomShape
 from pix2g_kg.structure.raster import label_boxes
+from pix2g_kg.structure.reveals import without_reveals
 from pix2g_kg.structure.stations import Sides, Stations
 from pix2g_kg.structure.storeys import Floor
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown, band
@@ -32,12 +35,14 @@ MILLIMETRE = 3
 def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None, floor: Floor) -> Plan:
     """`points` are the window's, flattened as by `split_by_floor`. Heights in the plan are true ones again."""
     local = _local(view, points)
-    labels, footprints = _footprints(segmentation.rooms * ~segmentation.doorways, local)
+    means, labels = CellMeans(local, view.columns.shape), segmentation.rooms * ~segmentation.doorways
+    labels, proposals = open_plan(labels, list(propose(labels, segmentation.doorways)), view.columns)
+    labels, footprints = _footprints(labels, means, view.columns)
     if not footprints:
         return Plan((), ())
     stations = Stations.along(Sides.of(footprints))
     face = np.bitwise_or.reduce(stations.probe(view.columns, -CELL, CELL))
-    gaps = find_gaps(view, labels, segmentation.doorways, stations.sides, find_apertures(stations, face, view.columns))
+    gaps = find_gaps(view, means, stations.sides, proposals, find_apertures(stations, face, view.columns))
     walled = (view.occupied | (view.columns & band(0.25, 2.25) != 0)).view(np.uint8) * np.uint8(2)
     walled |= (segmentation.walls | segmentation.doorways).view(np.uint8)
     frontiers, seen_outline = _frontiers(stations, stations.probe(walled, -2 * CELL, 4 * CELL).max(0), labels, gaps)
@@ -85,13 +90,15 @@ def _point(xy: np.ndarray) -> Point2:
     return round(float(xy[0]), MILLIMETRE), round(float(xy[1]), MILLIMETRE)
 
 
-def _footprints(labels: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, list[Polygon]]:
+def _footprints(labels: np.ndarray, means: CellMeans, columns: np.ndarray) -> tuple[np.ndarray, list[Polygon]]:
     """The rooms numbered from 1, and their outlines in metres from the window's corner."""
     boxes = label_boxes(labels)
     traced = dict(
         zip(boxes, outline.trace([(labels[box] == n, _corner(box)) for n, box in boxes.items()]), strict=True)
     )
-    place_faces([side for rings in traced.values() for ring in rings for side in ring], points, labels.shape)
+    if len(means.count) > 1:
+        traced = {n: [without_reveals(ring, columns) for ring in rings] for n, rings in traced.items()}
+    place_faces([side for rings in traced.values() for ring in rings for side in ring], means)
     shapes = {n: shape for n, rings in traced.items() if (shape := polygon(rings)).area >= SMALLEST_ROOM}
     numbers = np.zeros(max(traced, default=0) + 1, np.int32)
     numbers[list(shapes)] = np.arange(len(shapes)) + 1
@@ -150,9 +157,9 @@ def _apart(rooms: list[RoomShape]) -> list[RoomShape]:
     """Rounds to millimetres. Where straightening made two rooms overlap, the larger gives way."""
     shapes = [largest_part(s) for s in shapely.set_precision([room.footprint for room in rooms], 0.001)]
     for first, second in shapely.STRtree(shapes).query(shapes, "intersects").T.tolist():
-        if first < second:
+        if first < second and not shapes[first].touches(shapes[second]):
             small, large = sorted((first, second), key=lambda index: shapes[index].area)
-            rest = largest_part(shapes[large].difference(shapes[small]))
+            rest = largest_part(shapes[large].difference(shapes[small].buffer(0.002, join_style="mitre")))
             shapes[large] = shapes[large] if rest.is_empty else rest
     return [
         replace(

@@ -1,0 +1,56 @@
+"""Joins rooms that a 3-D map shows to be one space: between them stands no frame, and above them hangs no wall."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pix2g_kg.structure.doorways import Gap
+from pix2g_kg.structure.grouping import components
+from pix2g_kg.structure.raster import sample
+from pix2g_kg.structure.topdown import CELL, LAYERS, band
+
+SINGLE_DOOR = 1.15
+"""Metres. A narrower way may be a door whose lintel was not seen."""
+BESIDE = np.array([0.35, 0.45, 0.55])
+"""Metres to either side of a way at which the rooms and their ceilings are sampled."""
+OVERHEAD = band(1.85, 4.0)
+HIGH = band(2.25, 5.5)
+"""If the sensor saw this high around a way, it would have seen a lintel."""
+
+
+def open_plan(labels: np.ndarray, proposals: list[Gap], columns: np.ndarray) -> tuple[np.ndarray, list[Gap]]:
+    """The labels with such rooms joined, and the proposed ways that remain."""
+    verdicts = [(gap, _one_space(gap, labels, columns)) for gap in proposals]
+    links = [rooms for _, rooms in verdicts if rooms]
+    if not links:
+        return labels, proposals
+    numbers = np.arange(labels.max() + 1, dtype=np.int32)
+    for group in components(len(numbers), np.array(links)):
+        numbers[group] = group[0]
+    labels = numbers.take(labels)
+    for gap, rooms in verdicts:
+        if rooms:
+            x, y = gap.grid(np.arange(-gap.width / 2, gap.width / 2, CELL / 2), np.arange(-0.3, 0.3, CELL / 2))
+            cells = (y / CELL).astype(int).clip(0, len(labels) - 1), (x / CELL).astype(int).clip(0, labels.shape[1] - 1)
+            labels[cells] = np.where(labels[cells] == 0, numbers[rooms[0]], labels[cells])
+    return labels, [gap for gap, rooms in verdicts if not rooms]
+
+
+def _one_space(gap: Gap, labels: np.ndarray, columns: np.ndarray) -> tuple[int, int] | None:
+    if gap.width < SINGLE_DOOR:
+        return None
+    within = np.arange(-gap.width / 2 + 4 * CELL, gap.width / 2 - 3 * CELL, CELL)
+    hands = np.concatenate([-BESIDE, BESIDE])
+    beside = sample(columns, *gap.grid(within, hands))
+    line = np.bitwise_or.reduce(sample(columns, *gap.grid(within, np.arange(-3, 4) * CELL)))
+    if np.mean(((np.bitwise_or.reduce(beside) | line) & HIGH) != 0) < 0.3:
+        return None
+    layers = np.unpackbits(beside.view(np.uint8), bitorder="little").reshape(-1, LAYERS).mean(0) > 0.03
+    ceiling = np.packbits(layers, bitorder="little").view(np.uint64)[0]
+    if np.mean((line & OVERHEAD & ~ceiling) != 0) > 0.4 or np.mean(np.bitwise_count(line & band(0.2, 1.8)) > 5) > 0.5:
+        return None
+    # Behind a jamb both rooms run on. Where only one does, the way is as wide as the other: a junction, not a frame.
+    ends = np.array([-gap.width / 2 - 0.2, 0, gap.width / 2 + 0.2])
+    (first, one, last), (other_first, other, other_last) = sample(labels, *gap.grid(ends, hands[[0, 3]])).tolist()
+    framed = first == one == last and other_first == other == other_last
+    return (one, other) if one and other and one != other and not framed else None

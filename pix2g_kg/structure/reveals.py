@@ -1,0 +1,44 @@
+"""Cuts the reveals of doors and windows out of a room's outline. They are holes in the wall, not floor."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pix2g_kg.structure.corners import Side, joined
+from pix2g_kg.structure.raster import sample
+from pix2g_kg.structure.topdown import CELL, band
+
+DEEPEST = 0.65
+"""Metres. A deeper bay is an alcove."""
+SPANNED = 0.5
+"""Share of a bay's mouth that a lintel or a sill was seen across."""
+
+
+def without_reveals(ring: list[Side], columns: np.ndarray) -> list[Side]:
+    at = 0
+    while at < len(ring):
+        for skipped in range(1, min(6, len(ring) - 4)):
+            before, *bay, after = (ring[(at + step) % len(ring)] for step in range(skipped + 2))
+            if (wall := _wall_across(before, bay, after, columns)) is not None:
+                wrapped = max(at + skipped + 2 - len(ring), 0)
+                ring, at = [*ring[wrapped:at], wall, *ring[at + skipped + 2 :]], at - wrapped
+                break
+        else:
+            at += 1
+    return ring
+
+
+def _wall_across(before: Side, bay: list[Side], after: Side, columns: np.ndarray) -> Side | None:
+    if before.dx * after.dx + before.dy * after.dy < 0.997 or (wall := joined(before, after)) is None:
+        return None
+    depths = [wall.offset(side.x, side.y) for side in bay]
+    width = (after.start[0] - before.end[0]) * wall.dx + (after.start[1] - before.end[1]) * wall.dy
+    if min(depths) < -CELL or max(depths) > DEEPEST or width < 6 * CELL:
+        return None
+    along, out = np.arange(2 * CELL, width - CELL, CELL), np.array([-7, -6, -5, -1, 0, 1, 2, 3])[:, None] * CELL
+    x, y = wall.foot(before.end)
+    found = sample(columns, x + along * wall.dx + out * wall.dy, y + along * wall.dy - out * wall.dx)
+    # Only what the room itself lacks at that height counts, which leaves out its floor and ceiling.
+    room = np.bitwise_or.reduce(found[:3], axis=None)
+    mouth = np.bitwise_or.reduce(found[3:]) & ~room & band(0.05, 3.2)
+    return wall if np.mean(mouth != 0) >= SPANNED else None

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pix2g_kg.schema.errors import InputError
+from pix2g_kg.schema.settings import Settings
+from pix2g_kg.structure.levelling import find_frame
+from tests.structure.clouds import storey, turn
+
+POINTS = storey()[::2]
+
+
+def up_after(points, input_from_true, **chosen):
+    return (find_frame(points @ input_from_true.T, Settings(**chosen))[:3, :3] @ input_from_true)[:, 2]
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        POINTS @ turn("x", 0.7).T + (500_000, 5_800_000, 310),
+        storey([(0, 0, 30, 2.4)], ()),
+        storey([(0, 0, 3.2, 3.1)], ()),
+        storey([(0, 0, 24, 16)], (), height=9)[::3],
+        np.vstack([storey([(0, 0, 5, 8)], (), z=3 * level)[::2] for level in range(8)]),
+        storey(floor=False, ceiling=False),
+    ],
+    ids=["surveyed", "corridor", "cubicle", "hall", "tower", "walls only"],
+)
+def test_a_level_metric_cloud_keeps_its_coordinates(points):
+    assert np.array_equal(find_frame(points, Settings()), np.eye(4))
+
+
+@settings(max_examples=15)
+@given(st.floats(0, 360), st.floats(1.5, 40), st.floats(0, 360), st.booleans())
+def test_any_slant_is_levelled_even_upside_down(yaw, slant, heading, inverted):
+    input_from_true = turn("z", heading) @ turn("x", slant + 180 * inverted) @ turn("z", yaw)
+    assert up_after(POINTS, input_from_true) == pytest.approx([0, 0, 1], abs=0.004)
+
+
+@pytest.mark.parametrize("per_metre", [1000, 100, 1 / 0.0254])
+def test_the_unit_is_found_from_the_height_of_the_rooms(per_metre):
+    assert up_after(POINTS, per_metre * np.eye(3)) == pytest.approx([0, 0, 1])
+
+
+def test_what_the_user_says_outranks_the_guess():
+    assert up_after(POINTS, turn("y", 90) / 0.3048, units="ft", up="x") == pytest.approx([0, 0, 1], abs=1e-9)
+    assert up_after(POINTS, turn("x", 180), up="z") == pytest.approx([0, 0, -1], abs=1e-9)
+
+
+def test_an_unclear_unit_names_the_option():
+    with pytest.raises(InputError, match="--units"):
+        find_frame(POINTS * 250, Settings())
+
+
+def test_a_tilted_survey_stays_where_it_is():
+    points = POINTS @ turn("x", 4).T + (500_000, 5_800_000, 310)
+    frame = find_frame(points, Settings())
+    assert np.abs(frame[:3] @ np.append(points[0], 1) - points[0]).max() < 1

@@ -1,0 +1,130 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from shapely import affinity
+
+from pix2g_kg.structure.storeys import Floor
+from pix2g_kg.structure.survey import survey
+from pix2g_kg.structure.topdown import Segmentation, TopDown
+from tests.structure.clouds import DOORS, HEIGHT, ROOMS, cells_in, faces, plan_of, storey, turn, view_of
+
+YAW = 27
+
+
+@pytest.fixture(scope="module")
+def plan():
+    return plan_of(storey() @ turn("z", YAW).T)
+
+
+def straightened(shape):
+    return affinity.rotate(shape, -YAW, (0, 0))
+
+
+def surveyed(labels, occupied=None):
+    labels, nothing = labels.astype(np.int32), np.zeros(labels.shape, bool)
+    occupied = labels == 0 if occupied is None else occupied
+    view = TopDown((0, 0), 0.0, occupied, labels > 0, np.zeros(labels.shape, np.uint64))
+    return survey(view, Segmentation(labels, occupied, nothing), None, Floor.flat(0))
+
+
+def test_footprints_have_four_corners_and_lie_on_the_faces_more_finely_than_a_cell(plan):
+    found = [straightened(room.footprint) for room in plan.rooms]
+    assert [len(shape.exterior.coords) - 1 for shape in found] == [4] * len(ROOMS)
+    for room in ROOMS:
+        assert min(shapely.hausdorff_distance(found, shapely.box(*room))) < 0.03
+
+
+def test_rooms_have_measured_heights_and_spots_clear_of_the_desk(plan):
+    desks = shapely.union_all([shapely.box(x + 1.2, y + 1.2, x + 2.7, y + 2) for x, y, _, _ in ROOMS[:3]])
+    for room in plan.rooms:
+        assert room.height_measured
+        assert (room.floor_z, room.height) == pytest.approx((0, HEIGHT), abs=0.02)
+        assert room.explored > 0.95
+        assert shapely.contains_xy(room.footprint, *room.spot)
+        assert straightened(shapely.Point(room.spot)).distance(desks) > 0.4
+
+
+def test_doors_are_measured_between_their_jambs_and_under_their_lintels(plan):
+    doors = [door for door in plan.openings if len(door.sides) == 2]
+    centres = sorted(straightened(shapely.Point(door.centre)).coords[0] for door in doors)
+    assert np.allclose(centres, [(x + 0.45, 4.67) for x, *_ in DOORS], atol=0.05)
+    for door in doors:
+        assert (door.kind, door.height_measured) == ("door", True)
+        assert (door.width, door.height, door.yaw) == pytest.approx((0.9, 2.1, math.radians(YAW)), abs=0.07)
+
+
+def test_holes_in_outer_walls_are_doors_or_windows_by_their_sills(plan):
+    outer = {opening.kind: opening for opening in plan.openings if len(opening.sides) == 1}
+    assert len(plan.openings) == len(DOORS) + 2
+    assert (outer["window"].width, outer["window"].bottom_z, outer["window"].height) == pytest.approx(
+        (1.5, 0.9, 1.3), abs=0.11
+    )
+    assert outer["door"].width == pytest.approx(1.0, abs=0.08)
+
+
+def test_the_shadow_of_a_cupboard_is_no_door():
+    points = storey(ROOMS[:1], ())
+    hidden = (points[:, 0] > 4.1) & (np.abs(points[:, 1] - 1.5) < 0.5) & (points[:, 2] < 2)
+    points = np.vstack([points[~hidden], faces(3.75, 1, 4.2, 2, 0, 2, "LBT")])
+    view = view_of(points)
+    labels = cells_in(shapely.box(*(np.array(ROOMS[0]) - np.tile(view.origin, 2))), view.free.shape).astype(np.int32)
+    plan = survey(view, Segmentation(labels, labels < 0, labels < 0), points, Floor.flat(0))
+    assert len(plan.rooms) == 1
+    assert not plan.openings
+
+
+def test_a_height_that_was_not_seen_says_so():
+    plan = plan_of(storey(ceiling=False))
+    assert [room.height_measured for room in plan.rooms] == [False] * len(ROOMS)
+
+
+@given(st.floats(0, 90), st.floats(2, 9), st.floats(2, 9))
+def test_a_rectangle_at_any_angle_keeps_four_corners(degrees, length, width):
+    shape = affinity.rotate(shapely.box(7 - length / 2, 7 - width / 2, 7 + length / 2, 7 + width / 2), degrees)
+    (room,) = surveyed(cells_in(shape)).rooms
+    assert len(room.footprint.exterior.coords) == 5
+    assert room.footprint.hausdorff_distance(shape) < 0.08
+
+
+def test_a_curved_wall_stays_curved():
+    shape = shapely.Point(7, 7).buffer(5, 64) & shapely.box(0, 5, 14, 14)
+    (room,) = surveyed(cells_in(shape)).rooms
+    assert room.footprint.hausdorff_distance(shape) < 0.12
+    assert len(room.footprint.exterior.coords) < 20
+
+
+def test_ragged_cells_give_a_square_room_that_reaches_behind_the_clutter():
+    clutter = shapely.buffer(shapely.points([(x, y) for x in np.arange(1.3, 6, 0.7) for y in (1, 5)]), 0.17)
+    (room,) = surveyed(cells_in(shapely.box(1, 1, 6, 5) - shapely.union_all(clutter))).rooms
+    assert len(room.footprint.exterior.coords) == 5
+    assert room.footprint.hausdorff_distance(shapely.box(1, 1, 6, 5)) < 0.06
+
+
+@given(st.integers(0, 10_000), st.sampled_from([1, 3, 8, 20]))
+def test_any_labels_give_valid_rooms_that_do_not_overlap(seed, grain):
+    rng = np.random.default_rng(seed)
+    labels = np.kron(rng.integers(0, 5, (100 // grain, 100 // grain)), np.ones((grain, grain), int))
+    plan = surveyed(labels)
+    for room in plan.rooms:
+        assert room.footprint.is_valid
+        assert shapely.contains_xy(room.footprint, *room.spot)
+        assert 0 <= room.explored <= 1
+    for one, other in itertools.combinations(plan.rooms, 2):
+        assert (one.footprint & other.footprint).area < 1e-6
+
+
+def test_where_the_map_ends_is_a_frontier():
+    labels = cells_in(shapely.box(1, 1, 5, 5))
+    (room,) = surveyed(labels, occupied=cells_in(shapely.box(0.8, 0.8, 5, 5.2)) & ~labels).rooms
+    assert room.frontier.length == pytest.approx(4, abs=0.3)
+    assert room.frontier.bounds[0] == pytest.approx(5, abs=0.05)
+    assert room.explored == pytest.approx(0.75, abs=0.03)
+
+
+def test_an_empty_window_has_an_empty_plan():
+    assert surveyed(np.zeros((40, 40))).rooms == ()
