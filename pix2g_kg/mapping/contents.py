@@ -54,6 +54,7 @@ class Contents:
         if frame.detections is not None:
             view = View(frame, points)
             shown = self._tracker.see(view, camera.find_floor(view.eye, view.lowest))
+            camera.note_lifting(frame, bool(shown))
         self._scenes.see(frame, shown)
         self._take_changes()
 

@@ -37,13 +37,13 @@ def agreed_points(sightings: Sequence[Sighting]) -> np.ndarray:
     return points[against <= max(0.4, float(np.median(against)))]
 
 
-def own_points(points: np.ndarray, prior: ObjectClass, neighbours: Sequence[Box]) -> np.ndarray:
+def own_points(points: np.ndarray, prior: ObjectClass, neighbours: Sequence[Box], dense: bool) -> np.ndarray:
     """A table's points less those of the chairs round it, and a chair's less those too far out to be part of it."""
     if prior.stretches:
         own = np.ones(len(points), bool)
         for box in neighbours:
             own &= ~box.holds(points, BOX_SLACK)
-        own[own] = _main_body(points[own])
+        own[own] = _main_body(points[own], 0.7 if dense else 0.92)
     elif prior is UNLISTED:
         return points
     else:
@@ -52,8 +52,8 @@ def own_points(points: np.ndarray, prior: ObjectClass, neighbours: Sequence[Box]
     return points[own] if own.mean() > 0.2 else points
 
 
-def _main_body(points: np.ndarray) -> np.ndarray:
-    """Which points hang together in plan. All count unless one piece has most: a LiDAR may see only a table's legs."""
+def _main_body(points: np.ndarray, most: float) -> np.ndarray:
+    """Which points hang together in plan. All count unless one piece has `most`, as a LiDAR may see only legs."""
     if not len(points):
         return np.zeros(0, bool)
     column, row = ((points[:, :2] - points[:, :2].min(axis=0)) / BODY_CELL).astype(np.intp).T
@@ -61,7 +61,7 @@ def _main_body(points: np.ndarray) -> np.ndarray:
     plan[row, column] = 1
     piece = cv2.connectedComponents(plan)[1][row, column]
     largest = piece == np.bincount(piece).argmax()
-    return largest | (largest.mean() < 0.75)
+    return largest | (largest.mean() < most)
 
 
 def fit_box(sightings: Sequence[Sighting], points: np.ndarray, prior: ObjectClass, faces: Sequence[Box] = ()) -> Box:
@@ -96,11 +96,13 @@ def fit_box(sightings: Sequence[Sighting], points: np.ndarray, prior: ObjectClas
 
 
 def _heights(sightings: Sequence[Sighting], prior: ObjectClass) -> tuple[float, float]:
-    """Views that the image's edge cuts short count only if there are no others."""
+    """Views that the image's edge cuts short count only if there are no others, and then the usual height helps."""
     top = median(s.eye[2] + s.top for s in [s for s in sightings if s.sides[1].any()] or sightings)
     bottom = median(s.eye[2] + s.bottom for s in [s for s in sightings if s.sides[3].any()] or sightings)
     floors = [s.eye[2] + s.floor for s in sightings if not math.isnan(s.floor)]
     if floors:
         floor = median(floors)
         bottom = floor if prior.stands == "floor" or bottom < floor + 0.2 else bottom
+    if prior.stands == "floor" and not any(s.sides[1].any() for s in sightings):
+        top = max(top, bottom + 0.9 * prior.size[2])
     return float(bottom), float(max(top, bottom + 0.02))

@@ -11,12 +11,15 @@ import numpy as np
 from pix2g_kg.ingest.rgbd.conventions import Convention
 from pix2g_kg.schema.observations import Frame
 from pix2g_kg.schema.transforms import motion_between
+from pix2g_kg.schema.vocabulary import ALIVE, object_type
 
 STEP, TURN, PAUSE = 0.3, math.radians(12), 1.0
 """A frame is a keyframe after this many metres, radians or seconds."""
 FLOOR_MEMORY = 2.0
 """Metres that the camera may move before a higher surface can replace a floor that is out of sight."""
 
+PATIENCE = 15
+"""Keyframes."""
 _READINGS = Convention(), Convention(axes="link"), Convention(inverted=True)
 _READINGS_SAY = "", "seem to be for its link frame (x forward) and not its optical frame", "seem to be inverted"
 
@@ -32,6 +35,8 @@ class Camera(msgspec.Struct):
     """For each reading of the pose, the running mean of how nearly the image's down is the map's."""
     frames: int = 0
     reading: int = 0
+    ever_lifted: bool = False
+    unlifted: int = 0
 
     def upright(self, frame: Frame) -> Frame:
         """Puts right a pose that is inverted or is for the camera's link frame, either of which fells the camera.
@@ -61,6 +66,18 @@ class Camera(msgspec.Struct):
                 return False
         self.pose, self.time = pose, frame.time
         return True
+
+    def note_lifting(self, frame: Frame, lifted: bool) -> None:
+        """Says so once if detections keep coming and none has ever found its range points."""
+        self.ever_lifted |= lifted
+        if not self.ever_lifted and any(object_type(found.label) not in ALIVE for found in frame.detections or ()):
+            self.unlifted += 1
+            if self.unlifted == PATIENCE:
+                _log.warning(
+                    "No detection from '%s' has had range points behind it, so there are no objects. Check that a "
+                    "LiDAR or depth image covers the camera's view, that boxes are in pixels, and the camera's pose.",
+                    frame.robot,
+                )
 
     def find_floor(self, eye: np.ndarray, lowest: float) -> float:
         """A camera that looks down at a table sees no floor, so a higher surface does not count at once."""

@@ -39,6 +39,8 @@ class Sighting(Struct, frozen=True, array_like=True):
     """These three are heights above the eye. The floor is NaN if it has not been seen."""
     colours: np.ndarray | None
     """Histogram of chromaticity, summing to 1."""
+    dense: bool
+    """From a depth image, which covers whole surfaces."""
 
     @property
     def points(self) -> np.ndarray:
@@ -82,7 +84,8 @@ def _turn(detection: Detection) -> tuple[int, float]:
 def _usable(view: View) -> list[Detection]:
     """In the vocabulary's words, and without the second box that some detectors draw round the same thing."""
     kept: list[Detection] = []
-    sound = [d for d in view.frame.detections or () if d.score >= MIN_SCORE and 0 < _area(d.box) < math.inf]
+    largest = 4 * math.prod(view.frame.size)
+    sound = [d for d in view.frame.detections or () if d.score >= MIN_SCORE and 0 < _area(d.box) < largest]
     for found in sorted(sound, key=lambda d: -d.score)[:MAX_DETECTIONS]:
         label = object_type(found.label)
         if label and not any(overlap(found.box, k.box) > (0.7 if k.label == label else 0.9) for k in kept):
@@ -107,7 +110,8 @@ def _sighting(view: View, detection: Detection, chosen: np.ndarray, floor: float
     kept = kept[np.linspace(0, len(kept) - 1, min(len(kept), KEPT_POINTS)).astype(np.intp)]
     frame = view.frame
     shape = view.eye.copy(), view.offsets[kept], sides.astype(np.float32), float(low), float(high), floor
-    return Sighting(frame.robot, frame.time, detection.label, float(detection.score), *shape, _colours(view, chosen))
+    looks = _colours(view, chosen), view.dense
+    return Sighting(frame.robot, frame.time, detection.label, float(detection.score), *shape, *looks)
 
 
 def _colours(view: View, chosen: np.ndarray) -> np.ndarray | None:

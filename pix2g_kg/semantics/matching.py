@@ -31,6 +31,17 @@ def affinity(first: Track, second: Track) -> float:
     return float(shared + close) / 2 * alike
 
 
+def assign(pairs: list[tuple[float, int, int]], fresh: list[Track]) -> dict[int, int]:
+    """Best first, from (affinity, index in `fresh`, number of a known track) to numbers by index."""
+    matches: dict[int, int] = {}
+    for score, index, number in sorted(pairs, reverse=True):
+        # Two boxes in one frame are two things, unless the thing is long enough to be detected in parts.
+        free = number not in matches.values() or (score > 2 * SAME and fresh[index].prior.stretches)
+        if score >= SAME and index not in matches and free:
+            matches[index] = number
+    return matches
+
+
 def _shared_volume(first: Track, second: Track) -> float:
     """The lesser of the two shares, so that a cup inside a shelf is not the shelf."""
     margin = REGISTRATION_ERROR / 2

@@ -10,15 +10,15 @@ from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.model import UNKNOWN
 from pix2g_kg.semantics.priors import prior_of
 
-_SHARED_TABLE = "shared table"
-"""Counts as a thing where there are three or more chairs for each table."""
+_SHARED_TABLE, _DESK = "shared table", "desk"
+"""These count as things where there are three or more chairs for each table, and where there is about one."""
 _LARGE_SCREEN, WIDEST_MONITOR, HIGHEST_DESK = "large screen", 0.75, 1.1
 """COCO's 'tv' is any screen. One that is wider or hangs higher than this, in metres, is not an office's monitor."""
 _FURNISHING: dict[str, dict[str, float]] = {
     "office": {
         "table": 2, "chair": 1.5, "monitor": 1.5, "tv": 0.6, "laptop": 0.7, "keyboard": 1, "mouse": 0.7, "phone": 0.3,
         "cabinet": 0.7, "shelf": 0.5, "book": 1.5, "printer": 0.3, "cup": 0.5, "bottle": 0.2, "plant": 0.4, "bin": 0.5,
-        _SHARED_TABLE: 0.15, _LARGE_SCREEN: 0.1,
+        _SHARED_TABLE: 0.15, _DESK: 1.2, _LARGE_SCREEN: 0.1,
     },
     "meeting room": {
         "table": 1.2, "chair": 7, _SHARED_TABLE: 3, "tv": 0.5, _LARGE_SCREEN: 0.7, "laptop": 0.15, "bottle": 0.4,
@@ -27,7 +27,7 @@ _FURNISHING: dict[str, dict[str, float]] = {
     "kitchen": {
         "refrigerator": 1, "oven": 0.8, "microwave": 0.8, "sink": 0.8, "counter": 1.2, "toaster": 0.3, "cabinet": 1,
         "table": 0.7, "chair": 2, "cup": 1.2, "bottle": 1.2, "bowl": 0.8, "bin": 0.6, "vase": 0.15, "plant": 0.2,
-        _SHARED_TABLE: 0.6, "tv": 0.15, _LARGE_SCREEN: 0.15, "book": 0.3,
+        _SHARED_TABLE: 0.6, _DESK: 0.15, "tv": 0.15, _LARGE_SCREEN: 0.15, "book": 0.3,
     },
     "dining room": {
         "table": 1.2, "chair": 4, _SHARED_TABLE: 3, "cup": 1.2, "bowl": 0.8, "bottle": 0.6, "vase": 0.5, "cabinet": 0.4,
@@ -35,16 +35,20 @@ _FURNISHING: dict[str, dict[str, float]] = {
     },
     "living room": {
         "sofa": 1.4, "tv": 0.8, "table": 0.9, "chair": 1, "remote": 0.5, "book": 1, "shelf": 0.5, "plant": 0.7,
-        "vase": 0.4, "cabinet": 0.4, _LARGE_SCREEN: 0.8,
+        "vase": 0.4, "cabinet": 0.4, _DESK: 0.25, _LARGE_SCREEN: 0.8,
     },
-    "bedroom": {"bed": 1.3, "cabinet": 1, "chair": 0.5, "table": 0.5, "tv": 0.25, _LARGE_SCREEN: 0.2, "book": 0.5},
+    "bedroom": {
+        "bed": 1.3, "cabinet": 1, "chair": 0.5, "table": 0.5, _DESK: 0.3, "tv": 0.25, _LARGE_SCREEN: 0.2, "book": 0.5,
+    },
     "bathroom": {"toilet": 1.4, "sink": 1.2, "bathtub": 0.4, "bottle": 0.6, "bin": 0.5, "cabinet": 0.3},
     "storage room": {"shelf": 2.5, "box": 2.5, "cabinet": 0.7, "suitcase": 0.3, "chair": 0.25},
     "garage": {"car": 2, "truck": 0.3, "bicycle": 0.6, "motorcycle": 0.3, "shelf": 0.6, "box": 0.6},
 }  # fmt: skip
 """How many of each thing such a place has on average. These are estimates from common knowledge, not counts."""
-_ANYWHERE = {"chair": 1.0, "table": 0.25, "plant": 0.5, "bin": 0.5, "bag": 0.2, "bench": 0.2, "cabinet": 0.3}
-_ANYWHERE |= {"box": 0.2, "shelf": 0.2, "bottle": 0.15, "cup": 0.1, "tv": 0.1, _LARGE_SCREEN: 0.1, "book": 0.15}
+_ANYWHERE = {
+    "chair": 1.0, "table": 0.25, _DESK: 0.15, "plant": 0.5, "bin": 0.5, "bag": 0.2, "bench": 0.2, "cabinet": 0.3,
+    "box": 0.2, "shelf": 0.2, "bottle": 0.15, "cup": 0.1, "tv": 0.1, _LARGE_SCREEN: 0.1, "book": 0.15,
+}  # fmt: skip
 """A place of no listed kind. It wins, as 'unknown', where the objects could stand in any room."""
 _FIXTURES = frozenset({"sink", "toilet", "bathtub", "oven", "bed", "car", "truck"})
 _STRAY, _STRAY_FIXTURE = 0.04, 0.008
@@ -53,6 +57,8 @@ ABSENCE_WEIGHT = 0.25
 """An absent object says little: it may be out of sight, or not among the detector's classes."""
 CLASSIFIER_WEIGHT = 1.5
 UNKNOWN_ODDS = 3.0
+SUREST = 0.95
+"""Naive Bayes takes every clue as independent, and so is surer than it has a right to be."""
 TRUSTED = 0.5
 """The confidence from which an object counts as evidence."""
 
@@ -71,13 +77,15 @@ def kind_of_place(objects: Iterable[str], classified: Mapping[str, float]) -> tu
     counts = Counter(filter(None, objects))
     if counts["chair"] >= 3 * counts["table"] > 0:
         counts[_SHARED_TABLE] = 1
+    elif 0 < counts["chair"] < 2 * counts["table"]:
+        counts[_DESK] = min(counts["chair"], counts["table"])
     scores = {UNKNOWN: _log_likelihood(counts, _ANYWHERE) + math.log(UNKNOWN_ODDS)}
     for name in sorted({*_FURNISHING, *classified} - {UNKNOWN}):
         scores[name] = _log_likelihood(counts, _FURNISHING.get(name, _ANYWHERE)) - (name not in _FURNISHING)
         scores[name] += CLASSIFIER_WEIGHT * math.log1p(12 * classified.get(name, 0.0) ** 1.5)
     best = max(scores, key=scores.__getitem__)
     probability = 1 / sum(math.exp(score - scores[best]) for score in scores.values())
-    return (best, probability) if best != UNKNOWN and probability > 0.35 else (UNKNOWN, 0.0)
+    return (best, min(probability, SUREST)) if best != UNKNOWN and probability > 0.35 else (UNKNOWN, 0.0)
 
 
 def _log_likelihood(counts: Mapping[str, int], averages: Mapping[str, float]) -> float:

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from pix2g_kg.schema.transforms import moved
 from pix2g_kg.semantics.lifting import Sighting, lift, overlap
-from pix2g_kg.semantics.matching import SAME, affinity
+from pix2g_kg.semantics.matching import SAME, affinity, assign
 from pix2g_kg.semantics.nearby import Nearby
 from pix2g_kg.semantics.tracks import MIN_SIGHTINGS, Track
 from pix2g_kg.semantics.view import View
@@ -24,6 +24,8 @@ DEPTH_SLACK = 0.2
 """Metres. A surface this far in front of a point hides it; one this far behind shows that the point has gone."""
 SEEN_THROUGH_LIMIT, MISSED_LIMIT = 4, 10
 """Keyframes in a row after which an object has gone."""
+SPANS = 0.6
+"""The affinity from which a sighting covers a track."""
 ESTABLISHED = 8
 """Sightings after which an object outlasts any spell at an angle from which the detector fails."""
 
@@ -53,12 +55,7 @@ class Tracker:
         lifted = lift(view, floor_z)
         fresh = [Track.of(0, sighting) for _, sighting in lifted]
         pairs = [(affinity(new, old), i, old.number) for i, new in enumerate(fresh) for old in self.neighbours(new)]
-        matches: dict[int, int] = {}
-        for score, index, number in sorted(pairs, reverse=True):
-            # Two boxes in one frame are two things, unless the thing is long enough to be detected in parts.
-            free = number not in matches.values() or (score > 0.8 and fresh[index].prior.stretches)
-            if score >= SAME and index not in matches and free:
-                matches[index] = number
+        matches = assign(pairs, fresh)
         for index, (detection, _) in enumerate(lifted):
             if index not in matches and (old := self._renamed(view, detection.box, fresh[index], matches.values())):
                 matches[index], fresh[index].sightings = old.number, []
@@ -72,7 +69,12 @@ class Tracker:
                 matches[index] = track.number = self.count
             self._keep(self.tracks.get(matches[index], track))
         for first, second in combinations(range(len(fresh)), 2):
-            self._note_apart(matches[first], matches[second], overlap(lifted[first][0].box, lifted[second][0].box))
+            if overlap(lifted[first][0].box, lifted[second][0].box) < 0.5:
+                self._note_apart(matches[first], matches[second], 1)
+        for score, index, number in pairs:
+            # One box round two tracks says that they are parts of one long thing.
+            if score > SPANS and fresh[index].prior.stretches and number in self.tracks and number != matches[index]:
+                self._note_apart(matches[index], number, 0 if number in matches.values() else -1)
         self._merge_around(matches.values())
         return [number for number in sorted(set(matches.values())) if number in self.tracks]
 
@@ -107,11 +109,12 @@ class Tracker:
         self.changed.add(track.number)
         self.ended.append((track, successor))
 
-    def _note_apart(self, first: int, second: int, boxes_overlap: float) -> None:
+    def _note_apart(self, first: int, second: int, votes: int) -> None:
         older, newer = (self.tracks[number] for number in sorted((first, second)))
         touch = math.dist(older.box.centre, newer.box.centre) < older.box.radius + newer.box.radius
-        if first != second and touch and boxes_overlap < 0.5:
-            newer.apart[older.number] = newer.apart.get(older.number, 0) + 1
+        if first != second and touch:
+            newer.apart[older.number] = newer.apart.get(older.number, 0) + votes
+            self.changed.add(newer.number)
 
     def _merge_around(self, numbers: Iterable[int]) -> None:
         for number in sorted(set(numbers)):
@@ -120,6 +123,7 @@ class Tracker:
                 together = newer.apart.get(older.number, 0) / (min(older.hits, newer.hits) + 2)
                 # What an operator deleted must not take a real neighbour with it.
                 hides = older.suppressed != newer.suppressed and older.uid and newer.uid
+                together *= together > 0 or older.label == newer.label
                 if not hides and affinity(older, newer) > SAME + 0.1 + together:
                     survivor, absorbed = (newer, older) if newer.uid and not older.uid else (older, newer)
                     survivor.absorb(absorbed, self.neighbours(survivor))

@@ -39,7 +39,7 @@ class Track(Struct):
     seen_through: list[float] = []
     """Times of the latest run of keyframes in which rays passed through its place."""
     apart: dict[int, int] = {}
-    """How often one frame showed it and another track as two things."""
+    """How often one frame showed it and another track as two things, less how often as one."""
     uid: str | None = None
     suppressed: bool = False
 
@@ -88,9 +88,8 @@ class Track(Struct):
         while len(self.sightings) > KEPT_SIGHTINGS:
             del self.sightings[_most_redundant(self.sightings)]
         standing = [other for other in neighbours if other.hits > 1 and other.prior.stands == "floor"]
-        points = own_points(
-            agreed_points(self.sightings), self.prior, [t.box for t in standing if not t.prior.stretches]
-        )
+        clutter = [other.box for other in standing if not other.prior.stretches]
+        points = own_points(agreed_points(self.sightings), self.prior, clutter, all(s.dense for s in self.sightings))
         tables = [other.box for other in standing if (self.label, other.label) == ("chair", "table")]
         self.box = fit_box(self.sightings, points, self.prior, tables)
         self.probes = points[:: 1 + len(points) // PROBES].copy()

@@ -11,8 +11,8 @@ from pix2g_kg.simulation.route import Route
 
 
 def office_source(seed: int, storeys: int = 2, rooms_per_storey: int = 12) -> Source:
-    """It carries observations only. The same arguments give `make_office` the truth."""
-    world = make_office(seed, storeys, rooms_per_storey)
+    """It carries observations only. For the truth, give `make_office` the same arguments and a yaw of 0."""
+    world = make_office(seed, storeys, rooms_per_storey, yaw=0.0)
     count = round(Route(world).duration * (SCAN_RATE + FRAME_RATE))
     reading = Reading("recording", lambda: walk(world, seed), count)
     return Source("the simulated office", f"office-{seed}-{storeys}-{rooms_per_storey}", "robot", reading, Settings())

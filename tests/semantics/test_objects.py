@@ -103,9 +103,10 @@ def test_senseless_detections_are_ignored():
     assert len(Rig().feed(observations).objects()) == 1
 
 
-def test_a_frame_without_range_points_makes_a_scene_and_no_object():
-    rig = Rig().feed(o for o in look(room_with(CHAIR), SPOTS) if isinstance(o, Frame))
+def test_frames_without_range_points_make_scenes_and_one_warning(caplog):
+    rig = Rig().feed(o for o in look(room_with(CHAIR), SPOTS * 4) if isinstance(o, Frame))
     assert not rig.objects()
+    assert ["range points" in record.message for record in caplog.records] == [True]
     assert {scene["type"] for scene in rig.graph.labelled("Scene")} == {"unknown"}
 
 
