@@ -5,9 +5,9 @@ import sys
 import numpy as np
 from msgspec.structs import replace
 
+from pix2g_kg import Sender
 from pix2g_kg.ingest.sources import open_source
 from pix2g_kg.schema.observations import Detection, Frame
-from pix2g_kg.service.worker.sender import Sender
 
 
 def detect(rgb: np.ndarray) -> tuple[Detection, ...]:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pix2g_kg import Sender
 from pix2g_kg.schema.observations import Scan
 from pix2g_kg.schema.transforms import planar_pose
-from pix2g_kg.service.worker.sender import Sender
 
 
 def sweeps() -> Iterator[tuple[np.ndarray, np.ndarray]]:

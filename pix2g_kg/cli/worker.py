@@ -33,10 +33,15 @@ def worker(
     from pix2g_kg.service.worker.sender import Sender
 
     opened = open_source(source, chosen_settings(settings), robot=robot)
+
+    def finish(number: int, _: object) -> None:
+        opened.close()
+        signal.signal(number, signal.SIG_DFL)
+
     with progress() as report, Sender(to, robot=opened.robot, spool=spool, spool_mb=spool_mb) as sender:
         if opened.kind == "live":  # It has no end of its own, so being stopped is how it finishes.
-            for stop in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(stop, lambda number, _: (opened.close(), signal.signal(number, signal.SIG_DFL)))
+            signal.signal(signal.SIGINT, finish)
+            signal.signal(signal.SIGTERM, finish)
         relay(opened, sender, images, lambda seq: report("Observations read", seq, opened.count))
     dropped = f", but for {sender.dropped} observations that the full spool dropped" if sender.dropped else ""
     typer.echo(f"The mapper has all of {opened.name}{dropped}.")

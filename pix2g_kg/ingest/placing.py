@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pix2g_kg.ingest.poses import rigid
 from pix2g_kg.schema.errors import InputError
-from pix2g_kg.schema.observations import Cloud, Frame, Grid, Observation
+from pix2g_kg.schema.observations import Cloud, Frame, Grid, Observation, PoseCorrection, Scan
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.transforms import moved, planar_pose
 
@@ -37,5 +37,6 @@ def placed(observation: Observation, site_from_map: np.ndarray) -> Observation:
             return replace(observation, map_from_grid=site_from_map @ observation.map_from_grid)
         case Frame():
             return replace(observation, map_from_camera=site_from_map @ observation.map_from_camera)
-        case _:
+        case Scan() | PoseCorrection():
             return replace(observation, map_from_sensor=site_from_map @ observation.map_from_sensor)
+    return observation

@@ -49,7 +49,9 @@ def blaming(name: object) -> Iterator[None]:
         raise InputError(
             f"Cannot read {name}: {error.strerror or error}. Check the file and its permissions."
         ) from error
-    except Exception as error:
+    except BaseException as error:
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":  # That is Rust's.
+            raise
         cause = " ".join(str(error).split())[:200] or type(error).__name__
         raise InputError(f"{name} is damaged or cut off ({cause}). Copy or export it again.") from error
 

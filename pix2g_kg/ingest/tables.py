@@ -16,10 +16,10 @@ from pix2g_kg.schema.errors import InputError
 
 MAX_LINE_CHARACTERS = 1 << 20
 MAX_HEADER_LINES = 1000
-BLOCK_CHARACTERS = 16 << 20
+BLOCK_CHARACTERS = 8 << 20
 
 _COMMENTS = ("#", "//", "%")
-_NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?((\d+(\.\d*|,\d+)?|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class Table:
             if len(kept) > 1:  # Halving finds the line to blame.
                 halves = kept[: len(kept) // 2], kept[len(kept) // 2 :]
                 return np.concatenate([self._parse(half, columns, lines, number) for half in halves])
+            if self.path.suffix.lower() == ".pts" and kept[0].strip().isdecimal():  # The next station's count.
+                return np.empty((0, len(columns)))
             raise InputError(
                 f"{self.path}, line {number + lines.index(kept[0])}: expected plain numbers in columns "
                 f"{', '.join(str(column + 1) for column in columns)}, but found {kept[0][:80]!r}. "
@@ -73,7 +75,8 @@ def open_table(path: Path, min_columns: int) -> Table:
                 if len(numbers) >= max(min_columns, sum(map(bool, cells)) / 2):
                     spaces = separator == "\t" and len(line.split()) == len(cells)
                     names = _names(above, separator, len(cells))
-                    comma = separator != "," and not any("." in cell for cell in numbers)
+                    marks = "".join(numbers)
+                    comma = separator != "," and ("," in marks or "." not in marks)
                     return Table(path, len(above), None if spaces else separator, comma, names, tuple(cells))
             above.append(line)
     raise InputError(

@@ -202,6 +202,15 @@ def test_the_raw_lidar_is_chosen_and_a_rival_is_named(tmp_path, caplog):
         read(path, ros={"topics": ["/pints"]})
 
 
+def test_robots_that_share_a_bag_are_read_one_at_a_time(tmp_path):
+    scout = [(f"/scout{topic}", time, message) for topic, time, message in drive()]
+    parked = [("/other/tf", time, ros.transform(time, "odom", "base_link", MOUNT)) for _, time, _ in driving()]
+    path = bag(tmp_path, scout, parked, sweeps([0.5], "/other/points"))
+    with pytest.raises(InputError, match="/other/, /scout/"):
+        open_source(path)
+    assert_poses(read(path, ros={"topics": ["/scout/points"]}))
+
+
 def test_registered_scans_get_their_rays_back(tmp_path):
     world = [
         ("/cloud_registered", START + t, ros.point_cloud(START + t, "camera_init", moved(pose_at(t), POINTS)))

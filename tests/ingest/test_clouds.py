@@ -97,6 +97,13 @@ def test_a_header_that_claims_too_many_points_is_refused_on_opening(tmp_path, na
         open_source(path)
 
 
+def test_a_las_header_that_claims_endless_records_is_refused(tmp_path):
+    write_las(path := tmp_path / "a.las", POINTS)
+    path.write_bytes(path.read_bytes()[:100] + b"\xff" * 4 + path.read_bytes()[104:])
+    with pytest.raises(InputError, match="header records"):
+        open_source(path)
+
+
 def test_beams_that_hit_nothing_are_dropped(tmp_path):
     WRITERS["binary.pcd"](tmp_path / "a.pcd", np.vstack([POINTS, [[0, 0, 0], [np.nan, 1, 1], [1, np.inf, 1]]]))
     assert np.array_equal(points_of(tmp_path / "a.pcd"), POINTS)
@@ -147,6 +154,7 @@ def test_a_folder_of_survey_tiles_is_one_map(tmp_path):
         ("# x (mm) y (mm) z (mm)\n", "{x}e3 {y}e3 {z}e3"),
         ("Points:0,Points:1,Points:2\n", "{x},{y},{z}\n,,"),
         ("", "{n},{x},{y},{z}"),
+        ("", "{x}, {y}, {z}, 0, 0, 0, 1"),
     ],
 )
 @pytest.mark.parametrize("windows", [False, True])
@@ -175,16 +183,17 @@ def test_a_text_cloud_that_cannot_be_read_says_where(tmp_path, text, words):
         read(tmp_path / "a.xyz")
 
 
+def test_a_pts_file_may_hold_several_stations(tmp_path):
+    (tmp_path / "a.pts").write_text("2\n1 2 3 9\n4 5 6 9\n1\n7 8 9 9\n")
+    assert points_of(tmp_path / "a.pts").ravel().tolist() == list(range(1, 10))
+
+
 def octree(voxels, size=16, corner=(-(2**15),) * 3):
     """The inner node at `corner`, then its inner children. `voxels` says of each whether it is occupied."""
     half, codes, below = 2 ** (size - 1), 0, b""
     for child in range(8):
         low = tuple(start + half * (child >> axis & 1) for axis, start in enumerate(corner))
-        inside = {
-            key: state
-            for key, state in voxels.items()
-            if all(0 <= np.subtract(key, low)) and all(np.subtract(key, low) < half)
-        }
+        inside = {key: state for key, state in voxels.items() if not (np.subtract(key, low) // half).any()}
         if len(inside) == half**3 and len(set(inside.values())) == 1:
             codes |= (2 if all(inside.values()) else 1) << 2 * child
         elif inside:

@@ -1,3 +1,4 @@
+import queue
 import socket
 import subprocess
 import sys
@@ -5,6 +6,7 @@ import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from pix2g_kg.ingest.ros import foxglove
 from pix2g_kg.ingest.sources import open_source
 from pix2g_kg.mapping.live import LiveMapper
 from pix2g_kg.schema.errors import InputError, LinkError
@@ -32,6 +35,7 @@ from pix2g_kg.service.worker.spool import Spool
 from pix2g_kg.simulation.mission import walk
 from pix2g_kg.simulation.office import make_office
 from pix2g_kg.simulation.recording import write_mcap
+from tests.ingest.test_foxglove import Robot
 
 EXAMPLES = Path(__file__).parents[2] / "ingest" / "workers"
 TOKEN = "a token for tests"
@@ -144,6 +148,24 @@ def test_what_a_lost_link_leaves_in_the_spool_goes_out_next_time(port, url, miss
         assert [each.seq for each in live.seen] == list(range(1, waiting + 2))
         assert [node.props["name"] for node in live.folder.graph().labelled("Robot")] == ["scout"]
     assert 0 < sum(isinstance(each, Scan) for each in live.seen) < sum(isinstance(each, Scan) for each in mission) / 2
+
+
+def test_a_live_robot_is_relayed_until_its_source_is_closed(port, url, monkeypatch):
+    monkeypatch.setattr(foxglove, "SURVEY_S", 0.3)
+    robot = Robot()
+    with serving(port) as live:
+        source, heard = open_source(robot.url), queue.SimpleQueue()
+        monkeypatch.setattr(live, "seen", SimpleNamespace(append=heard.put))
+        with Sender(url, robot="scout") as sender:
+            (thread := threading.Thread(target=relay, args=(source, sender), daemon=True)).start()
+            try:
+                scan = robot.drive_until(heard, Scan, 0)
+            finally:
+                source.close()
+                thread.join()
+                robot.server.stop()
+        assert scan.robot == "scout"
+        assert live.acknowledged(scan.stream) > scan.seq
 
 
 def test_a_full_spool_drops_and_counts_and_has_one_owner(url, mission):

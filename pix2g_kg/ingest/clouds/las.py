@@ -19,11 +19,16 @@ _MODEL_TYPE, _PROJECTED_CRS, _LINEAR_UNITS, _VERTICAL_UNITS = 1024, 3072, 3076, 
 _GEOGRAPHIC_MODEL, _USER_DEFINED = 2, 32767
 _METRES_PER_UNIT = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
 _NOISE_CLASSES = (7, 18)
+_RECORD_COUNT_AT, _EXTENDED_COUNT_AT = 100, 243
+MAX_RECORDS = 10_000
+MAX_LAZ_CHUNK_POINTS = 20_000_000
+"""Writers use 50,000."""
 MAX_POINTS_PER_LAZ_BYTE = 1000
 """Real scans take 2 to 10 bytes for each point, and a perfect grid a few hundredths."""
 
 
 def open_las(path: Path, settings: Settings) -> Reading:
+    _check_record_counts(path)
     with laspy.open(path) as file:
         header = file.header
     check_claim(path, header.point_count)
@@ -43,12 +48,28 @@ def open_las(path: Path, settings: Settings) -> Reading:
     return cloud_reading(path, chunks, header.point_count, crs if scale[0] == 1 else "")
 
 
+def _check_record_counts(path: Path) -> None:
+    """laspy would go on reading empty records for as long as the header says."""
+    with path.open("rb") as file:
+        start = file.read(_EXTENDED_COUNT_AT + 4)
+    places = (_RECORD_COUNT_AT, _EXTENDED_COUNT_AT) if start[24:26] >= b"\1\4" else (_RECORD_COUNT_AT,)
+    if any(int.from_bytes(start[at : at + 4], "little") > MAX_RECORDS for at in places):
+        raise ValueError(f"it claims over {MAX_RECORDS} header records")
+
+
 def _least_length(path: Path, header: laspy.LasHeader) -> int:
     if not header.are_points_compressed:
         return header.offset_to_point_data + header.point_count * header.point_format.size
     with path.open("rb") as file:
         file.seek(header.offset_to_point_data)
         (chunk_table_at,) = struct.unpack("<q", file.read(8))
+        if 0 < chunk_table_at <= path.stat().st_size - 8:
+            file.seek(chunk_table_at)
+            _, chunks = struct.unpack("<II", file.read(8))
+            (chunk_points,) = struct.unpack_from("<i", header.vlrs.get("LasZipVlr")[0].record_data, 12)
+            # The decoder sets memory aside by these, and ends the process if it cannot. -1 means that sizes vary.
+            if chunks > header.point_count + 1 or not -1 <= chunk_points <= MAX_LAZ_CHUNK_POINTS:
+                raise ValueError("its table of chunks makes no sense")
     return max(chunk_table_at + 8, header.point_count // MAX_POINTS_PER_LAZ_BYTE)
 
 

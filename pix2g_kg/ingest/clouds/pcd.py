@@ -37,8 +37,9 @@ def open_pcd(path: Path, settings: Settings) -> Reading:
         raise InputError(f"{path} has the fields {' '.join(header.fields)}. Export it with x, y and z.")
     record = header.build_dtype()
     if header.data == Encoding.ASCII:
-        check_length(path, offset + 2 * len(record) * header.points - 1)
-        columns = [record.names.index(axis) for axis in "xyz"]
+        names = record.names or ()
+        check_length(path, offset + 2 * len(names) * header.points - 1)
+        columns = [names.index(axis) for axis in "xyz"]
         return cloud_reading(path, partial(Table(path, lines).chunks, columns), header.points)
     if header.data == Encoding.BINARY:
         check_length(path, offset + record.itemsize * header.points)

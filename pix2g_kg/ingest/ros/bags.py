@@ -33,12 +33,12 @@ def open_bag(path: Path, settings: Settings) -> Reading:
 
 
 def open_bags(parts: Sequence[Path], settings: Settings, name: str) -> Reading:
-    survey = Survey(name)
+    survey = Survey(name, settings.ros)
     counts: Counter[Topic] = Counter()
     for part in parts:
         with blaming(part), open_storage(part) as storage:
             counts += storage.counts
-            survey.topics = list(counts)
+            survey.know(counts)
             _survey(survey, storage, settings.ros)
     plan = make_plan(survey, settings.ros)
     count = sum(counts[topic] for topic in Translator(survey, plan, settings.ros).leading_topics())
@@ -47,7 +47,7 @@ def open_bags(parts: Sequence[Path], settings: Settings, name: str) -> Reading:
     if plan.anchoring and not plan.ranges:
         reading = settled(name, reading, read, settings)
     if not plan.anchoring:
-        reading = without_poses(reading, survey.no_poses(settings.ros), settings)
+        reading = without_poses(reading, survey.no_poses(), settings)
     for note in plan.notes:
         log.warning("%s", note)
     return reading

@@ -13,7 +13,8 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from websockets.exceptions import InvalidURI, WebSocketException
-from websockets.sync.client import ClientConnection, connect
+from websockets.sync.client import connect
+from websockets.sync.connection import Connection
 from websockets.typing import Subprotocol
 
 from pix2g_kg.ingest.reading import Reading, blaming
@@ -54,7 +55,7 @@ def public_name(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-def _connect(url: str) -> ClientConnection:
+def _connect(url: str) -> Connection:
     try:
         # A robot is on the local network, where a proxy from the environment cannot reach it.
         return connect(
@@ -81,7 +82,7 @@ def _follow(url: str, settings: RosSettings, stop: threading.Event) -> Iterator[
             stop.wait(RETRY_S)
 
 
-def _listen(link: ClientConnection, robot: _Robot, stop: threading.Event) -> Iterator[Observation]:
+def _listen(link: Connection, robot: _Robot, stop: threading.Event) -> Iterator[Observation]:
     channels: dict[int, Topic] = {}
     subscribed: set[int] = set()
     reviewed = 0.0
@@ -94,7 +95,7 @@ def _listen(link: ClientConnection, robot: _Robot, stop: threading.Event) -> Ite
             with blaming(f"A message from {robot.survey.name}"):
                 if isinstance(received, str):
                     _update_channels(channels, json.loads(received))
-                    robot.survey.topics = list(channels.values())
+                    robot.survey.know(channels.values())
                 elif received[:1] == _MESSAGE_DATA:
                     _, number, nanoseconds = _MESSAGE_HEADER.unpack_from(received)
                     if topic := channels.get(number):
@@ -128,7 +129,7 @@ class _Robot:
     """What is known of the robot. It outlasts any one connection."""
 
     def __init__(self, name: str, settings: RosSettings) -> None:
-        self.survey, self._settings = Survey(name), settings
+        self.survey, self._settings = Survey(name, settings), settings
         self.complaints: set[str] = set()
         self._translator: Translator | None = None
         self._backlog: deque[tuple[Topic, float, bytes]] = deque()
@@ -187,6 +188,6 @@ class _Robot:
         elif plan.anchoring:
             self._translator = Translator(self.survey, plan, self._settings)
         else:
-            raise InputError(self.survey.no_poses(self._settings))
+            raise InputError(self.survey.no_poses())
         for note in plan.notes:
             self.complain(note)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from pix2g_kg.ingest.ros.frames import Anchoring, anchor, is_fixed, lidar_frame, loose_root
@@ -21,6 +22,7 @@ _ROLES: tuple[Role, ...] = ("lidar", "registered", "cloud map", "grid", "laser",
 _DERIVED = re.compile(
     r"cost|local|voxel|obstacle|ground|corner|surf|edge|feature|effect|trajectory|key_?(pose|point)|cluster|mark|clear"
 )
+_WHOLE_MAP = re.compile(r"(?!.*(local|sub)).*map(?!p).*")
 _NOT_A_VIEW = re.compile(r"depth|infra|(\b|_)ir\b|right|thermal|debug|dbg|annot|mask|seg|overlay|result|detect|track")
 _NOT_DEPTH = re.compile(r"infra|(\b|_)ir\b|thermal|confidence|disparity|signal|reflec|nearir|range_image")
 _NOT_A_TRAIL = re.compile(r"plan|goal|waypoint|local|ground_?truth|(\b|_)gt(\b|_)")
@@ -53,6 +55,11 @@ class Plan:
 
 def make_plan(survey: Survey, settings: RosSettings) -> Plan:
     listed = {name.lstrip("/") for name in settings.topics}
+    if survey.robots and not listed:
+        raise InputError(
+            f"{survey.name} holds the robots {', '.join(survey.robots)}. Read it once for each, with --robot and "
+            f"that robot's sensors in ros.topics. {survey.listing()}"
+        )
     if missing := listed - {topic.name.lstrip("/") for topic in survey.samples}:
         raise InputError(f"{survey.name} has nothing usable on /{min(missing)}. Change ros.topics. {survey.listing()}")
     sensors = survey.of(*RANGE_KINDS, "CompressedImage", "Image", "Detection2DArray")
@@ -121,7 +128,7 @@ def _role(survey: Survey, topic: Topic, settings: RosSettings) -> Role | None:
     if not set("xyz") <= {field.name.lower() for field in sample.fields}:
         return None
     if is_fixed(frame_of(sample), settings):
-        return "cloud map" if re.search(r"(?<!sub)map(?!p)", topic.name.lower()) else "registered"
+        return "cloud map" if _WHOLE_MAP.fullmatch(topic.name.lower().rpartition("/")[2]) else "registered"
     return "camera cloud" if re.search("camera|depth|optical", topic.name + frame_of(sample)) else "lidar"
 
 
@@ -152,7 +159,7 @@ def _cameras(survey: Survey, sensors: list[Topic], notes: list[str], *, every: b
     plans = []
     for info, view in views.items():
         depth = max(depths, key=lambda topic: nearness(info, topic), default=None)
-        if depth and len(views) > 1 and max(views, key=lambda other: nearness(other, depth)) != info:
+        if depth and len(views) > 1 and max(views, key=partial(nearness, depth)) != info:
             depth = None
         colour, detections = (None, view) if detectors else (view, None)
         rectified = any("rect" in topic.name for topic in colours if info_of(topic) == info and colour in (None, topic))

@@ -14,8 +14,8 @@ POSE_KINDS = ("Odometry", "PoseStamped", "PoseWithCovarianceStamped")
 """The most trusted first."""
 RANGE_KINDS = ("PointCloud2", "LaserScan", "OccupancyGrid")
 IMAGE_KINDS = ("Image", "CompressedImage")
-_KINDS = (*TRANSFORM_KINDS, *POSE_KINDS, *RANGE_KINDS, *IMAGE_KINDS)
-_KINDS += ("CameraInfo", "Detection2DArray", "LabelInfo", "Path")
+_OTHER_KINDS = ("CameraInfo", "Detection2DArray", "LabelInfo", "Path")
+_KINDS = (*TRANSFORM_KINDS, *POSE_KINDS, *RANGE_KINDS, *IMAGE_KINDS, *_OTHER_KINDS)
 _PACKAGES = ("tf", "tf2_msgs", "nav_msgs", "geometry_msgs", "sensor_msgs", "vision_msgs")
 LISTED_TOPICS = 20
 
@@ -29,14 +29,26 @@ def is_static(topic: Topic) -> bool:
 
 
 class Survey:
-    def __init__(self, name: str, topics: Iterable[Topic] = ()) -> None:
-        self.name = name
-        self.topics = list(topics)
+    def __init__(self, name: str, settings: RosSettings) -> None:
+        self.name, self._settings = name, settings
+        self.topics: list[Topic] = []
         """All of them, usable or not."""
+        self.robots: tuple[str, ...] = ()
+        """Namespaces that have a tf tree of their own, where there are several. Their frames' names clash."""
+        self._others: tuple[str, ...] = ()
         self.samples: dict[Topic, Any] = {}
         self.tree = TransformTree()
 
+    def know(self, topics: Iterable[Topic]) -> None:
+        self.topics = list(topics)
+        spaces = {topic.name.rpartition("/")[0] + "/" for topic in self.topics if topic.kind in TRANSFORM_KINDS} - {"/"}
+        self.robots = tuple(sorted(spaces)) if len(spaces) > 1 else ()
+        listed = [f"/{name.lstrip('/')}" for name in self._settings.topics]
+        self._others = tuple(space for space in self.robots if not any(name.startswith(space) for name in listed))
+
     def wants(self, topic: Topic) -> bool:
+        if topic.name.startswith(self._others):
+            return False
         if topic.kind in TRANSFORM_KINDS or topic not in self.samples:
             return is_usable(topic)
         # Drivers often start with an empty cloud, which says nothing about the topic.
@@ -53,9 +65,9 @@ class Survey:
         found = [topic for topic in self.samples if topic.kind in kinds]
         return sorted(found, key=lambda topic: (kinds.index(topic.kind), topic.name))
 
-    def no_poses(self, settings: RosSettings) -> str:
+    def no_poses(self) -> str:
         frames = sorted({frame for child, joint in self.tree.joints.items() for frame in (child, joint.parent)})
-        fixed = settings.map_frame or "a fixed frame such as map or odom"
+        fixed = self._settings.map_frame or "a fixed frame such as map or odom"
         other = f", or name one of {', '.join(frames[:LISTED_TOPICS])} in ros.map_frame" if frames else ""
         return (
             f"{self.name} has no poses: nothing on /tf or an Odometry topic places its sensors in {fixed}. "

@@ -21,7 +21,7 @@ from pix2g_kg.ingest.ros.messages import Topic, frame_of, pose_numbers, stamp_of
 from pix2g_kg.ingest.ros.paths import PathWatch
 from pix2g_kg.ingest.ros.plan import Plan
 from pix2g_kg.ingest.ros.ranges import cloud_points, grid_cells, laser_points, within
-from pix2g_kg.ingest.ros.survey import TRANSFORM_KINDS, Survey, is_static, is_usable
+from pix2g_kg.ingest.ros.survey import TRANSFORM_KINDS, Survey, is_static
 from pix2g_kg.ingest.ros.tf import Moment, TransformTree
 from pix2g_kg.schema.observations import Cloud, Grid, Observation, Scan
 from pix2g_kg.schema.settings import RosSettings
@@ -85,7 +85,7 @@ class Translator:
     def wants(self, topic: Topic) -> bool:
         companions = (camera.companion for camera in self._cameras)
         chosen = (*self.leading_topics(), self.plan.path, self._anchoring.poses, *companions)
-        return topic in chosen or (topic.kind in TRANSFORM_KINDS and is_usable(topic))
+        return topic in chosen or (topic.kind in TRANSFORM_KINDS and self._survey.wants(topic))
 
     def feed(self, topic: Topic, arrival: float, data: bytes | memoryview) -> Iterator[Observation]:
         fixed, body, poses = self._anchoring.fixed, self._anchoring.body, self._anchoring.poses
