@@ -12,6 +12,9 @@ from pix2g_kg.structure.topdown import BASE, CELL, LAYER, LAYERS, band
 
 EYE_LEVEL = band(1.25, 1.75)
 """Doors and nearly all windows are open here."""
+KNEE_LEVEL = band(0.25, 0.95)
+USUAL_SILL = 0.9
+"""Metres."""
 FLOOR = band(-0.15, 0.05)
 NARROWEST = 0.45
 """Metres."""
@@ -35,8 +38,8 @@ class Aperture:
     """Something closes it from behind: blinds, or the far face of a wall whose near face was in shadow."""
 
 
-def find_apertures(stations: Stations, face: np.ndarray, columns: np.ndarray) -> list[Aperture]:
-    """`face` is the column of points on the wall at each station."""
+def find_apertures(stations: Stations, columns: np.ndarray) -> list[Aperture]:
+    face = np.bitwise_or.reduce(stations.probe(columns, -CELL, CELL))
     hit = np.bitwise_count(face & EYE_LEVEL)
     hole = (hit == 0) | ((hit == 1) & (np.roll(hit, 1) == 0) & (np.roll(hit, -1) == 0))
     found = []
@@ -56,6 +59,8 @@ def find_apertures(stations: Stations, face: np.ndarray, columns: np.ndarray) ->
         beyond = np.bitwise_or.reduce(depths[middle + 2 :, inner])
         floor_beyond = bool(np.mean((beyond & FLOOR) != 0) > 0.3 and np.mean((behind[inner] & BODY) != 0) < 0.3)
         backed = bool(np.mean((behind[inner] & EYE_LEVEL) != 0) > 0.5)
+        if not sill and not floor_beyond and np.mean((front & KNEE_LEVEL) != 0) > 0.5:
+            sill = USUAL_SILL  # a sofa stands here, so this is no door
         if jambs + (head is not None) + (sill > 0 or floor_beyond) >= 2:
             room = int(stations.sides.room[stations.side[run.start]])
             found.append(Aperture(room, stations.ends(run), sill, head, floor_beyond, backed))
@@ -67,6 +72,11 @@ def lintel(columns: np.ndarray) -> float | None:
     filled = _filled(columns & band(*LINTEL_HEIGHTS))
     layers = np.flatnonzero(filled > max(0.15, 0.4 * filled.max()))
     return round(BASE + (layers[0] + 0.5) * LAYER, 2) if len(layers) else None
+
+
+def common_layers(columns: np.ndarray) -> np.uint64:
+    """The layers in which more than a stray few of these columns have points: a floor, a ceiling, a table."""
+    return np.packbits(_filled(columns.ravel()) > 0.03, bitorder="little").view(np.uint64)[0]
 
 
 def _sill(columns: np.ndarray) -> float:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import shapely
 from shapely import Polygon
 
 from pix2g_kg.structure.plan import Point2
+from pix2g_kg.structure.stations import Sides
 from pix2g_kg.structure.topdown import CELL
 
 SMALLEST_STEP = 0.08
@@ -46,7 +49,9 @@ class Side:
         return point[0] - out * self.dy, point[1] + out * self.dx
 
     def shift(self, outwards: float) -> None:
-        self.x, self.y = self.x + outwards * self.dy, self.y - outwards * self.dx
+        x, y = outwards * self.dy, -outwards * self.dx
+        self.x, self.y = self.x + x, self.y + y
+        self.start, self.end = (self.start[0] + x, self.start[1] + y), (self.end[0] + x, self.end[1] + y)
 
     def crossing(self, other: Side) -> Point2 | None:
         sine = self.dx * other.dy - self.dy * other.dx
@@ -54,6 +59,11 @@ class Side:
             return None
         along = -other.offset(self.x, self.y) / sine
         return self.x + along * self.dx, self.y + along * self.dy
+
+
+def lines_of(sides: Sequence[Side]) -> Sides:
+    ends = np.array([(side.foot(side.start), side.foot(side.end)) for side in sides])
+    return Sides.between(ends[:, 0], ends[:, 1])
 
 
 def polygon(rings: list[list[Side]]) -> Polygon:
@@ -135,7 +145,7 @@ def _corners(ring: list[Side]) -> list[Point2]:
     corners = []
     for before, after in zip(ring, ring[1:] + ring[:1], strict=True):
         corner = before.crossing(after)
-        if corner is not None and math.dist(corner, before.end) <= CORNER_REACH:
+        if corner is not None and min(math.dist(corner, before.end), math.dist(corner, after.start)) <= CORNER_REACH:
             corners.append(corner)
         else:
             corners += [before.foot(before.end), after.foot(after.start)]

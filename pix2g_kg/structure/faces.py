@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from pix2g_kg.structure.corners import Side
-from pix2g_kg.structure.stations import Sides, Stations
+from pix2g_kg.structure.corners import Side, lines_of
+from pix2g_kg.structure.stations import Stations
 from pix2g_kg.structure.topdown import CELL
 
 WALL_BAND = (0.3, 1.95)
 """Metres above the floor: over skirting and under lintels."""
-REACH = 0.15
-"""Metres, to either side, within which a face is looked for."""
+REACH, OUTWARDS = 0.2, 0.1
+"""Metres within which a face is looked for. Further outwards it would be a thin wall's far face."""
 STEP = 0.01
 NOISE = 0.018
 """Metres by which points scatter about a face."""
@@ -39,11 +39,8 @@ class CellMeans:
 
 
 def place_faces(sides: Sequence[Side], means: CellMeans) -> None:
-    if not sides or len(means.count) == 1:
-        return
-    ends = np.array([(side.foot(side.start), side.foot(side.end)) for side in sides])
-    stations = Stations.along(Sides.between(ends[:, 0], ends[:, 1], np.arange(len(sides))), 2 * CELL)
-    probed = stations.probe(means.index, -REACH - CELL, REACH + CELL)
+    stations = Stations.along(lines_of(sides), 2 * CELL)
+    probed = stations.probe(means.index, -REACH - CELL, OUTWARDS + CELL)
     offset, station = np.nonzero(probed)
     column, side = probed[offset, station], stations.side[station]
     weight = means.count[column]
@@ -56,8 +53,13 @@ def place_faces(sides: Sequence[Side], means: CellMeans) -> None:
     density = cv2.GaussianBlur(histogram, (11, 1), NOISE / STEP)
     offsets = np.arange(-half, half + 1) * STEP
     # The walls that meet a side at its ends fill all offsets alike.
-    density -= np.median(density[:, np.abs(offsets) <= REACH], axis=1, keepdims=True) * 0.5
-    peak = (density >= np.roll(density, 1, 1)) & (density > np.roll(density, -1, 1)) & (np.abs(offsets) <= REACH)
+    density -= np.median(density[:, (offsets >= -REACH) & (offsets <= OUTWARDS)], axis=1, keepdims=True) * 0.5
+    peak = (
+        (density >= np.roll(density, 1, 1))
+        & (density > np.roll(density, -1, 1))
+        & (offsets >= -REACH)
+        & (offsets <= OUTWARDS)
+    )
     peak &= density >= STRONG * (density * peak).max(1, keepdims=True)
     near = histogram * (np.abs(offsets - offsets[peak.argmax(1), None]) <= 2.2 * NOISE)
     seen = near.sum(1)

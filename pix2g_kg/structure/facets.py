@@ -9,10 +9,9 @@ import numpy as np
 
 from pix2g_kg.structure.strays import thinned
 
-FACET = 0.5
+FACET = 0.48
 """Metres. Large enough to hold two of a LiDAR's rings, small enough to lie on one surface."""
 ALIKE = math.cos(math.radians(8))
-SQUARE = math.sin(math.radians(8))
 PLANE_BIN = 0.1
 """Metres."""
 
@@ -43,9 +42,9 @@ class Facets:
 
     def refined(self, up: np.ndarray) -> np.ndarray:
         """The direction near `up` that floors face and walls are square to."""
-        for _ in range(3):
+        for slack in np.radians([8, 8, 4, 4]):
             cosines = np.abs(self.normals @ up)
-            level, upright = self.normals[cosines > ALIKE], self.normals[cosines < SQUARE]
+            level, upright = self.normals[cosines > math.cos(slack)], self.normals[cosines < math.sin(slack)]
             best = np.linalg.eigh(level.T @ level - upright.T @ upright + np.outer(up, up))[1][:, -1]
             up = best * np.sign(best @ up)
         return up
@@ -65,7 +64,13 @@ class Facets:
 
 def find_facets(points: np.ndarray) -> Facets:
     """`points` are in metres, near the origin."""
-    cubes = np.floor(points / FACET + 0.37).astype(np.int64)  # off the round numbers where drawn walls lie
+    # Both faces of a slab may fall in one cube, so a second grid lies half a cube along from the first.
+    grids = [_flat_cubes(thinned(points, 250_000), shift) for shift in (0.37, 0.87)]
+    return Facets(*(np.vstack(arrays) for arrays in zip(*grids, strict=True)))
+
+
+def _flat_cubes(points: np.ndarray, shift: float) -> tuple[np.ndarray, np.ndarray]:
+    cubes = np.floor(points / FACET + shift).astype(np.int64)
     _, cube, count = np.unique((cubes[:, 0] << 42) + (cubes[:, 1] << 21) + cubes[:, 2], False, True, True)
     axes = np.ascontiguousarray(points.T)
     centres = np.column_stack([np.bincount(cube, axis) for axis in axes]) / count[:, None]
@@ -73,7 +78,7 @@ def find_facets(points: np.ndarray) -> Facets:
     for i in range(3):
         for j in range(i + 1):
             spread[:, i, j] = np.bincount(cube, axes[i] * axes[j]) / count - centres[:, i] * centres[:, j]
-    chosen = thinned(np.flatnonzero(count >= 6), 20_000)
+    chosen = thinned(np.flatnonzero(count >= 6), 10_000)
     variances, vectors = np.linalg.eigh(spread[chosen])
     flat = (variances[:, 0] < 0.12 * variances[:, 1]) & (variances[:, 1] > (FACET / 8) ** 2)
-    return Facets(centres[chosen[flat]], vectors[flat, :, 0])
+    return centres[chosen[flat]], vectors[flat, :, 0]

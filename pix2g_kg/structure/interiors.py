@@ -13,6 +13,7 @@ from pix2g_kg.structure.topdown import BASE, CELL, LAYER, LAYERS, TopDown, band
 
 BODY = band(0.25, 1.75)
 """What a walker would bump into."""
+UNDERFOOT = band(-0.25, 0.15)
 FLOOR_RANGE = 0.45
 """Metres above the storey's floor up to which a room's floor may lie. Beds and desks are higher."""
 LOWEST_CEILING = 1.9
@@ -54,9 +55,12 @@ def floors_and_ceilings(labels: np.ndarray, points: np.ndarray, areas: np.ndarra
 
 
 def seen_cells(view: TopDown) -> np.ndarray:
-    seen = (view.free | view.occupied | (view.columns != 0)).view(np.uint8)
-    gap = round((RING_GAP if view.columns.any() else 3 * CELL) / CELL) | 1
-    return cv2.morphologyEx(seen, cv2.MORPH_CLOSE, np.ones((gap, gap), np.uint8)).view(bool)
+    return _bridged(view.free | view.occupied | (view.columns != 0), RING_GAP if view.columns.any() else 3 * CELL)
+
+
+def _bridged(mask: np.ndarray, gap: float) -> np.ndarray:
+    cells = round(gap / CELL) | 1
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((cells, cells), np.uint8)).view(bool)
 
 
 def standing_room(view: TopDown, labels: np.ndarray, seen: np.ndarray) -> np.ndarray:
@@ -65,12 +69,15 @@ def standing_room(view: TopDown, labels: np.ndarray, seen: np.ndarray) -> np.nda
     clear[1:] &= labels[1:] == labels[:-1]
     clear[:, 1:] &= labels[:, 1:] == labels[:, :-1]
     clear[[0, -1]] = clear[:, [0, -1]] = False
-    return clearance(clear)
+    room = clearance(clear)
+    if view.columns.any():  # a stairwell or a void is clear too, but has no floor
+        room[~_bridged((view.columns & UNDERFOOT) != 0, RING_GAP)] *= 0.2
+    return room
 
 
 def free_spot(room: np.ndarray, corner: Point2, footprint: Polygon) -> Point2:
     """Of the places with about the most standing `room`, the nearest to the middle."""
-    rows, cols = np.nonzero(room[::2, ::2] >= max(min(0.8 * room.max(), AMPLE), CELL))
+    rows, cols = np.nonzero(room[::2, ::2] >= max(min(0.8 * room.max(), AMPLE), CELL / 10))
     if len(rows):
         x, y, middle = corner[0] + (2 * cols + 0.5) * CELL, corner[1] + (2 * rows + 0.5) * CELL, footprint.centroid
         best = np.argmin((x - middle.x) ** 2 + (y - middle.y) ** 2)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.settings import Settings
-from pix2g_kg.structure.facets import Facets, find_facets
+from pix2g_kg.structure.facets import FACET, Facets, find_facets
 from pix2g_kg.structure.strays import thinned, without_strays
 from pix2g_kg.structure.uprightness import HEADROOM, Load, loads
 
@@ -112,11 +112,17 @@ def _lopsided(one: Load, other: Load) -> bool:
 
 def _ranked(facets: Facets) -> list[tuple[float, np.ndarray]]:
     """The directions that may be up, likeliest first."""
-    scored = [(_likeness_to_up(facets, direction), direction) for direction in facets.directions()]
+    directions = facets.directions()
+    extents = [float(np.ptp(np.quantile(facets.centres @ direction, [0.01, 0.99]))) + FACET for direction in directions]
+    # Few buildings are over three times as high as they are wide.
+    scored = [
+        (_likeness_to_up(facets, direction, extent) * min(3 * min(extents) / extent, 1), direction)
+        for direction, extent in zip(directions, extents, strict=True)
+    ]
     return sorted(scored, key=lambda pair: -pair[0]) or [(1.0, np.array([0.0, 0.0, 1.0]))]
 
 
-def _likeness_to_up(facets: Facets, direction: np.ndarray) -> float:
+def _likeness_to_up(facets: Facets, direction: np.ndarray, extent: float) -> float:
     """Floors and ceilings are large, lie a room's height apart all the way up, and everything else is upright."""
     heights, areas = facets.planes(direction)
     cosines = np.abs(facets.normals @ direction)
@@ -126,7 +132,7 @@ def _likeness_to_up(facets: Facets, direction: np.ndarray) -> float:
     gaps = np.diff(heights)
     fit = np.interp(gaps.max(), [1.9, 2.3, 3.5, 5.0], [0.5, 1.3, 1.3, 0.6]) if gaps.max(initial=0) > 1 else 1.0
     storeys = max(((gaps > HEADROOM[0]) & (gaps < HEADROOM[1])).sum(), 1)
-    storey = np.clip(np.ptp(np.quantile(facets.centres @ direction, [0.01, 0.99])) / storeys, 3.3, 10)
+    storey = np.clip(extent / storeys, 3.7, 10)
     off_x, off_y, off_z = np.degrees(np.arccos(np.abs(direction).clip(max=1)))
     habit = (
         AXIS_HABIT if min(off_x, off_y) < 2 else np.interp(off_z, [6, 12, 40, 55], [Z_HABIT, AXIS_HABIT, AXIS_HABIT, 1])

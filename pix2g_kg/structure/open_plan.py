@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from pix2g_kg.structure.apertures import common_layers
 from pix2g_kg.structure.doorways import Gap
 from pix2g_kg.structure.grouping import components
 from pix2g_kg.structure.raster import sample
-from pix2g_kg.structure.topdown import CELL, LAYERS, band
+from pix2g_kg.structure.topdown import CELL, band
 
 SINGLE_DOOR = 1.15
 """Metres. A narrower way may be a door whose lintel was not seen."""
@@ -45,9 +46,10 @@ def _one_space(gap: Gap, labels: np.ndarray, columns: np.ndarray) -> tuple[int, 
     line = np.bitwise_or.reduce(sample(columns, *gap.grid(within, np.arange(-3, 4) * CELL)))
     if np.mean(((np.bitwise_or.reduce(beside) | line) & HIGH) != 0) < 0.3:
         return None
-    layers = np.unpackbits(beside.view(np.uint8), bitorder="little").reshape(-1, LAYERS).mean(0) > 0.03
-    ceiling = np.packbits(layers, bitorder="little").view(np.uint64)[0]
-    if np.mean((line & OVERHEAD & ~ceiling) != 0) > 0.4 or np.mean(np.bitwise_count(line & band(0.2, 1.8)) > 5) > 0.5:
+    if (
+        np.mean((line & OVERHEAD & ~common_layers(beside)) != 0) > 0.4
+        or np.mean(np.bitwise_count(line & band(0.2, 1.8)) > 5) > 0.5
+    ):
         return None
     # Behind a jamb both rooms run on. Where only one does, the way is as wide as the other: a junction, not a frame.
     ends = np.array([-gap.width / 2 - 0.2, 0, gap.width / 2 + 0.2])

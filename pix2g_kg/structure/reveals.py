@@ -2,16 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from pix2g_kg.structure.corners import Side, joined
+from pix2g_kg.structure.apertures import EYE_LEVEL, LINTEL_HEIGHTS, common_layers
+from pix2g_kg.structure.corners import Side, joined, lines_of
 from pix2g_kg.structure.raster import sample
+from pix2g_kg.structure.stations import Stations
 from pix2g_kg.structure.topdown import CELL, band
 
 DEEPEST = 0.65
 """Metres. A deeper bay is an alcove."""
+NARROWEST_GLAZING = 1.2
+"""Metres."""
 SPANNED = 0.5
 """Share of a bay's mouth that a lintel or a sill was seen across."""
+
+
+def pull_in_to_lintels(sides: Sequence[Side], columns: np.ndarray) -> None:
+    """Where glazing fills a whole side, the room ends under the inner edge of the lintel and not at the glass."""
+    sides = [side for side in sides if side.length > NARROWEST_GLAZING]
+    if not sides:
+        return
+    stations = Stations.along(lines_of(sides), 2 * CELL)
+    solid = (np.bitwise_or.reduce(stations.probe(columns, -CELL, 2 * CELL)) & EYE_LEVEL) != 0
+    for index in np.flatnonzero(np.bincount(stations.side, solid) < 0.4 * np.bincount(stations.side)):
+        found = stations.probe(columns, -DEEPEST - 6 * CELL, 0, np.flatnonzero(stations.side == index)[3:-3])
+        overhead = found[6:] & ~common_layers(found[:5]) & band(*LINTEL_HEIGHTS) != 0
+        spanned = np.flatnonzero(((overhead[:-1] | overhead[1:]).mean(1) >= SPANNED) & (overhead[:-1].mean(1) > 0.2))
+        if len(spanned):
+            sides[index].shift(spanned[0] * CELL - DEEPEST)
 
 
 def without_reveals(ring: list[Side], columns: np.ndarray) -> list[Side]:
@@ -39,6 +60,5 @@ def _wall_across(before: Side, bay: list[Side], after: Side, columns: np.ndarray
     x, y = wall.foot(before.end)
     found = sample(columns, x + along * wall.dx + out * wall.dy, y + along * wall.dy - out * wall.dx)
     # Only what the room itself lacks at that height counts, which leaves out its floor and ceiling.
-    room = np.bitwise_or.reduce(found[:3], axis=None)
-    mouth = np.bitwise_or.reduce(found[3:]) & ~room & band(0.05, 3.2)
+    mouth = np.bitwise_or.reduce(found[3:]) & ~common_layers(found[:3]) & band(0.05, 3.2)
     return wall if np.mean(mouth != 0) >= SPANNED else None

@@ -25,10 +25,12 @@ class Sides:
     out: np.ndarray
 
     @staticmethod
-    def between(start: np.ndarray, end: np.ndarray, room: np.ndarray) -> Sides:
+    def between(start: np.ndarray, end: np.ndarray, room: np.ndarray | None = None) -> Sides:
         length = np.hypot(*(end - start).T)
         along = (end - start) / np.maximum(length, 1e-9)[:, None]
-        return Sides(start, end, room, length, along, along[:, ::-1] * (1, -1))
+        return Sides(
+            start, end, np.zeros(len(start), int) if room is None else room, length, along, along[:, ::-1] * (1, -1)
+        )
 
     @staticmethod
     def of(footprints: Sequence[Polygon]) -> Sides:
@@ -40,6 +42,12 @@ class Sides:
     @property
     def lines(self) -> np.ndarray:
         return shapely.linestrings(np.stack([self.start, self.end], 1))
+
+    def near_pairs(self, distance: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each pair of sides within `distance` of each other, both ways round."""
+        lines = self.lines
+        i, j = shapely.STRtree(lines).query(lines, "dwithin", distance)
+        return i[i != j], j[i != j]
 
 
 @dataclass(frozen=True)
@@ -59,9 +67,11 @@ class Stations:
             sides, side, sides.start[side] + (sides.end - sides.start)[side] * share[:, None], sides.out[side]
         )
 
-    def probe(self, image: np.ndarray, near: float, far: float, which: slice | np.ndarray = np.s_[:]) -> np.ndarray:
+    def probe(
+        self, image: np.ndarray, near: float, far: float, which: slice | np.ndarray = np.s_[:], step: float = CELL
+    ) -> np.ndarray:
         """(offsets, stations) values of the cells from `near` to `far` metres outside the sides."""
-        offsets = np.arange(near, far + CELL / 2, CELL)[:, None]
+        offsets = np.arange(near, far + step / 2, step)[:, None]
         (x, y), (dx, dy) = self.xy[which].T, self.out[which].T
         return sample(image, x + offsets * dx, y + offsets * dy)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import shapely
@@ -13,22 +14,21 @@ from pix2g_kg.structure import interiors, outline
 from pix2g_kg.structure.apertures import find_apertures
 from pix2g_kg.structure.corners import largest_part, polygon
 from pix2g_kg.structure.doorways import Gap, propose
+from pix2g_kg.structure.enclosure import Enclosure, enclose
 from pix2g_kg.structure.faces import CellMeans, place_faces
 from pix2g_kg.structure.open_plan import open_plan
-from pix2g_kg.structure.openings import WIDEST_DOOR, find_gaps
+from pix2g_kg.structure.openings import DEEPEST, WIDEST_DOOR, find_gaps
 from pix2g_kg.structure.plan import Opening, Plan, Point2, RoomShape
 from pix2g_kg.structure.raster import label_boxes
-from pix2g_kg.structure.reveals import without_reveals
+from pix2g_kg.structure.reveals import pull_in_to_lintels, without_reveals
 from pix2g_kg.structure.stations import Sides, Stations
 from pix2g_kg.structure.storeys import Floor
-from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown, band
+from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
 SMALLEST_ROOM = 0.8
 """Square metres."""
 USUAL_HEIGHT, USUAL_HEAD = 2.6, 2.1
 """Metres assumed for a ceiling and a lintel that were not seen."""
-SHORTEST_FRONTIER = 0.8
-"""Metres. A shorter stretch without points is a shadow on a wall."""
 MILLIMETRE = 3
 
 
@@ -40,12 +40,13 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
     labels, footprints = _footprints(labels, means, view.columns)
     if not footprints:
         return Plan((), ())
-    stations = Stations.along(Sides.of(footprints))
-    face = np.bitwise_or.reduce(stations.probe(view.columns, -CELL, CELL))
-    gaps = find_gaps(view, means, stations.sides, proposals, find_apertures(stations, face, view.columns))
-    walled = (view.occupied | (view.columns & band(0.25, 2.25) != 0)).view(np.uint8) * np.uint8(2)
-    walled |= (segmentation.walls | segmentation.doorways).view(np.uint8)
-    frontiers, seen_outline = _frontiers(stations, stations.probe(walled, -2 * CELL, 4 * CELL).max(0), labels, gaps)
+    gaps, enclosure = _examine(view, segmentation, labels, footprints, means, proposals)
+    if enclosure.phantom.any():
+        real = ~enclosure.phantom
+        phantoms = shapely.union_all(list(compress(footprints, enclosure.phantom)))
+        proposals = [gap for gap in proposals if not phantoms.dwithin(shapely.Point(gap.centre), DEEPEST)]
+        labels, footprints = np.append(0, real.cumsum() * real).take(labels), list(compress(footprints, real))
+        gaps, enclosure = _examine(view, segmentation, labels, footprints, means, proposals)
 
     seen = interiors.seen_cells(view)
     standing = interiors.standing_room(view, labels, seen)
@@ -63,8 +64,8 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
                 round(float(floor.height_at(spot[None])[0] + floors[index + 1]), MILLIMETRE),
                 round(float(heights[index]), 2) if measured else usual,
                 measured,
-                round(float(seen[box][mask].mean() * seen_outline[index]), 2),
-                MultiLineString([ends + view.origin for ends in frontiers[index]]),
+                round(float(seen[box][mask].mean() * enclosure.seen[index]), 2),
+                MultiLineString([ends + view.origin for ends in enclosure.frontiers[index]]),
             )
         )
     rooms = _apart(rooms)
@@ -98,35 +99,27 @@ def _footprints(labels: np.ndarray, means: CellMeans, columns: np.ndarray) -> tu
     )
     if len(means.count) > 1:
         traced = {n: [without_reveals(ring, columns) for ring in rings] for n, rings in traced.items()}
-    place_faces([side for rings in traced.values() for ring in rings for side in ring], means)
+        if sides := [side for rings in traced.values() for ring in rings for side in ring]:
+            pull_in_to_lintels(sides, columns)
+            place_faces(sides, means)
     shapes = {n: shape for n, rings in traced.items() if (shape := polygon(rings)).area >= SMALLEST_ROOM}
     numbers = np.zeros(max(traced, default=0) + 1, np.int32)
     numbers[list(shapes)] = np.arange(len(shapes)) + 1
     return numbers.take(labels), list(shapes.values())
 
 
-def _frontiers(
-    stations: Stations, wall: np.ndarray, labels: np.ndarray, gaps: list[Gap]
-) -> tuple[list[list[np.ndarray]], np.ndarray]:
-    """Per room, the stretches of outline where the map just ends, and the share of outline that was seen.
-
-    `wall` is 2 or more at a station where a wall was seen, and 1 where the segmenter infers one.
-    """
-    room = stations.sides.room[stations.side]
-    unseen = np.flatnonzero(wall < 2)
-    beyond = stations.probe(labels, CELL, 8 * CELL, unseen)
-    unseen = unseen[~((beyond > 0) & (beyond != room[unseen] + 1)).any(0)]
-    for gap in gaps:
-        unseen = unseen[np.hypot(*(stations.xy[unseen] - gap.centre).T) > gap.width / 2 + 2 * CELL]
-    bare = np.zeros(len(room), bool)
-    bare[unseen[wall[unseen] == 0]] = True
-    frontiers: list[list[np.ndarray]] = [[] for _ in range(room[-1] + 1)]
-    for run in stations.runs(bare, 3 * CELL):
-        if (run.stop - run.start) * CELL >= min(
-            SHORTEST_FRONTIER, 0.6 * stations.sides.length[stations.side[run.start]]
-        ):
-            frontiers[room[run.start]].append(stations.ends(run))
-    return frontiers, 1 - np.bincount(room[unseen], minlength=len(frontiers)) / np.bincount(room)
+def _examine(
+    view: TopDown,
+    segmentation: Segmentation,
+    labels: np.ndarray,
+    footprints: list[Polygon],
+    means: CellMeans,
+    proposals: list[Gap],
+) -> tuple[list[Gap], Enclosure]:
+    stations = Stations.along(Sides.of(footprints))
+    apertures = find_apertures(stations, view.columns) if len(means.count) > 1 else []
+    gaps = find_gaps(view, means, stations.sides, [replace(gap) for gap in proposals], apertures)
+    return gaps, enclose(view, segmentation, labels, stations, gaps, shapely.area(footprints))
 
 
 def _opening(gap: Gap, origin: np.ndarray, rooms: list[RoomShape]) -> Opening:

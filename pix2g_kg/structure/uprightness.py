@@ -11,7 +11,7 @@ from pix2g_kg.structure.grouping import distinct
 
 HEADROOM = (2.0, 4.5)
 """Metres from floor to ceiling in all but halls."""
-LEGS, TOPS = (0.15, 0.45), (0.55, 1.15)
+LEGS, TOPS = (0.15, 0.45), (0.65, 1.2)
 """Metres above a floor that furniture fills. Under a ceiling, beams fill only the first and ducts only the second."""
 COLUMN = 0.2
 """Metres."""
@@ -31,7 +31,7 @@ class Load:
     def outweighs(self, other: Load) -> bool:
         if self.attached > 3 * other.attached + self.filled / 400:
             return self.filled > other.filled
-        return self.attached >= other.attached and self.filled > 1.25 * other.filled
+        return self.attached >= other.attached and self.filled > 1.2 * other.filled
 
 
 def loads(levelled: np.ndarray, planes: np.ndarray) -> tuple[Load, Load]:

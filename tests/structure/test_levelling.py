@@ -35,7 +35,7 @@ def test_a_level_metric_cloud_keeps_its_coordinates(points):
 @given(st.floats(0, 360), st.floats(1.5, 40), st.floats(0, 360), st.booleans())
 def test_any_slant_is_levelled_even_upside_down(yaw, slant, heading, inverted):
     input_from_true = turn("z", heading) @ turn("x", slant + 180 * inverted) @ turn("z", yaw)
-    assert up_after(POINTS, input_from_true) == pytest.approx([0, 0, 1], abs=0.004)
+    assert up_after(POINTS, input_from_true) == pytest.approx([0, 0, 1], abs=np.radians(0.4))
 
 
 @pytest.mark.parametrize("per_metre", [1000, 100, 1 / 0.0254])

@@ -1,0 +1,72 @@
+"""How far each room is known to be closed in, and which "rooms" are only glimpses of somewhere else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pix2g_kg.structure.doorways import Gap
+from pix2g_kg.structure.stations import Stations
+from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown, band
+
+SHORTEST_FRONTIER = 0.8
+"""Metres. A shorter stretch without points is a shadow on a wall."""
+UNWALLED = 0.15
+"""A place beside a room, with walls along less than this share of its own outline, is a terrace or a porch."""
+GLIMPSE_AREA = 4.0
+"""Square metres. A smaller place with no way in and mostly unseen walls was glimpsed through a hatch."""
+
+
+@dataclass(frozen=True)
+class Enclosure:
+    """Each field has one entry per room."""
+
+    frontiers: list[list[np.ndarray]]
+    """(2, 2) stretches of outline where the map just ends."""
+    seen: np.ndarray
+    """Share of the outline that was seen to be wall or doorway."""
+    phantom: np.ndarray
+
+
+def enclose(
+    view: TopDown,
+    segmentation: Segmentation,
+    labels: np.ndarray,
+    stations: Stations,
+    gaps: Sequence[Gap],
+    areas: np.ndarray,
+) -> Enclosure:
+    """`labels` number the rooms of `stations` from 1."""
+    room = stations.sides.room[stations.side]
+    evidence = (view.occupied | (view.columns & band(0.25, 2.25) != 0)).view(np.uint8) * np.uint8(2)
+    evidence |= (segmentation.walls | segmentation.doorways).view(np.uint8)
+    wall = stations.probe(evidence, -2 * CELL, 4 * CELL).max(0)
+    beyond = stations.probe(labels, CELL, 11 * CELL, step=3 * CELL)
+    shared = ((beyond > 0) & (beyond != room + 1)).any(0)
+    unseen = np.flatnonzero((wall < 2) & ~shared)
+    for gap in gaps:
+        unseen = unseen[np.hypot(*(stations.xy[unseen] - gap.centre).T) > gap.width / 2 + 2 * CELL]
+
+    bare = np.zeros(len(room), bool)
+    bare[unseen[wall[unseen] == 0]] = True
+    frontiers: list[list[np.ndarray]] = [[] for _ in areas]
+    for run in stations.runs(bare, 3 * CELL):
+        side = stations.sides.length[stations.side[run.start]]
+        if (run.stop - run.start) * CELL >= min(SHORTEST_FRONTIER, 0.6 * side):
+            frontiers[room[run.start]].append(stations.ends(run))
+
+    def count(which: np.ndarray) -> np.ndarray:
+        return np.bincount(room[which], minlength=len(areas))
+
+    seen, own = 1 - count(unseen) / np.bincount(room), count(~shared)
+    phantom = np.zeros(len(areas), bool)
+    if len(areas) > 1 and view.columns.any():
+        size = np.array(labels.shape[::-1]) * CELL
+        cut = count((np.minimum(stations.xy, size - stations.xy) < 2 * CELL).any(1)) > 0
+        outdoors = (count(unseen) > (1 - UNWALLED) * own) & (own > count(shared))
+        entered = np.isin(np.arange(len(areas)), [room for gap in gaps if not gap.window for room in gap.rooms])
+        phantom = ~cut & (outdoors | ((areas < GLIMPSE_AREA) & ~entered & (count(unseen) > own / 2)))
+        phantom[seen.argmax()] = False
+    return Enclosure(frontiers, seen, phantom)
