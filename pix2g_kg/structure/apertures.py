@@ -18,6 +18,10 @@ USUAL_SILL = 0.9
 FLOOR = band(-0.15, 0.05)
 NARROWEST = 0.45
 """Metres."""
+GLAZING = 1.2
+"""Metres. A wider hole may run from corner to corner."""
+LOWEST_CEILING = 2.25
+"""Metres. What is level and lower is the top of a cupboard, or a lamp."""
 LINTEL_HEIGHTS = (1.75, 3.2)
 REVEAL = (0.1, 0.4)
 """Metres behind a face where the sides, sill and soffit of a hole through the wall are seen."""
@@ -42,36 +46,48 @@ def find_apertures(stations: Stations, columns: np.ndarray) -> list[Aperture]:
     face = np.bitwise_or.reduce(stations.probe(columns, -CELL, CELL))
     hit = np.bitwise_count(face & EYE_LEVEL)
     hole = (hit == 0) | ((hit == 1) & (np.roll(hit, 1) == 0) & (np.roll(hit, -1) == 0))
-    found = []
-    for run in stations.runs(hole, NARROWEST):
-        wider = np.arange(run.start - 3, run.stop + 3) % len(face)
-        if hit[wider[:3]].sum() < 3 or hit[wider[-3:]].sum() < 3:
-            continue
-        depths = stations.probe(columns, -SHADOW, SHADOW, wider)
-        middle = len(depths) // 2
-        inner = np.s_[5:-5]
-        front = np.bitwise_or.reduce(depths[: middle - 2, inner])
-        if np.mean((front & EYE_LEVEL) != 0) > 0.4:
-            continue
-        behind = np.bitwise_or.reduce(depths[middle + round(REVEAL[0] / CELL) : middle + round(REVEAL[1] / CELL)])
-        sill, head = _sill(face[wider[inner]]), lintel(face[wider[inner]] | behind[inner])
-        jambs = sum(bool((behind[end] & EYE_LEVEL).any()) for end in (np.s_[:5], np.s_[-5:]))
-        beyond = np.bitwise_or.reduce(depths[middle + 2 :, inner])
-        floor_beyond = bool(np.mean((beyond & FLOOR) != 0) > 0.3 and np.mean((behind[inner] & BODY) != 0) < 0.3)
-        backed = bool(np.mean((behind[inner] & EYE_LEVEL) != 0) > 0.5)
-        if not sill and not floor_beyond and np.mean((front & KNEE_LEVEL) != 0) > 0.5:
-            sill = USUAL_SILL  # a sofa stands here, so this is no door
-        if jambs + (head is not None) + (sill > 0 or floor_beyond) >= 2:
-            room = int(stations.sides.room[stations.side[run.start]])
-            found.append(Aperture(room, stations.ends(run), sill, head, floor_beyond, backed))
-    return found
+    found = (_aperture(stations, run, columns, face) for run in stations.runs(hole, NARROWEST))
+    return [aperture for aperture in found if aperture]
+
+
+def _aperture(stations: Stations, run: slice, columns: np.ndarray, face: np.ndarray) -> Aperture | None:
+    """A stretch without points is a hole, rather than a shadow or the end of the map, if enough of a frame shows."""
+    wider = np.arange(run.start - 3, run.stop + 3) % len(face)
+    depths, face = stations.probe(columns, -SHADOW, SHADOW, wider), face[wider]
+    middle, inner, ends = len(depths) // 2, np.s_[5:-5], (np.s_[:5], np.s_[-5:])
+    in_front = depths[: middle - 2, inner]
+    front = np.bitwise_or.reduce(in_front)
+    if _share(front, EYE_LEVEL) > 0.4:
+        return None
+    behind = np.bitwise_or.reduce(depths[middle + round(REVEAL[0] / CELL) : middle + round(REVEAL[1] / CELL)])
+    sill, head = _sill(face[inner]), lintel((face[inner] | behind[inner]) & under_ceiling(in_front))
+    floor_beyond = _share(np.bitwise_or.reduce(depths[middle + 2 :, inner]), FLOOR) > 0.3 > _share(behind[inner], BODY)
+    flanks = sum(int(np.bitwise_count(face[end] & EYE_LEVEL).sum()) >= 3 for end in ends)
+    jambs = sum(bool((behind[end] & EYE_LEVEL).any()) for end in ends)
+    frame = jambs + (head is not None) + (sill > 0 or floor_beyond)
+    if frame < 2 or (flanks < 2 and (head is None or (run.stop - run.start) * CELL < GLAZING)):
+        return None
+    if not sill and not floor_beyond and _share(front, KNEE_LEVEL) > 0.5:
+        sill = USUAL_SILL  # a sofa stands here, so this is no door
+    room = int(stations.sides.room[stations.side[run.start]])
+    return Aperture(room, stations.ends(run), sill, head, floor_beyond, _share(behind[inner], EYE_LEVEL) > 0.5)
+
+
+def _share(columns: np.ndarray, layers: np.uint64) -> float:
+    return np.count_nonzero(columns & layers) / max(len(columns), 1)
+
+
+def under_ceiling(columns: np.ndarray) -> np.uint64:
+    """The layers below the ceiling that these columns show; all of them if they show none."""
+    ceiling = int(common_layers(columns) & band(LOWEST_CEILING, 5.5))
+    return np.uint64(((ceiling & -ceiling) - 1) % (1 << LAYERS))
 
 
 def lintel(columns: np.ndarray) -> float | None:
     """Height of the underside of what spans these columns, if anything does."""
     filled = _filled(columns & band(*LINTEL_HEIGHTS))
     layers = np.flatnonzero(filled > max(0.15, 0.4 * filled.max()))
-    return round(BASE + (layers[0] + 0.5) * LAYER, 2) if len(layers) else None
+    return round(BASE + (int(layers[0]) + 0.5) * LAYER, 2) if len(layers) else None
 
 
 def common_layers(columns: np.ndarray) -> np.uint64:
@@ -81,7 +97,7 @@ def common_layers(columns: np.ndarray) -> np.uint64:
 
 def _sill(columns: np.ndarray) -> float:
     layers = np.flatnonzero(_filled(columns & band(0.05, 1.25)) > 0.3)
-    return round(BASE + (layers[-1] + 0.5) * LAYER, 2) if len(layers) else 0.0
+    return round(BASE + (int(layers[-1]) + 0.5) * LAYER, 2) if len(layers) else 0.0
 
 
 def _filled(columns: np.ndarray) -> np.ndarray:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from pix2g_kg.structure.apertures import common_layers
+from pix2g_kg.structure.apertures import under_ceiling
 from pix2g_kg.structure.doorways import Gap
 from pix2g_kg.structure.grouping import components
+from pix2g_kg.structure.openings import WIDEST_DOOR
 from pix2g_kg.structure.raster import sample
 from pix2g_kg.structure.topdown import CELL, band
 
 SINGLE_DOOR = 1.15
 """Metres. A narrower way may be a door whose lintel was not seen."""
+ALCOVE = 0.75
+"""A space that is less deep than this share of its opening's width is part of what it opens onto."""
 BESIDE = np.array([0.35, 0.45, 0.55])
 """Metres to either side of a way at which the rooms and their ceilings are sampled."""
 OVERHEAD = band(1.85, 4.0)
@@ -46,13 +49,20 @@ def _one_space(gap: Gap, labels: np.ndarray, columns: np.ndarray) -> tuple[int, 
     line = np.bitwise_or.reduce(sample(columns, *gap.grid(within, np.arange(-3, 4) * CELL)))
     if np.mean(((np.bitwise_or.reduce(beside) | line) & HIGH) != 0) < 0.3:
         return None
-    if (
-        np.mean((line & OVERHEAD & ~common_layers(beside)) != 0) > 0.4
-        or np.mean(np.bitwise_count(line & band(0.2, 1.8)) > 5) > 0.5
-    ):
+    if np.mean(np.bitwise_count(line & band(0.2, 1.8)) > 5) > 0.5:
+        return None
+    ends = np.array([-gap.width / 2 - 0.2, 0, gap.width / 2 + 0.2])
+    rooms = sample(labels, *gap.grid(ends, hands[[0, 3]]))
+    one, other = rooms[:, 1].tolist()
+    if not one or not other or one == other:
         return None
     # Behind a jamb both rooms run on. Where only one does, the way is as wide as the other: a junction, not a frame.
-    ends = np.array([-gap.width / 2 - 0.2, 0, gap.width / 2 + 0.2])
-    (first, one, last), (other_first, other, other_last) = sample(labels, *gap.grid(ends, hands[[0, 3]])).tolist()
-    framed = first == one == last and other_first == other == other_last
-    return (one, other) if one and other and one != other and not framed else None
+    jambs = int((rooms[:, [0, 2]] == rooms[:, [1]]).all(0).sum())
+    if np.mean((line & OVERHEAD & under_ceiling(beside)) != 0) > 0.4:
+        beam = jambs == 1 and gap.width > WIDEST_DOOR  # it carries on a wall from its free end
+        return (one, other) if beam else None
+    deep = sample(labels, *gap.grid(np.zeros(1), np.array([-ALCOVE, ALCOVE]) * gap.width))[:, 0].tolist() == [
+        one,
+        other,
+    ]
+    return None if jambs == 2 and deep else (one, other)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pix2g_kg.structure.apertures import EYE_LEVEL, LINTEL_HEIGHTS, common_layers
+from pix2g_kg.structure.apertures import EYE_LEVEL, GLAZING, LINTEL_HEIGHTS, common_layers
 from pix2g_kg.structure.corners import Side, joined, lines_of
 from pix2g_kg.structure.raster import sample
 from pix2g_kg.structure.stations import Stations
@@ -14,15 +14,13 @@ from pix2g_kg.structure.topdown import CELL, band
 
 DEEPEST = 0.65
 """Metres. A deeper bay is an alcove."""
-NARROWEST_GLAZING = 1.2
-"""Metres."""
 SPANNED = 0.5
 """Share of a bay's mouth that a lintel or a sill was seen across."""
 
 
 def pull_in_to_lintels(sides: Sequence[Side], columns: np.ndarray) -> None:
     """Where glazing fills a whole side, the room ends under the inner edge of the lintel and not at the glass."""
-    sides = [side for side in sides if side.length > NARROWEST_GLAZING]
+    sides = [side for side in sides if side.length > GLAZING]
     if not sides:
         return
     stations = Stations.along(lines_of(sides), 2 * CELL)

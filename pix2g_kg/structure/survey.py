@@ -16,6 +16,7 @@ from pix2g_kg.structure.corners import largest_part, polygon
 from pix2g_kg.structure.doorways import Gap, propose
 from pix2g_kg.structure.enclosure import Enclosure, enclose
 from pix2g_kg.structure.faces import CellMeans, place_faces
+from pix2g_kg.structure.leaks import split_at_walls, without_terraces
 from pix2g_kg.structure.open_plan import open_plan
 from pix2g_kg.structure.openings import DEEPEST, WIDEST_DOOR, find_gaps
 from pix2g_kg.structure.plan import Opening, Plan, Point2, RoomShape
@@ -36,7 +37,11 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
     """`points` are the window's, flattened as by `split_by_floor`. Heights in the plan are true ones again."""
     local = _local(view, points)
     means, labels = CellMeans(local, view.columns.shape), segmentation.rooms * ~segmentation.doorways
-    labels, proposals = open_plan(labels, list(propose(labels, segmentation.doorways)), view.columns)
+    proposals = list(propose(labels, segmentation.doorways))
+    if len(means.count) > 1:
+        labels = split_at_walls(labels, segmentation.doorways, view.columns)
+        labels, proposals = open_plan(labels, proposals, view.columns)
+        labels = without_terraces(labels, view.columns)
     labels, footprints = _footprints(labels, means, view.columns)
     if not footprints:
         return Plan((), ())

@@ -1,0 +1,80 @@
+"""Stops a room of a 3-D map where the points show that it ends: at a wall that was seen, or at the open sky."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from pix2g_kg.structure.interiors import BODY, UNDERFOOT
+from pix2g_kg.structure.raster import clearance, label_boxes
+from pix2g_kg.structure.topdown import CELL, band
+
+BLOCK = 4
+"""Cells along a block. Open sky is a matter of metres, so it is found on a coarser grid."""
+ABOVE_RAILINGS = band(1.45, 5.5)
+SKY_RADIUS = 1.2
+"""Metres. Open sky is where a disc of this radius can be slid in from outside without touching anything high."""
+ROOFED = 0.5
+"""Share of the rest of a room over which a ceiling must have been seen, for the lack of one to mean anything."""
+SMALLEST_TERRACE = 3.0
+"""Square metres."""
+WALL_HEIGHTS, WALL_LAYERS = band(0.15, 1.75), 6
+"""A wall fills this many of these layers, and reaches above a counter. In a small room a LiDAR sees no higher."""
+ABOVE_COUNTERS = band(1.05, 1.75)
+SMALLEST_ROOM, NARROWEST_ROOM = 1.5, 0.9
+"""Square metres and metres. A smaller space between walls is the inside of a wall or a cupboard."""
+
+
+def without_terraces(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Glass returns nothing, so the floor outside it seems to belong to the room."""
+    rim = round(SKY_RADIUS / CELL / BLOCK) + 2
+    high = cv2.dilate(
+        ((columns & ABOVE_RAILINGS) != 0).view(np.uint8), np.ones((BLOCK, BLOCK), np.uint8), anchor=(0, 0)
+    )
+    away = clearance(np.pad(high[::BLOCK, ::BLOCK] == 0, rim, constant_values=True)) * BLOCK
+    _, open_spaces = cv2.connectedComponents((away > SKY_RADIUS).view(np.uint8))
+    sky = (clearance(open_spaces != open_spaces[0, 0]) * BLOCK < SKY_RADIUS)[rim:-rim, rim:-rim]
+    rooms, count = labels[::BLOCK, ::BLOCK], labels.max() + 1
+    roofed = np.bincount(rooms[away[rim:-rim, rim:-rim] <= 1.5 * BLOCK * CELL], minlength=count)
+    outside, inside = (np.bincount(rooms[part], minlength=count) for part in (sky, ~sky))
+    leaking = (outside * (BLOCK * CELL) ** 2 >= SMALLEST_TERRACE) & (roofed > ROOFED * inside) & (inside > outside / 4)
+    # Under a low, sloping roof nothing is high either, but there the roof fills the cells.
+    filled = np.bincount(rooms[sky & ((columns[::BLOCK, ::BLOCK] & BODY) != 0)], minlength=count)
+    leaking &= filled < outside / 5
+    # A room that the window cuts is open to its edge, not to the sky.
+    leaking[np.concatenate([[0], labels[0], labels[-1], labels[:, 0], labels[:, -1]])] = False
+    if not leaking.any():
+        return labels
+    sky = sky.repeat(BLOCK, 0).repeat(BLOCK, 1)[: labels.shape[0], : labels.shape[1]]
+    return labels * ~(sky & leaking[labels])
+
+
+def split_at_walls(labels: np.ndarray, doorways: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Parts of a room that a wall cuts off from each other, each with its own floor or door, are rooms themselves."""
+    wall = (np.bitwise_count(columns & WALL_HEIGHTS) >= WALL_LAYERS).view(np.uint8)
+    wall &= cv2.dilate(((columns & ABOVE_COUNTERS) != 0).view(np.uint8), np.ones((3, 3), np.uint8))
+    wall = cv2.dilate(wall, np.ones((3, 3), np.uint8)).view(bool)
+    entered = cv2.dilate(doorways.view(np.uint8), np.ones((5, 5), np.uint8)).view(bool) | ((columns & UNDERFOOT) != 0)
+    result, number = labels, int(labels.max())
+    for room, box in label_boxes(labels).items():
+        mask = labels[box] == room
+        count, parts, stats, _ = cv2.connectedComponentsWithStats((mask & ~wall[box]).view(np.uint8), connectivity=4)
+        large = stats[:, cv2.CC_STAT_AREA] * CELL**2 >= SMALLEST_ROOM
+        if large[1:].sum() < 2:
+            continue
+        wide = np.bincount(parts[clearance(np.pad(parts > 0, 1))[1:-1, 1:-1] > NARROWEST_ROOM / 2], minlength=count) > 0
+        lived_in = np.flatnonzero(large & wide & (np.bincount(parts[entered[box]], minlength=count) > 10))
+        if len(lived_in) > 1:
+            result = result.copy()
+            result[box][mask] = 0
+            for part in lived_in:
+                number += 1
+                result[box][mask & _filled(parts == part)] = number
+    return result
+
+
+def _filled(part: np.ndarray) -> np.ndarray:
+    """With its islands of furniture, and out to the faces of its walls."""
+    mask = cv2.dilate(part.view(np.uint8), np.ones((3, 3), np.uint8))
+    cv2.drawContours(mask, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, (1,), cv2.FILLED)
+    return mask.view(bool)
