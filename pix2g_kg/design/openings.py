@@ -21,6 +21,8 @@ from pix2g_kg.schema.transforms import moved
 
 NARROWEST, LOWEST = 0.5, 1.5
 """Metres of width and height that make a hole in a wall a way through."""
+TRIM = 0.2
+"""Metres by which a door with its frame may be wider or narrower than its opening."""
 OPEN_GAP = 0.35
 """Metres between two spaces that may still be open floor."""
 
@@ -68,6 +70,10 @@ def _add(sketch: Sketch, element: Entity, body: Body, kind: str, holes: list[Ent
             return
         if kind == "opening" and wall and (width < NARROWEST or height < LOWEST or depth < 0.95 * wall["thickness"]):
             return
+    if kind == "door" and (leaf := sketch.file.body(element)):
+        # A door that was dragged along its wall may have left its opening behind.
+        middle, size = leaf.box(yaw)
+        centre = middle if abs(size[0] - width) < TRIM and math.dist(middle[:2], centre[:2]) < width else centre
     spot = shapely.shortest_line(sketch.index[wall.uid], Point(centre[:2])).coords[0] if wall else centre[:2]
     across = np.array([-math.sin(yaw), math.cos(yaw)])
     x, y = centre[:2] + across * ((spot - centre[:2]) @ across)

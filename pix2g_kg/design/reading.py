@@ -15,8 +15,7 @@ from pix2g_kg.design.spaces import WALLS, add_spaces
 from pix2g_kg.design.stairs import add_stairs, is_lift, stair_elements
 from pix2g_kg.design.walls import OUTSIDE, add_walls
 from pix2g_kg.design.words import thing_type
-from pix2g_kg.mapping.fabric import PARTY_WALL, SHARED_WALL
-from pix2g_kg.mapping.passages import link_neighbours, set_adjacent
+from pix2g_kg.mapping.passages import PARTY_WALL, link_neighbours, set_adjacent, sharing_a_wall
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.schema.model import UNKNOWN
@@ -25,21 +24,21 @@ IN_WALL = 0.3
 """Metres outside a room at which an object, such as a built-in cupboard, is still that room's."""
 
 
-def read_design(path: Path, site: str, *, furnished: bool = True) -> Graph:
+def read_design(path: Path, site: str) -> Graph:
     """Reads .ifc or .ifczip in any length unit. A georeferenced model comes in its map coordinates."""
     try:
-        return _read(Path(path), site, furnished)
+        return _read(Path(path), site)
     except (AttributeError, TypeError, IndexError, RuntimeError) as error:
         # The parser skips what it cannot read, and leaves holes where the schema promises a value.
         raise InputError(f"{path} breaks the IFC schema ({error}). Export the model again.") from error
 
 
-def _read(path: Path, site: str, furnished: bool) -> Graph:
+def _read(path: Path, site: str) -> Graph:
     file = ModelFile(path)
     sketch = Sketch(file, site)
-    things = _things(sketch) if furnished else []
-    # The opening gives a filling's place and size, and is far simpler to mesh.
-    fillings = [e for e in file.all("IfcDoor", "IfcWindow") if not any(_fills_alone(tie) for tie in e.FillsVoids)]
+    things = _things(sketch)
+    # The opening gives a window's place and size, and is far simpler to mesh.
+    fillings = file.all("IfcDoor") + [e for e in file.all("IfcWindow") if not any(map(_fills_alone, e.FillsVoids))]
     file.mesh(
         [
             *file.all("IfcSpace", "IfcOpeningElement", *WALLS),
@@ -65,10 +64,10 @@ def _read(path: Path, site: str, furnished: bool) -> Graph:
         _add_thing(sketch, element, kind, root.uid)
     for room in sketch.graph.labelled("Room"):
         link_neighbours(sketch.draft, room.uid)
-        reach = sketch.index[room.uid].buffer(PARTY_WALL, join_style="mitre")
-        for uid, other in sketch.index.near("Room", sketch.index.level_of(room.uid), reach).items():
-            if uid < room.uid and (reach & other.boundary).length > SHARED_WALL + 2 * PARTY_WALL:
-                set_adjacent(sketch.draft, room.uid, uid, True)
+        footprint = sketch.index[room.uid]
+        near = sketch.index.near("Room", sketch.index.level_of(room.uid), footprint, PARTY_WALL)
+        for uid in sorted(sharing_a_wall(footprint, near) - {room.uid}):
+            set_adjacent(sketch.draft, room.uid, uid, True)
     return sketch.graph
 
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import shapely
 
+from pix2g_kg.exporters.formats import export
 from pix2g_kg.schema.graph import Edge, Graph, GraphDelta, Node
 from pix2g_kg.store.folder import SiteFolder
 
@@ -133,4 +134,11 @@ def saved(graph, path):
     with SiteFolder.open(path, write=True) as folder:
         nodes, edges = tuple(graph.nodes.values()), tuple(graph.edges.values())
         folder.commit([GraphDelta(site=folder.site, seq=1, time=1.7e9, nodes=nodes, edges=edges)], {})
+    return path
+
+
+def foreign(graph, path):
+    """The graph as an IFC file that carries no sign of pix2g, so that only its geometry speaks."""
+    export(graph, path)
+    path.write_bytes(path.read_bytes().replace(b"Pix2g_", b"Other_"))
     return path

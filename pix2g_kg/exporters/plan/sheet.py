@@ -159,7 +159,8 @@ def _level(
         yield from room_label(room, floor, shapely.union_all(furniture.geometries[furniture.query(floor)]))
     for mark in marks:
         if mark.text:
-            x, y = view.points(shapely.get_coordinates(mark.geometry.centroid))[0]
+            left, top, right, bottom = view(mark.geometry).bounds
+            x, y = ((left + right) / 2, top - 2.6) if right - left > bottom - top else (right + 2.6, (top + bottom) / 2)
             yield Shape(shapely.Point(x, y).buffer(2.1), Style((255, 255, 255), mark.style.stroke, 0.3))
             yield Text(mark.text, x, y + 0.8, 2.2, INK, "middle", bold=True)
 
