@@ -18,6 +18,7 @@ from pix2g_kg.queries.cypher.parser import Parser
 from pix2g_kg.queries.cypher.tokens import Token, expanded, located, tokenise
 from pix2g_kg.queries.cypher.tree import Query
 from pix2g_kg.schema.errors import QueryError
+from pix2g_kg.store.results import Translation
 
 PROCEDURES = (
     "db.labels",
@@ -42,14 +43,13 @@ class NotReadOnlyError(QueryError):
         super().__init__(f"queries are read-only, so {what} is refused. Use MATCH, WITH, UNWIND and RETURN.")
 
 
-def for_embedded(cypher: str, params: dict[str, Any]) -> tuple[str, dict[str, Any], list[str]]:
-    """The translation, its parameters, and the names that Neo4j would give the columns."""
+def for_embedded(cypher: str, params: dict[str, Any]) -> Translation:
     query = _parsed(*_screened(cypher))
     translator = Translator(params, frozenset())
     text, columns = _translated(translator, query)
     if translator.objection:
         raise translator.objection
-    return text, translator.params, columns
+    return Translation(text, translator.params, columns)
 
 
 def for_neo4j(cypher: str, params: dict[str, Any], server_names: Callable[[], frozenset[str]]) -> str:

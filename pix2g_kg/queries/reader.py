@@ -88,10 +88,7 @@ class Reader:
                 cypher, params = query.within_site(), params | {"site": self.site}
         if self._server:
             return self._server.query(guard.for_neo4j(cypher, params, self._server.names), params, limits)
-        cypher, params, columns = guard.for_embedded(cypher, params)
-        result = self._engine.query(cypher, params, limits)
-        rows = [{name: row[own] for name, own in zip(columns, result.columns, strict=True)} for row in result.rows]
-        return Result(rows, result.truncated, columns)
+        return self._engine.query(guard.for_embedded(cypher, params), limits)
 
     def graph(self) -> Graph:
         """The graph now. It never changes afterwards, and callers share it, so they must not edit it."""

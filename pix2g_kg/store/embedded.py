@@ -12,9 +12,19 @@ from pix2g_kg.schema.graph import GraphDelta
 from pix2g_kg.schema.model import LABELS
 from pix2g_kg.store.batches import PUT_EDGES, PUT_NODES, batches, statement
 from pix2g_kg.store.constraints import SEARCHED
-from pix2g_kg.store.results import KEY_PREFIX, TRAP, Limits, Result, node_value, relationship_value, stopped
+from pix2g_kg.store.results import (
+    KEY_PREFIX,
+    TRAP,
+    Limits,
+    Result,
+    Translation,
+    node_value,
+    relationship_value,
+    stopped,
+)
 
 _SAMPLES = {"string": "", "float": 0.5, "integer": 0, "boolean": False, "strings": [""], "floats": [0.5]}
+_SCALARS = {str, float, int, bool, type(None)}
 _UNTRUSTED_PASSES = [n for n in kglite.cypher_pass_names() if n[:5] == "fuse_" and n != "fuse_match_return_aggregate"]
 """Short cuts in the engine's planner, some of which miscount. The one left on serves a form that is tested."""
 
@@ -41,11 +51,11 @@ class EmbeddedGraph:
             self._graph.cypher(statement(batch, "rows", key="id"), params={"rows": rows}, timeout_ms=0)
         self._graph.cypher(f"MATCH (site:Site) SET site.{KEY_PREFIX}last_delta = $seq", params={"seq": delta.seq})
 
-    def query(self, cypher: str, params: dict[str, Any], limits: Limits) -> Result:
+    def query(self, query: Translation, limits: Limits) -> Result:
         try:
             answer: Any = self._graph.cypher(
-                cypher,
-                params=params,
+                query.cypher,
+                params=query.params,
                 timeout_ms=max(1, round(limits.seconds * 1000)),
                 row_limit=limits.rows + 1,
                 disabled_passes=_UNTRUSTED_PASSES,
@@ -56,21 +66,22 @@ class EmbeddedGraph:
             raise limits.out_of_time() from None
         except (kglite.KgError, ValueError, TypeError, OverflowError, RecursionError) as error:
             reason = str(error).splitlines()[0]
-            if "max_work_units" in reason:
+            if "max_work_units" in str(error) or "MiB" in reason:
                 raise stopped("its limit of memory") from None
             if TRAP in reason:
                 raise NeedsNeo4jError(f"{reason.split(TRAP)[1]} needs Neo4j: add --neo4j URI.") from None
             raise NeedsNeo4jError(
                 f"the embedded engine cannot run this query ({reason}). If valid, it needs Neo4j: add --neo4j URI."
             ) from None
-        plain = [{column: _plain(value) for column, value in row.items()} for row in rows[: limits.rows]]
-        return Result(plain, len(rows) > limits.rows, answer.columns)
+        names = list(zip(query.columns, answer.columns, strict=False))
+        plain = [{name: _plain(row[own]) for name, own in names} for row in rows[: limits.rows]]
+        return Result(plain, len(rows) > limits.rows, query.columns)
 
 
 def _plain(value: Any) -> Any:
+    if type(value) in _SCALARS:
+        return value
     match value:
-        case str() | float() | int() | None:
-            return value
         case list():
             return [_plain(item) for item in value]
         case datetime.date():

@@ -15,7 +15,7 @@ import msgspec
 
 from pix2g_kg.schema.errors import NeedsNeo4jError, QueryLimitError
 from pix2g_kg.schema.graph import Graph, GraphDelta
-from pix2g_kg.store.results import Limits, Result, stopped
+from pix2g_kg.store.results import Limits, Result, Translation, stopped
 
 PROCESSES = 3
 """Two runaway queries still leave one for everybody else. The second and third start only when needed."""
@@ -31,8 +31,7 @@ Follow = Callable[[Head | None], tuple[Head, Graph | list[GraphDelta]]]
 class Request(msgspec.Struct, frozen=True):
     anew: bool
     deltas: list[GraphDelta]
-    cypher: str
-    params: dict[str, Any]
+    query: Translation
     limits: Limits
 
 
@@ -60,7 +59,7 @@ class _Copy:
         self.process: subprocess.Popen[bytes] | None = None
         self._head: Head | None = None
 
-    def ask(self, follow: Follow, cypher: str, params: dict[str, Any], limits: Limits) -> Reply:
+    def ask(self, follow: Follow, query: Translation, limits: Limits) -> Reply:
         if self.process is None or self.process.poll() is not None:
             self.end()
             self.process = _start()
@@ -71,7 +70,7 @@ class _Copy:
         reply = None
         try:
             with suppress(BrokenPipeError):
-                send(process.stdin, Request(isinstance(change, Graph), deltas, cypher, params, limits))
+                send(process.stdin, Request(isinstance(change, Graph), deltas, query, limits))
                 reply = receive(process.stdout, Reply)
             if reply is None:
                 raise limits.out_of_time() if process.wait() == OUT_OF_TIME else stopped("its limit of memory")
@@ -103,7 +102,7 @@ def _start() -> subprocess.Popen[bytes]:
 
 
 class EmbeddedEngine:
-    """Runs what `queries.cypher.dialect` has translated. Safe across threads."""
+    """Safe across threads."""
 
     def __init__(self, follow: Follow) -> None:
         self._follow = follow
@@ -112,13 +111,13 @@ class EmbeddedEngine:
         for copy in self._copies:
             self._idle.put(copy)
 
-    def query(self, cypher: str, params: dict[str, Any], limits: Limits) -> Result:
+    def query(self, query: Translation, limits: Limits) -> Result:
         try:
             copy = self._idle.get(timeout=2 * limits.seconds)
         except queue.Empty:
             raise QueryLimitError("slow queries are keeping the embedded engine busy. Try again shortly.") from None
         try:
-            reply = copy.ask(self._follow, cypher, params, limits)
+            reply = copy.ask(self._follow, query, limits)
         finally:
             self._idle.put(copy)
         if reply.error:

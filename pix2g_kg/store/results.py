@@ -29,6 +29,15 @@ class Limits(Struct, frozen=True, kw_only=True):
         return stopped(f"the limit of {self.answer_bytes >> 20} MB for one answer")
 
 
+class Translation(Struct, frozen=True):
+    """A user's query in the embedded engine's dialect."""
+
+    cypher: str
+    params: dict[str, Any]
+    columns: list[str]
+    """The names that Neo4j would give them."""
+
+
 class Result(Struct, frozen=True):
     rows: list[dict[str, Any]]
     truncated: bool = False

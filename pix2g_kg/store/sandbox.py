@@ -37,7 +37,7 @@ def _answer(graph: EmbeddedGraph, request: Request) -> Reply:
     try:
         _cap_memory(request.limits.memory_bytes)
         # By way of JSON, which has no NaN or infinity: both become null.
-        answer = msgspec.json.encode(graph.query(request.cypher, request.params, request.limits))
+        answer = msgspec.json.encode(graph.query(request.query, request.limits))
         if len(answer) > request.limits.answer_bytes:
             raise request.limits.too_large()
     except QueryError as error:

@@ -1,9 +1,9 @@
 """Small graphs with every label and relationship, and ways to commit them."""
 
 import random
-from itertools import pairwise
+from itertools import pairwise, permutations
 
-from pix2g_kg.schema.graph import Edge, Graph, Node
+from pix2g_kg.schema.graph import Edge, Graph, GraphDelta, Node, label_of
 from pix2g_kg.store.folder import SiteFolder
 
 START = 1_700_000_000.0
@@ -82,3 +82,29 @@ def write_building(path, **sizes):
     with SiteFolder.open(path, write=True, fresh=True) as folder:
         commit(folder, building(folder.site, **sizes))
         return folder.site
+
+
+def contents(graph):
+    return graph.seq, graph.nodes, graph.edges
+
+
+def random_deltas(site, seed, count):
+    """Delta n has time n. They add, rewrite and remove a few rooms and objects, some within one delta."""
+    rng, graph, deltas = random.Random(seed), Graph(), []
+
+    def some(items):
+        return tuple(item for item in items if rng.random() < 0.3)
+
+    for seq in range(1, count + 1):
+        removed = some(uid for uid, each in graph.nodes.items() if each.label != "Site")
+        extra = {"Room": rng.choice([{}, {"area": rng.random()}, {"former_uids": ["a", "b"]}]), "Object": {}}
+        nodes = some(node(site, label, n, rng.choice("ab"), **extra[label]) for label in extra for n in range(4))
+        nodes += (node(site, "Site", 0),) * (seq == 1 or rng.random() < 0.2)
+        present = sorted((graph.nodes.keys() - set(removed)) | {each.uid for each in nodes})
+        rooms, objects = ([uid for uid in present if label_of(uid) == label] for label in extra)
+        edges = some(Edge(a, "LEADS_TO", b, rng.choice([{}, {"width": seq / 2}])) for a, b in permutations(rooms, 2))
+        edges += some(Edge(room, "CONTAINS", thing) for room in rooms for thing in objects)
+        changes = {"nodes": nodes, "edges": edges, "removed_nodes": removed, "removed_edges": some(graph.edges)}
+        deltas.append(GraphDelta(site=site, seq=seq, time=float(seq), **changes))
+        graph.apply(deltas[-1])
+    return deltas

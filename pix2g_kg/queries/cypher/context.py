@@ -9,11 +9,13 @@ from itertools import count
 from typing import Any
 
 from pix2g_kg.queries.cypher.mistakes import nearest, needs_neo4j
-from pix2g_kg.queries.cypher.tree import Expression
+from pix2g_kg.queries.cypher.tree import Expression, inside
 from pix2g_kg.queries.cypher.values import ANY, NUMBERS, Type, Value, type_of
 from pix2g_kg.schema.errors import NeedsNeo4jError, QueryError
 from pix2g_kg.store.results import TRAP, prefixed
 
+MAX_VARIABLES = 5000
+"""Counted afresh at each WITH. A page of Cypher has about a hundred."""
 _SIMPLE = re.compile(r"[\w$.`]+")
 
 
@@ -33,7 +35,9 @@ class Context:
 
     def fresh(self, of: Type) -> Value:
         """Every variable gets a name of its own, so no keyword or shadowing can trip the engine."""
-        return Value(f"v{next(self._numbers)}", of)
+        if (number := next(self._numbers)) > MAX_VARIABLES:
+            raise QueryError("the query has too many variables and columns. Split it up.")
+        return Value(f"v{number}", of)
 
     def variable(self, name: str) -> Value:
         if name not in self.scope:
@@ -109,5 +113,4 @@ def uses(part: object, names: set[str]) -> bool:
         return part.value in names
     if getattr(part, "variable", None) in names:
         return True
-    inside = part if isinstance(part, tuple) else [getattr(part, f) for f in getattr(part, "__struct_fields__", ())]
-    return any(uses(each, names) for each in inside)
+    return any(uses(each, names) for each in inside(part))

@@ -7,8 +7,9 @@ from itertools import pairwise
 
 from pix2g_kg.queries.cypher.cursor import Cursor
 from pix2g_kg.queries.cypher.mistakes import needs_neo4j
-from pix2g_kg.queries.cypher.tree import NULL, TRUE, Expression, Match, Query
+from pix2g_kg.queries.cypher.tree import NULL, TRUE, Expression, Match, Query, inside
 
+MAX_REPEATED_PARTS = 200
 _LOGIC = "OR", "XOR", "AND"
 _COMPARISONS = "=", "<>", "<", ">", "<=", ">="
 _TESTS = "IN", "STARTS WITH", "ENDS WITH", "CONTAINS", "=~"
@@ -39,6 +40,8 @@ class ExpressionParser(Cursor, ABC):
         while self.peek().key in _COMPARISONS:
             symbols.append(self.advance().key)
             operands.append(self._test())
+        for shared in operands[1:-1]:
+            _check_repeatable(shared)
         tests = [operator(symbol, *pair) for symbol, pair in zip(symbols, pairwise(operands), strict=True)]
         return operator("AND", *tests) if tests else operands[0]
 
@@ -195,6 +198,8 @@ class ExpressionParser(Cursor, ABC):
 
     def _case(self) -> Expression:
         subject = None if self.at("WHEN") else self.expression()
+        if subject:
+            _check_repeatable(subject)
         parts: list[Expression] = []
         while self.take("WHEN"):
             parts.append(operator("OR", *self.separated(lambda: self._condition(subject))))
@@ -211,6 +216,16 @@ class ExpressionParser(Cursor, ABC):
             return self.expression()
         symbol = self.advance().key if self.peek().key in _COMPARISONS else "="
         return operator(symbol, subject, self.expression())
+
+
+def _check_repeatable(shared: Expression) -> None:
+    """The subject of a CASE and the middle of a < b < c are written out again, so nesting them multiplies the work."""
+    pending: list[object] = [shared]
+    for _ in range(MAX_REPEATED_PARTS):
+        if not pending:
+            return
+        pending += inside(pending.pop())
+    raise needs_neo4j("so long a subject of CASE or of a chained comparison", "name it in a WITH first")
 
 
 def _map(entries: tuple[tuple[str, Expression], ...]) -> Expression:

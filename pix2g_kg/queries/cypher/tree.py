@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 
 class Expression(Struct, frozen=True):
@@ -91,3 +91,9 @@ Clause = Match | Unwind | Projection | Subquery | Procedure
 class Query(Struct, frozen=True):
     branches: tuple[tuple[Clause, ...], ...]
     union: str = "UNION"
+
+
+def inside(part: object) -> list[object]:
+    """The pieces of the tree directly below any piece."""
+    fields = structs.astuple(part) if isinstance(part, Struct) else part if isinstance(part, tuple) else ()
+    return [field for field in fields if isinstance(field, Struct | tuple)]
