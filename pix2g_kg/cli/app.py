@@ -12,8 +12,10 @@ import typer
 
 from pix2g_kg.cli.build import build
 from pix2g_kg.cli.changes import changes
+from pix2g_kg.cli.compare import compare
 from pix2g_kg.cli.demo import demo
 from pix2g_kg.cli.export import export
+from pix2g_kg.cli.mcp import mcp
 from pix2g_kg.cli.query import query
 from pix2g_kg.cli.route import NEGATIVE_NUMBERS, route
 from pix2g_kg.cli.serve import serve
@@ -37,7 +39,9 @@ app.command()(query)
 app.command(context_settings=NEGATIVE_NUMBERS)(route)
 app.command()(changes)
 app.command()(export)
+app.command()(compare)
 app.command()(sync)
+app.command()(mcp)
 
 
 def main() -> None:

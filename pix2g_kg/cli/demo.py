@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +14,7 @@ import typer
 from pix2g_kg.cli.options import DEFAULT_DB, Db, Neo4j, Replace
 from pix2g_kg.cli.progress import progress
 from pix2g_kg.cli.query import print_rows
+from pix2g_kg.cli.serve import Host, Port, say
 from pix2g_kg.schema.errors import SiteError
 
 if TYPE_CHECKING:
@@ -30,25 +34,46 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Each seed is another building.")] = 0,
     storeys: Annotated[int, typer.Option(min=1, max=20)] = 2,
     rooms: Annotated[int, typer.Option(min=4, max=200, help="Rooms on each storey.")] = 12,
+    serve: Annotated[bool, typer.Option("--serve", help="Show it live in the operator's page instead.")] = False,
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    speed: Annotated[float, typer.Option(help="With --serve: the walk's multiple of real time.")] = 8.0,
 ) -> None:
     """Map a simulated office online, list the offices that contain chairs, and write IFC, RDF and a plan."""
-    from pix2g_kg.mapping.live import LiveMapper
-    from pix2g_kg.simulation.source import office_source
+    db = db or DEFAULT_DB
+    if serve:
+        from pix2g_kg.service import server
 
-    db, source = db or DEFAULT_DB, office_source(seed, storeys, rooms)
+        opener = partial(_office, seed, storeys, rooms)
+        with _only_this_demo(db):
+            return server.serve(opener, db=db, neo4j=neo4j, host=host, port=port, replace=replace, speed=speed, say=say)
+    from pix2g_kg.mapping.live import LiveMapper
+
+    source = _office(seed, storeys, rooms)
     with LiveMapper(db, neo4j, replace=replace) as mapper:
-        _wait(mapper, source, start(mapper, source))
+        with _only_this_demo(db):
+            walk = mapper.follow(source, append=False)
+        _wait(mapper, source, walk)
         mapper.drain_to_neo4j()
     _show(db, out)
 
 
-def start(mapper: LiveMapper, source: Source, speed: float | None = None) -> Future[None]:
-    """Resumes a demo that was cut short, and never writes into another site."""
+def _office(seed: int, storeys: int, rooms: int, _settings: object = None) -> Source:
+    from pix2g_kg.simulation.source import office_source
+
+    return office_source(seed, storeys, rooms)
+
+
+@contextmanager
+def _only_this_demo(db: Path) -> Iterator[None]:
+    """The demo resumes one that was cut short, and never writes into another site, so it has no --append."""
     try:
-        return mapper.follow(source, append=False, speed=speed)
-    except SiteError:
+        yield
+    except SiteError as error:
+        if "--append" not in str(error):
+            raise
         raise SiteError(
-            f"{mapper.folder.path} holds a site other than this demo's. Give another --db, or --replace to drop it."
+            f"{db} holds a site other than this demo's. Give another --db, or --replace to drop it."
         ) from None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial
 from typing import Annotated
 
@@ -10,7 +11,7 @@ import typer
 from pix2g_kg.cli.options import Append, Db, Neo4j, Replace, RobotName, SettingsFile, SiteId
 
 Host = Annotated[str, typer.Option(help="Any address but loopback needs PIX2G_READ_TOKEN and PIX2G_WRITE_TOKEN.")]
-Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
+Port = Annotated[int | None, typer.Option(min=0, max=65535, help="0 picks a free one.", show_default="8765")]
 
 say = partial(typer.echo, err=True)
 
@@ -18,7 +19,7 @@ say = partial(typer.echo, err=True)
 def serve(
     source: Annotated[str | None, typer.Argument(help="A recording, a map, or a robot's ws:// address.")] = None,
     host: Host = "127.0.0.1",
-    port: Port = 8765,
+    port: Port = None,
     db: Db = None,
     neo4j: Neo4j = None,
     site: SiteId = None,
@@ -37,6 +38,8 @@ def serve(
     from pix2g_kg.schema.settings import load_settings
     from pix2g_kg.service import server
 
+    if port is None and re.match(rf"wss?://[^/]*:{server.PORT}\b", source or "", re.IGNORECASE):
+        port = server.PORT + 1  # A Foxglove bridge has the same usual port, and is often on this computer.
     server.serve(
         None if source is None else partial(open_source, source, robot=robot),
         db=db,

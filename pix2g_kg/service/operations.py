@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 VIEWS_KEPT = 3
 """Each holds a copy of the graph. One that was dropped is made again from the log."""
 MOST_ROWS = Limits().rows
+ROWS_FOR_A_MODEL = 200
+"""The default over MCP, where a long answer would fill the model's context."""
 
 F = TypeVar("F", bound=Callable[..., Any])
 Uid = Annotated[str, MaxLen(200), "The node's uid."]
@@ -119,7 +121,9 @@ class Operations(Questions):
         self,
         cypher: Annotated[str, "Read-only Cypher, or the name of a query that `schema` lists."],
         params: Annotated[dict[str, Any] | None, "Values for the query's $parameters."] = None,
-        limit: Annotated[int, Ge(1), Le(MOST_ROWS), "Most rows to return."] = MOST_ROWS,
+        limit: Annotated[
+            int, Ge(1), Le(MOST_ROWS), f"Most rows. Over MCP, {ROWS_FOR_A_MODEL} if left out."
+        ] = MOST_ROWS,
     ) -> answers.Rows:
         """Run read-only Cypher on the building graph. `schema` gives its labels, properties and examples."""
         result = self.reader.query(cypher, params, limits=msgspec.structs.replace(self.reader.limits, rows=limit))

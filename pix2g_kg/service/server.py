@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pix2g_kg.ingest.sources import Source
     from pix2g_kg.schema.settings import Settings
 
+PORT = 8765
 GRACE = 3
 """Seconds that requests get to finish once the service is told to stop."""
 
@@ -33,7 +34,7 @@ def serve(
     neo4j: str | None = None,
     site: str | None = None,
     host: str = "127.0.0.1",
-    port: int = 8765,
+    port: int | None = None,
     read_only: bool = False,
     append: bool = False,
     replace: bool = False,
@@ -52,7 +53,7 @@ def serve(
     with ExitStack() as stack:
         # Until the server takes the signals over, either one unwinds this block.
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
-        listener = stack.enter_context(_listener(host, port))
+        listener = stack.enter_context(_listener(host, PORT if port is None else port))
         mapper = None
         if not read_only:
             db = db or DEFAULT_DB
@@ -71,11 +72,10 @@ def serve(
         elif mapper:
             mapper.opened.result()
         operations = Operations(stack.enter_context(Reader(db, neo4j, site)), mapper)
-        app = make_app(operations, access)
-        server = uvicorn.Server(
+        app = make_app(operations, access, lambda: server.should_exit)
+        server: uvicorn.Server = uvicorn.Server(
             uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=GRACE)
         )
-        app.state.stopping = lambda: server.should_exit
 
         def stop(*_: object) -> None:
             server.should_exit = True

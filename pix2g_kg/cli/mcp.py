@@ -1,0 +1,34 @@
+"""pix2g mcp"""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from pix2g_kg.cli.options import DEFAULT_DB, Db, Neo4j, SiteId
+
+
+def mcp(
+    db: Db = None,
+    neo4j: Neo4j = None,
+    site: SiteId = None,
+    write: Annotated[bool, typer.Option("--write", help="Offer corrections too. Takes the write lock.")] = False,
+) -> None:
+    """Offer the graph to a language model: an MCP server on stdio."""
+    import anyio
+
+    from pix2g_kg.queries.reader import Reader
+    from pix2g_kg.service.mapper_process import MapperProcess
+    from pix2g_kg.service.mcp_tools import answer_stdio, make_server
+    from pix2g_kg.service.operations import Operations
+
+    with ExitStack() as stack:
+        mapper = None
+        if write:
+            db = db or DEFAULT_DB
+            mapper = stack.enter_context(MapperProcess(db, neo4j))
+            mapper.opened.result()
+        operations = Operations(stack.enter_context(Reader(db, neo4j, site)), mapper)
+        anyio.run(answer_stdio, make_server(operations, writes=write))
