@@ -41,10 +41,10 @@ class MergeByCentres:
             if isinstance(observation, Scan):
                 scans.append(moved(observation.map_from_sensor, observation.points[::3]))
             elif isinstance(observation, Frame) and observation.detections:
-                self._see(View(observation, np.concatenate(scans)))
+                self.see(View(observation, np.concatenate(scans)))
             yield observation
 
-    def _see(self, view: View) -> None:
+    def see(self, view: View) -> None:
         for detection in view.frame.detections or ():
             left, top, right, bottom = detection.box
             inside = view.offsets[(view.u > left) & (view.u < right) & (view.v > top) & (view.v < bottom)]
@@ -93,7 +93,7 @@ def room_scores(runs: list[tuple[World, Graph]]) -> tuple[float, float, float]:
             types.append(index in rooms and rooms[index]["type"] == room.type)
         answers += [False] * len(answer - {room.uid for room in rooms.values()})
         homes += [
-            graph.parent(m.node.uid) == rooms.get(world.objects[m.index].room) for m in match_objects(world, graph)
+            graph.parent(m.node.uid) == rooms.get(world.objects[m.thing].room) for m in match_objects(world, graph)
         ]
     return 100 * mean(answers), 100 * mean(types), 100 * mean(homes)
 

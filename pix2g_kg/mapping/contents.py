@@ -101,7 +101,7 @@ class Contents:
     def _take_changes(self) -> None:
         head, tracker, scenes = self._head, self._tracker, self._scenes
         for track, successor in tracker.ended:
-            heir = successor and successor.number
+            heir = successor.number if successor else None
             scenes.replace_track(track.number, heir, track.box.centre, 1.5 * FAR)
             head.ended = [(node, heir if number == track.number else number) for node, number in head.ended]
             if track.uid:

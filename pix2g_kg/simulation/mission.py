@@ -56,7 +56,7 @@ def walk(
     stream = f"simulation-{seed}-{robot}-{start:.0f}"
     seqs = count(1)
     surroundings = _Surroundings(world)
-    scan_times, frame_times = (np.arange(0, end, 1 / rate) if rate else [] for rate in (scan_rate, frame_rate))
+    scan_times, frame_times = (np.arange(np.ceil(end * rate)) / (rate or 1) for rate in (scan_rate, frame_rate))
     true_poses = []
     for elapsed, is_frame in sorted([(float(t), False) for t in scan_times] + [(float(t), True) for t in frame_times]):
         body = route.map_from_body(elapsed)
@@ -76,7 +76,7 @@ def walk(
             yield Scan(**stamp, points=points, map_from_sensor=odometry_from_map @ true_poses[-1])
     if drift and true_poses:
         stamp = {"robot": robot, "stream": stream, "seq": next(seqs), "time": start + end}
-        yield PoseCorrection(**stamp, times=start + np.asarray(scan_times), map_from_sensor=np.array(true_poses))
+        yield PoseCorrection(**stamp, times=start + scan_times, map_from_sensor=np.array(true_poses))
 
 
 def _body_from_lidar(elapsed: float) -> np.ndarray:

@@ -139,7 +139,7 @@ class _Office:
             self._add_solid(width / 2 + 0.05, width, y - TREAD, y, on - 2 * riser, on, "floor", SHAFT)
         self._add_solid(0, width, head, far, self.rise / 2 - SLAB, self.rise / 2, "floor", SHAFT)
         middle, rising, returning = width / 2, width / 4, width * 3 / 4
-        lower = [(middle, 0, 0), (middle, near - 0.6, 0), (rising, foot + TREAD, 0)]
+        lower: list[Point3] = [(middle, 0, 0), (middle, near - 0.6, 0), (rising, foot + TREAD, 0)]
         lower += [(rising, head, 0.5), (rising, head - 0.7, 0.5)]
         upper = [(returning, head - 0.7, 0.5), (returning, head - TREAD, 0.5), (returning, foot, 1)]
         upper += [(middle, near - 0.6, 1), (middle, 0, 1)]

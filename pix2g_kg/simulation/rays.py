@@ -43,9 +43,10 @@ def cast(
     # One integer holds distance and solid, so that one minimum finds both.
     keys = (np.minimum(enter_z, 250) * 1000 + 0.5).astype(np.int32) << _INDEX_BITS | solid[:, None].astype(np.int32)
     np.putmask(keys, missed, _MISS)
-    nearest = np.full(slopes.size, _MISS, np.int32)
-    np.minimum.at(nearest, (column[:, None] * slopes.shape[1] + np.arange(slopes.shape[1])).ravel(), keys.ravel())
-    nearest = nearest.reshape(slopes.shape)
+    nearest = np.full(slopes.shape, _MISS, np.int32)
+    np.minimum.at(
+        nearest.ravel(), (column[:, None] * slopes.shape[1] + np.arange(slopes.shape[1])).ravel(), keys.ravel()
+    )
     hit = nearest != _MISS
     distance = (nearest >> _INDEX_BITS).astype(np.float32) * np.float32(0.001)
     return np.where(hit, distance, np.float32(np.inf)), np.where(hit, nearest & (1 << _INDEX_BITS) - 1, -1)

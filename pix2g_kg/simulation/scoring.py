@@ -16,7 +16,8 @@ MATCH_DISTANCE = 0.5
 
 
 class Match(NamedTuple):
-    index: int
+    thing: int
+    """Index of the true object."""
     node: Node
     error: float
 
@@ -31,7 +32,7 @@ def match_objects(world: World, graph: Graph) -> list[Match]:
     ]
     matches: list[Match] = []
     for pair in sorted(pairs, key=lambda pair: pair.error):
-        if not any(pair.index == match.index or pair.node is match.node for match in matches):
+        if not any(pair.thing == match.thing or pair.node is match.node for match in matches):
             matches.append(pair)
     return matches
 
