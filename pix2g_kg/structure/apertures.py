@@ -36,6 +36,7 @@ class Aperture:
     """(2, 2) on the room's face, with the room on the left."""
     sill: float
     """Metres above the floor; 0 for a hole that one could walk through."""
+    sill_seen: bool
     head: float | None
     floor_beyond: bool
     backed: bool
@@ -64,13 +65,17 @@ def _aperture(stations: Stations, run: slice, columns: np.ndarray, face: np.ndar
     floor_beyond = _share(np.bitwise_or.reduce(depths[middle + 2 :, inner]), FLOOR) > 0.3 > _share(behind[inner], BODY)
     flanks = sum(int(np.bitwise_count(face[end] & EYE_LEVEL).sum()) >= 3 for end in ends)
     jambs = sum(bool((behind[end] & EYE_LEVEL).any()) for end in ends)
-    frame = jambs + (head is not None) + (sill > 0 or floor_beyond)
-    if frame < 2 or (flanks < 2 and (head is None or (run.stop - run.start) * CELL < GLAZING)):
+    # One of a LiDAR's rings is no parapet.
+    sill_seen = sill > 0 and (_filled(face[inner] & band(0.05, 1.25)) > 0.3).sum() >= 0.5 * sill / LAYER
+    frame = jambs + (head is not None) + (sill_seen or floor_beyond)
+    if frame < 2 or (flanks < 2 and (head is None or not jambs or (run.stop - run.start) * CELL < GLAZING)):
         return None
     if not sill and not floor_beyond and _share(front, KNEE_LEVEL) > 0.5:
         sill = USUAL_SILL  # a sofa stands here, so this is no door
     room = int(stations.sides.room[stations.side[run.start]])
-    return Aperture(room, stations.ends(run), sill, head, floor_beyond, _share(behind[inner], EYE_LEVEL) > 0.5)
+    return Aperture(
+        room, stations.ends(run), sill, sill_seen, head, floor_beyond, _share(behind[inner], EYE_LEVEL) > 0.5
+    )
 
 
 def _share(columns: np.ndarray, layers: np.uint64) -> float:

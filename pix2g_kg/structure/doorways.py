@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from pix2g_kg.structure.raster import sample
 from pix2g_kg.structure.topdown import CELL
 
 NARROWEST_DOOR = 0.45
@@ -26,6 +27,10 @@ class Gap:
     sill: float = 0.0
     head: float | None = None
     window: bool = False
+    marked: bool = False
+    """The segmenter took it for a doorway."""
+    seen_free: bool = False
+    """A 2-D map shows the way to be clear."""
 
     @property
     def across(self) -> np.ndarray:
@@ -47,7 +52,12 @@ def propose(labels: np.ndarray, doorways: np.ndarray) -> Iterator[Gap]:
         pieces += _straight_pieces(contour[:, 0].astype(np.float32))
     for centre, size, angle in sorted(pieces, key=lambda piece: -max(piece[1])):
         yaw = math.radians(angle + 90 * (size[1] > size[0]))
-        yield Gap((np.array(centre) + 0.5) * CELL, np.array([math.cos(yaw), math.sin(yaw)]), (max(size) + 1) * CELL)
+        gap = Gap((np.array(centre) + 0.5) * CELL, np.array([math.cos(yaw), math.sin(yaw)]), (max(size) + 1) * CELL)
+        gap.marked = bool(
+            sample(doorways, *gap.grid(np.linspace(-0.4, 0.4, 9) * gap.width, np.array([-CELL, 0, CELL]))).any(0).mean()
+            > 0.6
+        )
+        yield gap
 
 
 def _straight_pieces(cells: np.ndarray) -> list:

@@ -66,7 +66,9 @@ def enclose(
         size = np.array(labels.shape[::-1]) * CELL
         cut = count((np.minimum(stations.xy, size - stations.xy) < 2 * CELL).any(1)) > 0
         outdoors = (count(unseen) > (1 - UNWALLED) * own) & (own > count(shared))
-        entered = np.isin(np.arange(len(areas)), [room for gap in gaps if not gap.window for room in gap.rooms])
-        phantom = ~cut & (outdoors | ((areas < GLIMPSE_AREA) & ~entered & (count(unseen) > own / 2)))
+        entered = np.isin(
+            np.arange(len(areas)), [room for gap in gaps if len(gap.rooms) > 1 and not gap.window for room in gap.rooms]
+        )
+        phantom = ~cut & (outdoors | ((areas < GLIMPSE_AREA) & ~entered & (count((wall < 2) & ~shared) > own / 2)))
         phantom[seen.argmax()] = False
     return Enclosure(frontiers, seen, phantom)

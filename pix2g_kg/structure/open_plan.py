@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from pix2g_kg.structure.apertures import under_ceiling
+from pix2g_kg.structure.apertures import EYE_LEVEL, under_ceiling
 from pix2g_kg.structure.doorways import Gap
 from pix2g_kg.structure.grouping import components
+from pix2g_kg.structure.interiors import UNDERFOOT
 from pix2g_kg.structure.openings import WIDEST_DOOR
 from pix2g_kg.structure.raster import sample
 from pix2g_kg.structure.topdown import CELL, band
@@ -47,9 +48,9 @@ def _one_space(gap: Gap, labels: np.ndarray, columns: np.ndarray) -> tuple[int, 
     hands = np.concatenate([-BESIDE, BESIDE])
     beside = sample(columns, *gap.grid(within, hands))
     line = np.bitwise_or.reduce(sample(columns, *gap.grid(within, np.arange(-3, 4) * CELL)))
-    if np.mean(((np.bitwise_or.reduce(beside) | line) & HIGH) != 0) < 0.3:
-        return None
-    if np.mean(np.bitwise_count(line & band(0.2, 1.8)) > 5) > 0.5:
+    seen_on_both_hands = all(np.mean(np.bitwise_or.reduce(hand) & HIGH != 0) > 0.2 for hand in np.split(beside, 2))
+    seen_across = np.mean(line & (HIGH | UNDERFOOT) != 0) > 0.7
+    if not (seen_on_both_hands and seen_across) or np.mean(line & EYE_LEVEL != 0) > 0.3:
         return None
     ends = np.array([-gap.width / 2 - 0.2, 0, gap.width / 2 + 0.2])
     rooms = sample(labels, *gap.grid(ends, hands[[0, 3]]))
@@ -61,8 +62,5 @@ def _one_space(gap: Gap, labels: np.ndarray, columns: np.ndarray) -> tuple[int, 
     if np.mean((line & OVERHEAD & under_ceiling(beside)) != 0) > 0.4:
         beam = jambs == 1 and gap.width > WIDEST_DOOR  # it carries on a wall from its free end
         return (one, other) if beam else None
-    deep = sample(labels, *gap.grid(np.zeros(1), np.array([-ALCOVE, ALCOVE]) * gap.width))[:, 0].tolist() == [
-        one,
-        other,
-    ]
-    return None if jambs == 2 and deep else (one, other)
+    further_in = sample(labels, *gap.grid(np.zeros(1), np.array([-ALCOVE, ALCOVE]) * gap.width))
+    return None if jambs == 2 and (further_in == rooms[:, [1]]).all() else (one, other)

@@ -5,37 +5,35 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import numpy as np
 import shapely
 
-from pix2g_kg.structure.apertures import Aperture, lintel
-from pix2g_kg.structure.buildings import OUTER_WALL
+from pix2g_kg.structure.apertures import Aperture
 from pix2g_kg.structure.doorways import NARROWEST_DOOR, Gap
-from pix2g_kg.structure.faces import CellMeans
-from pix2g_kg.structure.interiors import BODY
-from pix2g_kg.structure.raster import sample
-from pix2g_kg.structure.stations import Sides, dot
-from pix2g_kg.structure.topdown import CELL, TopDown
+from pix2g_kg.structure.stations import Sides
+from pix2g_kg.structure.thresholds import DEEPEST, Thresholds, seat
+from pix2g_kg.structure.topdown import CELL
 
 WIDEST_DOOR = 2.0
 """Metres, for a double door. Anything wider is an opening."""
-OUTER_DOOR = (0.7, 2.3)
-"""Metres: the least width of an outer door, and the greatest height that is usual."""
-DEEPEST = 0.6
-"""Metres from the middle of a threshold to the face of a room that it opens into."""
-JAMB_SEARCH = 0.35
-"""Metres beyond a proposal's ends."""
+USUAL_DOOR = (0.7, 2.3)
+"""Metres: the least width and the greatest height that are usual for a door."""
+KERB = 0.25
+"""Metres. Between two rooms, a lower sill is a threshold or a thick floor."""
 
 
 def find_gaps(
-    view: TopDown, means: CellMeans, sides: Sides, proposals: Sequence[Gap], apertures: Sequence[Aperture]
+    thresholds: Thresholds, sides: Sides, proposals: Sequence[Gap], apertures: Sequence[Aperture]
 ) -> list[Gap]:
-    blocked = view.occupied | (np.bitwise_count(view.columns & BODY) >= 3)
     tree = shapely.STRtree(sides.lines)
     gaps: list[Gap] = []
-    for gap in proposals:
-        _seat(gap, sides, tree)
-        if gap.rooms and _measure(gap, blocked, view.columns, means):
+    for gap in sorted(proposals, key=lambda gap: not gap.marked):
+        seat(gap, sides, tree)
+        if not gap.rooms:
+            continue
+        jambs, inner = thresholds.measure(gap), len(gap.rooms) == 2
+        closed_door = gap.marked and inner and gap.width >= USUAL_DOOR[0]
+        # Without jambs, a way out of the only room is just where the map ends.
+        if closed_door if jambs is None else (inner or jambs > 0):
             _add(gaps, gap)
     for aperture in apertures:
         (first, last), width = aperture.ends, math.dist(*aperture.ends)
@@ -45,22 +43,30 @@ def find_gaps(
         if any(_same(other, gap) for other in gaps):
             continue
         gap.centre += gap.across * CELL
-        _seat(gap, sides, tree)
+        seat(gap, sides, tree)
         inner = len(gap.rooms) == 2
-        gap.window = aperture.sill > 0 or not (inner or _leads_out(aperture, gap.width))
-        framed = aperture.sill > 0 or aperture.head is not None or not gap.window
-        if gap.rooms and framed and not (inner and aperture.backed):
+        if inner and gap.sill <= KERB:
+            gap.sill = 0.0
+        gap.window = gap.sill > 0 or not (inner or _leads_out(aperture, gap.width))
+        if gap.rooms and not (inner and aperture.backed) and (not gap.window or _is_window(aperture, gap)):
             if not gap.window:
-                _measure(gap, blocked, view.columns, means)
+                thresholds.measure(gap)
             _add(gaps, gap)
     return gaps
 
 
+def _is_window(aperture: Aperture, gap: Gap) -> bool:
+    """Between two rooms windows are rare and shadows are common, so there the whole frame must show."""
+    if len(gap.rooms) == 2:
+        return aperture.head is not None and gap.width >= USUAL_DOOR[0] and aperture.sill_seen
+    return aperture.head is not None or aperture.sill > 0
+
+
 def _leads_out(aperture: Aperture, width: float) -> bool:
     """Whether a hole down to the floor in an outer wall is a door, rather than glazing."""
-    if aperture.head is None or aperture.backed or not OUTER_DOOR[0] <= width <= WIDEST_DOOR:
+    if aperture.head is None or aperture.backed or not USUAL_DOOR[0] <= width <= WIDEST_DOOR:
         return False
-    return aperture.head <= OUTER_DOOR[1] or aperture.floor_beyond
+    return aperture.head <= USUAL_DOOR[1] or aperture.floor_beyond
 
 
 def _same(one: Gap, other: Gap) -> bool:
@@ -75,61 +81,10 @@ def _same(one: Gap, other: Gap) -> bool:
 
 
 def _add(gaps: list[Gap], gap: Gap) -> None:
-    if not any(_same(other, gap) for other in gaps):
-        gaps.append(gap)
-
-
-def _seat(gap: Gap, sides: Sides, tree: shapely.STRtree) -> None:
-    """Finds the rooms on either hand, and puts the gap midway between their faces and in line with them."""
-    near = tree.query(shapely.points(gap.centre), "dwithin", DEEPEST)
-    facing = sides.out[near] @ gap.across
-    ahead = dot(gap.centre - sides.start[near], sides.out[near])
-    at = dot(gap.centre - sides.start[near], sides.along[near])
-    shared = np.minimum(at + gap.width / 2, sides.length[near]) - np.maximum(at - gap.width / 2, 0)
-    merit = np.where((ahead > -0.2) & (shared > 0), shared / gap.width * np.abs(facing) - np.abs(ahead), -np.inf)
-    faces = []
-    for hand in (facing > 0.6, facing < -0.6):
-        if (merit[hand] > -np.inf).any():
-            faces.append(np.flatnonzero(hand)[merit[hand].argmax()])
-    gap.rooms = tuple(sides.room[near[faces]].tolist())
-    if len(set(gap.rooms)) < len(gap.rooms):
-        gap.rooms = ()
-    if not gap.rooms:
+    """Rooms that have a way between them get another only on good evidence, as an unseen wall looks like one."""
+    if any(_same(other, gap) for other in gaps):
         return
-    best = max(faces, key=lambda face: sides.length[near[face]])
-    if abs(facing[best]) > math.cos(math.radians(25)):
-        gap.along = sides.along[near[best]]
-    middle = ahead[faces] - (OUTER_WALL / 2 if len(faces) == 1 else 0)
-    gap.centre = gap.centre - middle @ sides.out[near[faces]] / len(faces)
-
-
-def _measure(gap: Gap, blocked: np.ndarray, columns: np.ndarray, means: CellMeans) -> bool:
-    """Moves the gap's ends onto its jambs and looks for a lintel. False if nothing could pass."""
-    step = CELL / 2
-    half = round((gap.width / 2 + JAMB_SEARCH) / step)
-    at = np.arange(-half, half + 1) * step
-    x, y = gap.grid(at, np.arange(-2, 3) * CELL)
-    solid = sample(blocked, x, y)
-    shut = solid.any(0)
-    edges = np.flatnonzero(np.diff(np.concatenate([[True], shut, [True]])))
-    if not len(edges):
-        return False
-    low, high = at[edges[::2]] - step / 2, at[edges[1::2] - 1] + step / 2
-    low[edges[::2] == 0], high[edges[1::2] == len(at)] = -gap.width / 2, gap.width / 2
-    # A post or a chair may stand in the way, so every clear stretch that a walker fits through counts.
-    clear = (np.minimum(high, gap.width / 2) - np.maximum(low, -gap.width / 2) > 0.2) & (
-        high - low >= NARROWEST_DOOR - CELL
-    )
-    if not clear.any():
-        return False
-    first, last = low[clear][0], high[clear][-1]
-    within = (at > first + 2 * CELL) & (at < last - 2 * CELL)
-    gap.head = lintel(np.bitwise_or.reduce(sample(columns, x[:, within], y[:, within])))
-    # A jamb's face is where its cells' points lie or, in a 2-D map, half way through its cells.
-    cells = sample(means.index, x, y) * solid
-    cells = cells[cells > 0]
-    seen = (means.x[cells] - gap.centre[0]) * gap.along[0] + (means.y[cells] - gap.centre[1]) * gap.along[1]
-    first = max(seen[(seen < first + CELL) & (seen > first - 2 * CELL)], default=first - CELL / 2)
-    last = min(seen[(seen > last - CELL) & (seen < last + 2 * CELL)], default=last + CELL / 2)
-    gap.centre, gap.width = gap.centre + gap.along * (first + last) / 2, float(last - first)
-    return True
+    lintel = gap.head is not None and gap.head <= USUAL_DOOR[1] and gap.width >= USUAL_DOOR[0]
+    doubtful = not (gap.marked or gap.window or gap.seen_free or lintel)
+    if not doubtful or not any(set(other.rooms) == set(gap.rooms) and not other.window for other in gaps):
+        gaps.append(gap)

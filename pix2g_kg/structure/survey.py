@@ -18,12 +18,13 @@ from pix2g_kg.structure.enclosure import Enclosure, enclose
 from pix2g_kg.structure.faces import CellMeans, place_faces
 from pix2g_kg.structure.leaks import split_at_walls, without_terraces
 from pix2g_kg.structure.open_plan import open_plan
-from pix2g_kg.structure.openings import DEEPEST, WIDEST_DOOR, find_gaps
+from pix2g_kg.structure.openings import WIDEST_DOOR, find_gaps
 from pix2g_kg.structure.plan import Opening, Plan, Point2, RoomShape
 from pix2g_kg.structure.raster import label_boxes
 from pix2g_kg.structure.reveals import pull_in_to_lintels, without_reveals
 from pix2g_kg.structure.stations import Sides, Stations
 from pix2g_kg.structure.storeys import Floor
+from pix2g_kg.structure.thresholds import DEEPEST, Thresholds
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
 SMALLEST_ROOM = 0.8
@@ -123,7 +124,9 @@ def _examine(
 ) -> tuple[list[Gap], Enclosure]:
     stations = Stations.along(Sides.of(footprints))
     apertures = find_apertures(stations, view.columns) if len(means.count) > 1 else []
-    gaps = find_gaps(view, means, stations.sides, [replace(gap) for gap in proposals], apertures)
+    gaps = find_gaps(
+        Thresholds(view, segmentation.doorways, means), stations.sides, [replace(gap) for gap in proposals], apertures
+    )
     return gaps, enclose(view, segmentation, labels, stations, gaps, shapely.area(footprints))
 
 
