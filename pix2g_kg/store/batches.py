@@ -12,7 +12,7 @@ Batch = tuple[int, tuple[str, ...]]
 """A step, and the label (or start label, type and end label) that it works on. Batches run in sorted order."""
 
 REMOVE_EDGES, REMOVE_NODES, PUT_NODES, PUT_EDGES = range(4)
-_ENDS = "MATCH (a:`{0}` {{{key}: row[0]}}) MATCH (b:`{2}` {{{key}: row[1]}})"
+_ENDS = "MATCH (a:`{0}` {{{key}: row[0]}}) MATCH (b:`{2}` {{{key}: row[1]}}) WITH a, b, row"
 _STEPS = {
     REMOVE_EDGES: _ENDS + " MATCH (a)-[r:`{1}`]->(b) DELETE r",
     REMOVE_NODES: "MATCH (n:`{0}` {{{key}: row}}) DETACH DELETE n",

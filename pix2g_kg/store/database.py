@@ -50,8 +50,12 @@ def explained(folder: Path) -> Iterator[None]:
         raise SiteError(f"cannot use {folder} as a site folder: {error.strerror}. Give another --db.") from error
 
 
-def _open(address: str, *pragmas: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+class Makeshift(sqlite3.Connection):
+    """Would miss a writer's commits or lock it out, so it must not outlive one read."""
+
+
+def _open(address: str, *pragmas: str, factory: type[sqlite3.Connection] = sqlite3.Connection) -> sqlite3.Connection:
+    connection = factory(address, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
     try:
         for pragma in (*pragmas, "foreign_keys = ON", "user_version"):
             connection.execute(f"PRAGMA {pragma}")
@@ -70,8 +74,8 @@ def connect_to_read(file: Path) -> sqlite3.Connection:
         # log the main file is the whole site; otherwise SQLite can keep the index in memory, for one reader alone.
         log = file.with_name(file.name + "-wal")
         if log.exists() and log.stat().st_size:
-            return _open(f"{address}?mode=rw", "locking_mode = EXCLUSIVE")
-        return _open(f"{address}?immutable=1")
+            return _open(f"{address}?mode=rw", "locking_mode = EXCLUSIVE", factory=Makeshift)
+        return _open(f"{address}?immutable=1", factory=Makeshift)
 
 
 def connect_to_write(file: Path) -> sqlite3.Connection:

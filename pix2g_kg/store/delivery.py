@@ -23,9 +23,10 @@ _PARTS = "removed_edges", "removed_nodes", "nodes", "edges"
 # Setting the number to itself takes the lock before the comparison, so two senders cannot interleave.
 _IF_NEXT = (
     "MATCH (site:Site) WHERE site.uid STARTS WITH $prefix SET site.last_delta = site.last_delta "
-    "WITH site WHERE site.last_delta = $after WITH count(site) AS found WHERE found > 0"
+    "WITH site WHERE site.last_delta = $after WITH count(site) AS found WHERE found > 0 OR NOT $checked"
 )
-_ALWAYS = "WITH 1 AS found"
+# Planning takes a second, and a growing graph would have it done again and again, always to the same index seeks.
+_KEEP_PLAN = "CYPHER replan=skip"
 _STAMP = "CALL { MATCH (site:Site) WHERE site.uid STARTS WITH $prefix SET site.last_delta = $seq } RETURN found"
 
 
@@ -43,17 +44,18 @@ def size(delta: GraphDelta) -> int:
 def _program(kinds: frozenset[Batch]) -> tuple[str, dict[Batch, str]]:
     """One statement serves every delta, so Neo4j plans it once and a delta takes one round trip."""
     names = {batch: f"b{number}" for number, batch in enumerate(sorted(kinds))}
-    return " ".join(f"CALL {{ {statement(batch, name, key='uid')} }}" for batch, name in names.items()), names
+    return " ".join(f"CALL {{ {statement(batch, f'rows.{name}', key='uid')} }}" for batch, name in names.items()), names
 
 
 def deliver(server: Server, delta: GraphDelta, *, checked: bool = True) -> bool:
     """False, with nothing changed, if the server's copy is not at the delta before this one."""
     rows = batches(delta)
     body, names = _program(IN_SCHEMA.union(rows))
-    params: dict[str, Any] = {name: rows.get(batch, []) for batch, name in names.items()}
+    # In one map, because Neo4j keeps a separate plan for each size of each parameter that is a list.
+    params: dict[str, Any] = {"rows": {names[batch]: found for batch, found in rows.items()}, "checked": checked}
     params |= {"prefix": f"{delta.site}:", "seq": delta.seq, "after": delta.seq - 1}
     with server.session(write=True) as session:
-        return bool(session.run(f"{_IF_NEXT if checked else _ALWAYS} {body} {_STAMP}", params).value())
+        return bool(session.run(f"{_KEEP_PLAN} {_IF_NEXT} {body} {_STAMP}", params).value())
 
 
 def restore(server: Server, site: str, graph: Graph, on_progress: Callable[[], None] = lambda: None) -> None:

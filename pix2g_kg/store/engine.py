@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import msgspec
 
-from pix2g_kg.schema.errors import NeedsNeo4jError, QueryLimitError
+from pix2g_kg.schema.errors import NeedsNeo4jError, Pix2gError, QueryLimitError
 from pix2g_kg.schema.graph import Graph, GraphDelta
 from pix2g_kg.store.results import Limits, Result, Translation, stopped
 
@@ -21,6 +21,7 @@ PROCESSES = 3
 """Two runaway queries still leave one for everybody else. The second and third start only when needed."""
 OUT_OF_TIME = 75
 """Exit status of a process that ended itself."""
+_SANDBOX = "pix2g_kg.store.sandbox"
 
 Head = tuple[str, int]
 """A site's id and the number of a delta."""
@@ -73,7 +74,7 @@ class _Copy:
                 send(process.stdin, Request(isinstance(change, Graph), deltas, query, limits))
                 reply = receive(process.stdout, Reply)
             if reply is None:
-                raise limits.out_of_time() if process.wait() == OUT_OF_TIME else stopped("its limit of memory")
+                raise _why_it_ended(process.wait(), limits)
         finally:
             self._head = head
             # An interrupted exchange would hand its reply to the next query, and a runaway leaves a swollen heap.
@@ -88,16 +89,25 @@ class _Copy:
                 process.kill()
 
 
+def _why_it_ended(status: int, limits: Limits) -> Pix2gError:
+    if status == 1:
+        return NeedsNeo4jError(
+            f"the embedded engine failed. `python -m {_SANDBOX}` shows if it starts; or add --neo4j URI."
+        )
+    return limits.out_of_time() if status == OUT_OF_TIME else stopped("its limit of memory")
+
+
 def _start() -> subprocess.Popen[bytes]:
     # -P keeps the working folder off the path; the child finds modules where this process does.
     path = os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path[1:])])
     return subprocess.Popen(
-        [sys.executable, "-P", "-S", "-m", "pix2g_kg.store.sandbox"],
+        [sys.executable, "-P", "-S", "-m", _SANDBOX],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env=os.environ | {"PYTHONPATH": path},
-        start_new_session=True,
+        # The engine's allocator would reserve a gigabyte at the start, which the cap on memory could not see.
+        env=os.environ | {"PYTHONPATH": path, "MIMALLOC_ARENA_RESERVE": "32768"},
+        process_group=0,  # Ctrl-C is for the parent, which then ends this process.
     )
 
 

@@ -50,6 +50,7 @@ class SiteFolder:
                 self._unborn = True
             if self._unborn:
                 self._db = database.blank(path, os.urandom(SITE_ID_BYTES).hex())
+            self._drop_makeshift()
             self._resources = resources.pop_all()
 
     @classmethod
@@ -164,13 +165,23 @@ class SiteFolder:
     def steady(self) -> Iterator[Connection]:
         """Every read inside the block sees the same commit."""
         with self._lock, database.explained(self.path):
-            if not (self._write or self._db.in_transaction or self._is_same_file()):
+            outermost = not self._inode or not self._db.in_transaction
+            if outermost and not (self._write or self._is_same_file()):
                 stale = self._db
                 if not self._connect():
                     raise NoSiteError(self.path)
                 stale.close()
-            with database.transaction(self._db):
-                yield self._db
+            try:
+                with database.transaction(self._db):
+                    yield self._db
+            finally:
+                if outermost:
+                    self._drop_makeshift()
+
+    def _drop_makeshift(self) -> None:
+        if isinstance(self._db, database.Makeshift):
+            self._db.close()
+            self._inode = 0
 
     def _is_same_file(self) -> bool:
         """False once someone has deleted the folder, and perhaps built another, under a long-lived reader."""

@@ -114,6 +114,8 @@ class Server:
                 if re.search(r"\.(Statement|Procedure|Schema)\.|Forbidden|UnknownError", code):
                     raise QueryError(f"Neo4j says: {error.message}") from None
                 raise
+            except (exceptions.BrokenRecordError, RecursionError, TypeError, ValueError) as error:
+                raise QueryError(f"the answer has a value that JSON cannot hold ({error}). Use toString().") from None
 
     def names(self) -> frozenset[str]:
         """Every label, relationship type and property on the server, other people's included."""

@@ -9,8 +9,10 @@ import pytest
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import InputError, LinkError, SiteError
 from pix2g_kg.store import delivery
+from pix2g_kg.store.batches import IN_SCHEMA, statement
 from pix2g_kg.store.feed import Neo4jFeed, sync
 from pix2g_kg.store.folder import SiteFolder
+from pix2g_kg.store.server import Server
 from tests.conftest import unavailable
 from tests.server.launcher import free_port
 from tests.store.sites import contents, random_deltas, write_building
@@ -97,6 +99,17 @@ def test_mapping_goes_on_while_neo4j_is_dead_and_the_feed_catches_up(tmp_path, e
             empty_neo4j.start()
         feed.drain(60)
     assert_same(tmp_path, empty_neo4j)
+
+
+def test_the_plan_made_for_an_empty_server_scans_nothing(empty_neo4j):
+    def operators(plan):
+        return [plan["operatorType"], *(name for child in plan.get("children", ()) for name in operators(child))]
+
+    with Server(empty_neo4j.uri) as server, server.session(write=True) as session:
+        delivery.prepare(server)
+        for batch in sorted(IN_SCHEMA)[::7]:
+            plan = session.run(f"EXPLAIN {statement(batch, 'rows', key='uid')}", rows=[]).consume().plan
+            assert not [name for name in operators(plan) if "Scan" in name]
 
 
 def test_a_wrong_password_is_named_and_not_waited_for(tmp_path, neo4j, monkeypatch):
