@@ -48,9 +48,10 @@ def _one_space(gap: Gap, labels: np.ndarray, columns: np.ndarray) -> tuple[int, 
     hands = np.concatenate([-BESIDE, BESIDE])
     beside = sample(columns, *gap.grid(within, hands))
     line = np.bitwise_or.reduce(sample(columns, *gap.grid(within, np.arange(-3, 4) * CELL)))
-    seen_on_both_hands = all(np.mean(np.bitwise_or.reduce(hand) & HIGH != 0) > 0.2 for hand in np.split(beside, 2))
-    seen_across = np.mean(line & (HIGH | UNDERFOOT) != 0) > 0.7
-    if not (seen_on_both_hands and seen_across) or np.mean(line & EYE_LEVEL != 0) > 0.3:
+    one_hand, other_hand = (np.bitwise_or.reduce(hand) for hand in np.split(beside, 2))
+    seen_high = np.mean((one_hand | line | other_hand) & HIGH != 0) > 0.3
+    seen_across = all(np.mean(strip & (HIGH | UNDERFOOT) != 0) > 0.4 for strip in (one_hand, line, other_hand))
+    if not (seen_high and seen_across) or np.mean(line & EYE_LEVEL != 0) > 0.3:
         return None
     ends = np.array([-gap.width / 2 - 0.2, 0, gap.width / 2 + 0.2])
     rooms = sample(labels, *gap.grid(ends, hands[[0, 3]]))

@@ -22,13 +22,14 @@ from pix2g_kg.structure.openings import WIDEST_DOOR, find_gaps
 from pix2g_kg.structure.plan import Opening, Plan, Point2, RoomShape
 from pix2g_kg.structure.raster import label_boxes
 from pix2g_kg.structure.reveals import pull_in_to_lintels, without_reveals
+from pix2g_kg.structure.stalls import without_stalls
 from pix2g_kg.structure.stations import Sides, Stations
 from pix2g_kg.structure.storeys import Floor
 from pix2g_kg.structure.thresholds import DEEPEST, Thresholds
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
-SMALLEST_ROOM = 0.8
-"""Square metres."""
+SMALLEST_ROOM = 1.2
+"""Square metres: a toilet. Anything smaller is a cupboard."""
 USUAL_HEIGHT, USUAL_HEAD = 2.6, 2.1
 """Metres assumed for a ceiling and a lintel that were not seen."""
 MILLIMETRE = 3
@@ -42,7 +43,7 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
     if len(means.count) > 1:
         labels = split_at_walls(labels, segmentation.doorways, view.columns)
         labels, proposals = open_plan(labels, proposals, view.columns)
-        labels = without_terraces(labels, view.columns)
+        labels = without_terraces(without_stalls(labels, view.columns), view.columns)
     labels, footprints = _footprints(labels, means, view.columns)
     if not footprints:
         return Plan((), ())
