@@ -14,6 +14,7 @@ from pix2g_kg.cli.build import build
 from pix2g_kg.cli.changes import changes
 from pix2g_kg.cli.compare import compare
 from pix2g_kg.cli.demo import demo
+from pix2g_kg.cli.explore import explore
 from pix2g_kg.cli.export import export
 from pix2g_kg.cli.mcp import mcp
 from pix2g_kg.cli.query import query
@@ -37,6 +38,7 @@ app.command()(serve)
 app.command()(worker)
 app.command()(query)
 app.command(context_settings=NEGATIVE_NUMBERS)(route)
+app.command()(explore)
 app.command()(changes)
 app.command()(export)
 app.command()(compare)

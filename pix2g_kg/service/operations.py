@@ -18,9 +18,10 @@ import msgspec
 from annotated_types import Ge, Le, MaxLen, MinLen
 from typing_extensions import TypedDict
 
+from pix2g_kg.navigation.answers import NextGoal
 from pix2g_kg.queries import answers
 from pix2g_kg.queries.description import describe
-from pix2g_kg.queries.questions import Questions
+from pix2g_kg.queries.questions import Questions, Start, Width
 from pix2g_kg.queries.reader import Limits, Reader
 from pix2g_kg.schema import corrections as edits
 from pix2g_kg.schema.errors import NotFoundError, Pix2gError
@@ -134,6 +135,19 @@ class Operations(Questions):
         with suppress(NoSiteError):
             return describe(self.reader.graph())
         return describe(Graph())
+
+    def next_goal(
+        self,
+        target: Annotated[str, MinLen(1), MaxLen(200), "'exit', 'coverage', or a type of object such as 'cup'."],
+        start: Start = None,
+        checked: Annotated[list[list[float]] | None, MaxLen(5000), "Points where the camera looked in vain."] = None,
+        min_width: Width = 0.0,
+        heat: Annotated[bool, "Also give the guessed heat map of the exit."] = False,
+    ) -> NextGoal:
+        """Where to go next in a search, by default from the robot. Go there, act as told, and ask again."""
+        from pix2g_kg.navigation.goals import Guide
+
+        return Guide(self, self._atlas(), start, checked or [], min_width).to(target, heat)
 
     @timeless
     def freeze(

@@ -3,6 +3,7 @@
 import "./plan.js";
 import "./labels.js";
 import "./route.js";
+import "./explore.js";
 import "./robots.js";
 import "./query.js";
 import "./space.js";
