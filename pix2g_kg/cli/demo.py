@@ -40,28 +40,24 @@ def demo(
     speed: Annotated[float, typer.Option(help="With --serve: the walk's multiple of real time.")] = 8.0,
 ) -> None:
     """Map a simulated office online, list the offices that contain chairs, and write IFC, RDF and a plan."""
+    from pix2g_kg.simulation.source import office_source
+
     db = db or DEFAULT_DB
     if serve:
         from pix2g_kg.service import server
 
-        opener = partial(_office, seed, storeys, rooms)
+        opener = partial(office_source, seed, storeys, rooms)
         with _only_this_demo(db):
             return server.serve(opener, db=db, neo4j=neo4j, host=host, port=port, replace=replace, speed=speed, say=say)
     from pix2g_kg.mapping.live import LiveMapper
 
-    source = _office(seed, storeys, rooms)
+    source = office_source(seed, storeys, rooms)
     with LiveMapper(db, neo4j, replace=replace) as mapper:
         with _only_this_demo(db):
             walk = mapper.follow(source, append=False)
         _wait(mapper, source, walk)
         mapper.drain_to_neo4j()
     _show(db, out)
-
-
-def _office(seed: int, storeys: int, rooms: int, _settings: object = None) -> Source:
-    from pix2g_kg.simulation.source import office_source
-
-    return office_source(seed, storeys, rooms)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from pix2g_kg.exporters.room_colours import colour_by_room
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.schema.graph import Graph
 
-MOST_POINTS = 600_000
+MOST_POINTS = 300_000
 """What a laptop's integrated graphics turn smoothly."""
 MOST_LABELS = 60
 _LINK, _WAY = (176, 184, 196), (38, 50, 70)

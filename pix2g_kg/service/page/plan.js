@@ -7,7 +7,7 @@ import { linesOf, outlineOf, pathOf } from "./shapes.js";
 import { bringIntoView, fit, origin, view } from "./viewport.js";
 
 /** From the bottom up. `overlay` is for pictures that lie on the floor. */
-const ORDER = "Room lit overlay Stair trails Object Wall Door Window hit chosen way cut".split(" ");
+const ORDER = "Room lit overlay Stair trails Object Wall rim Door Window marks way cut".split(" ");
 export const layers = Object.fromEntries(ORDER.map((name) => [name, $("world").appendChild(svg("g"))]));
 /** By uid, what is on the plan: `node`, `rings` and `element`. */
 export const drawn = new Map();
@@ -56,12 +56,16 @@ function draw(uid) {
 }
 
 function drawMarks() {
+  const into = { lit: [], rim: [], marks: [] };
   for (const [kind, uids] of Object.entries(marks)) {
-    const here = [...uids].flatMap((uid) => nodes.get(uid) ?? []).filter(isHere);
-    const outline = (node, look) => svg("path", { class: look, d: pathOf(outlineOf(node)) });
-    refill(layers[kind], here.map((node) => outline(node, `mark ${kind} on-${node.label}`)));
-    if (kind === "hit") refill(layers.lit, here.map((node) => node.label === "Room" && outline(node, "lit")));
+    for (const node of [...uids].flatMap((uid) => nodes.get(uid) ?? []).filter(isHere)) {
+      const d = pathOf(drawn.get(node.uid)?.rings ?? outlineOf(node));
+      const isArea = ["Room", "Building"].includes(node.label);
+      into[isArea ? "rim" : "marks"].push(svg("path", { class: `mark ${kind}${isArea ? " area" : ""}`, d }));
+      if (isArea && kind === "hit") into.lit.push(svg("path", { class: "lit", d }));
+    }
   }
+  for (const [name, paths] of Object.entries(into)) refill(layers[name], paths);
 }
 
 const isHere = (node) => drawn.has(node.uid) || node.label === "Building" || levelOf(node) === level;

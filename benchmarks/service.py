@@ -1,0 +1,177 @@
+"""Latency and endurance of `pix2g serve` on loopback, while it maps. `--soak` runs the 50 clients for five minutes."""
+
+from __future__ import annotations
+
+import argparse
+import http.client
+import random
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import psutil
+
+from benchmarks.measure import print_table
+from benchmarks.service_site import serving, write_site
+
+OFFICES = (
+    "MATCH (r:Room {type: 'office'})-[:CONTAINS]->(c:Object {type: 'chair'}) "
+    "RETURN r.name AS office, count(c) AS chairs ORDER BY chairs DESC"
+)
+REQUESTS, CLIENTS = 300, 50
+BETWEEN = 0.01
+"""Seconds between timed requests, so that deltas fall among them."""
+THINKING = 0.5
+"""Mean seconds between the requests of one client in the soak."""
+# Milliseconds from sending the rename until the frame that shows it has been drawn.
+_SEEN = """async ([uid, name]) => {
+  const drawn = new Promise((done) => new MutationObserver((_, observer) => {
+    if (document.querySelector(`[data-uid="${uid}"] title`)?.textContent !== name) return;
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => done(performance.now())));
+  }).observe(document.getElementById("world"), {childList: true, subtree: true}));
+  const sent = performance.now();
+  await fetch("v1/rename", {method: "POST", body: JSON.stringify({uid, name})});
+  return await drawn - sent;
+}"""
+
+
+class Link:
+    """One kept-alive connection, with less work of its own than a full client."""
+
+    def __init__(self, port: int) -> None:
+        self._http = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+
+    def __call__(self, path: str, **body: Any) -> bytes:
+        self._http.request("POST" if body else "GET", path, msgspec.json.encode(body) if body else None)
+        reply = self._http.getresponse()
+        content = reply.read()
+        if reply.status != 200:
+            raise http.client.HTTPException(content)
+        return content
+
+
+def answering(pid: int) -> list[psutil.Process]:
+    """The server and its query engines, without the mapper, whose map is meant to grow."""
+    server = psutil.Process(pid)
+    return [server, *(child for child in server.children() if "mapper_host" not in " ".join(child.cmdline()))]
+
+
+def timed(pid: int, jobs: Iterable[Callable[[], object]]) -> tuple[float, float, float]:
+    """Median and p95 of the wall clock, and the server's mean CPU time, in milliseconds."""
+
+    def cpu() -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in answering(pid))
+
+    before, times = cpu(), []
+    for job in jobs:
+        time.sleep(BETWEEN)
+        start = time.perf_counter()
+        job()
+        times.append(1000 * (time.perf_counter() - start))
+    return float(np.median(times)), float(np.percentile(times, 95)), 1000 * (cpu() - before) / len(times)
+
+
+def latencies(pid: int, port: int, rooms: list[str]) -> None:
+    link, rng = Link(port), random.Random(0)
+    pairs = [rng.sample(rooms, 2) for _ in range(REQUESTS)]
+    routes = [lambda pair=pair: link("/v1/route", start=pair[0], goal=pair[1], min_width=0.6) for pair in pairs]
+    first = [timed(pid, [job])[0] for job in (lambda: link("/v1/query", cypher=OFFICES), routes.pop())]
+    empty = timed(pid, [lambda: link("/healthz")] * REQUESTS)
+    cases = {
+        "Empty request (baseline)": (empty, ""),
+        "`RETURN 1`": (timed(pid, [lambda: link("/v1/query", cypher="RETURN 1")] * REQUESTS), ""),
+        "Offices containing chairs, uncached": (
+            timed(pid, [lambda: link("/v1/query", cypher=OFFICES)] * REQUESTS),
+            f"3 x baseline = {3 * empty[1]:.1f}",
+        ),
+        "Route between random rooms, each pair new": (timed(pid, routes), "20"),
+        "The same routes again": (timed(pid, routes), "20"),
+    }
+    print_table(
+        ["Request", "Median ms", "p95 ms", "Server CPU ms", "Target p95 ms"],
+        [[k, *t, goal] for k, (t, goal) in cases.items()],
+    )
+    print(f"The first query took {first[0]:.0f} ms and the first route {first[1]:.0f} ms.\n")
+
+
+def page_delay(port: int, rooms: list[str]) -> None:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(f"http://127.0.0.1:{port}")
+        page.get_by_role("button", name="Level 0").first.click(timeout=120_000)
+        times = []
+        for number, uid in enumerate(rooms[:30]):
+            time.sleep(0.2)
+            times.append(page.evaluate(_SEEN, [uid, f"Renamed {number}"]))
+    row = "From sending a rename until the plan shows it", np.median(times), np.percentile(times, 95), 200
+    print_table(["In Chromium", "Median ms", "p95 ms", "Target ms"], [row])
+
+
+def soak(pid: int, port: int, rooms: list[str], seconds: float) -> None:
+    end = time.monotonic() + seconds
+
+    def client(seed: int) -> tuple[int, int]:
+        link, rng, done, failed = Link(port), random.Random(seed), 0, 0
+        jobs = [
+            lambda: link("/v1/query", cypher=OFFICES),
+            lambda: link("/v1/query", cypher="MATCH (r:Room {uid: $r}) RETURN r", params={"r": rng.choice(rooms)}),
+            lambda: link("/v1/route", start=rng.choice(rooms), goal=rng.choice(rooms), min_width=0.6),
+            lambda: link("/v1/find", what="couch", near=rng.choice(rooms)),
+            lambda: link("/v1/outline", node=rng.choice(rooms)),
+            lambda: link(f"/v1/changes?wait=1&after={msgspec.json.decode(link('/v1/status'))['last_delta']}"),
+        ]
+        while time.monotonic() < end:
+            time.sleep(rng.uniform(0, 2 * THINKING))
+            try:
+                rng.choice(jobs)()
+                done += 1
+            except (OSError, http.client.HTTPException):
+                link, failed = Link(port), failed + 1
+        return done, failed
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        clients, megabytes = [pool.submit(client, seed) for seed in range(CLIENTS)], []
+        for _ in range(5):
+            time.sleep(seconds / 5)
+            megabytes.append(round(sum(process.memory_info().rss for process in answering(pid)) / 2**20))
+    done, failed = np.sum([each.result() for each in clients], axis=0).tolist()
+    print_table(
+        ["Clients", "Seconds", "Requests", "Errors (target 0)", "MB after each fifth (target: no growth)"],
+        [[CLIENTS, round(seconds), done + failed, failed, ", ".join(map(str, megabytes))]],
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--soak", action="store_true")
+    seconds = 300 if parser.parse_args().soak else 15
+    with tempfile.TemporaryDirectory() as scratch:
+        write_site(db := Path(scratch, "site"))
+        with serving(db) as (pid, port):
+            before = msgspec.json.decode(Link(port)("/v1/status"))["last_delta"]
+            nodes = msgspec.json.decode(Link(port)("/v1/changes"))["deltas"][0]["nodes"]
+            rooms = [n["props"]["uid"] for n in nodes if n["label"] == "Room" and n["props"]["y"] > 30]
+            print(f"{len(nodes):,} nodes and {len(rooms)} rooms, all simulated.\n")
+            latencies(pid, port, rooms)
+            page_delay(port, rooms)
+            soak(pid, port, rooms, seconds)
+            status = msgspec.json.decode(Link(port)("/v1/status"))
+    mapping = status["mapping"]
+    print(
+        f"Meanwhile the mapper took {sum(mapping['received'].values()):,} observations, made "
+        f"{status['last_delta'] - before} deltas, and had {mapping['error'] or 'no fault'}. "
+        f"It {'had finished' if status['source_finished'] else 'was still mapping'} at the end."
+    )
+
+
+if __name__ == "__main__":
+    main()
