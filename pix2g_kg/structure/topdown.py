@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -60,6 +61,7 @@ class TopDown:
         return TopDown(corner, floor_z, np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(shape, np.uint64))
 
 
+@cache
 def band(low: float, high: float) -> np.uint64:
     """Mask of the layers whose middles lie between two heights above the floor."""
     first, last = (min(max(round((z - BASE) / LAYER), 0), LAYERS) for z in (low, high))
