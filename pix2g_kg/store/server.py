@@ -43,6 +43,8 @@ class Server:
         password = os.environ.get("NEO4J_PASSWORD")
         self._database = os.environ.get("NEO4J_DATABASE") or None
         try:
+            if not uri.startswith(("bolt", "neo4j")):
+                raise ValueError("not a Bolt scheme")
             self._driver = neo4j.GraphDatabase.driver(
                 uri,
                 auth=(self._user, password) if password else None,
