@@ -31,9 +31,8 @@ SHADOW = 0.7
 
 @dataclass(frozen=True)
 class Aperture:
-    room: int
-    ends: np.ndarray
-    """(2, 2) on the room's face, with the room on the left."""
+    run: slice
+    """Of stations."""
     sill: float
     """Metres above the floor; 0 for a hole that one could walk through."""
     sill_seen: bool
@@ -43,11 +42,11 @@ class Aperture:
     """Something closes it from behind: blinds, or the far face of a wall whose near face was in shadow."""
 
 
-def find_apertures(stations: Stations, columns: np.ndarray) -> list[Aperture]:
+def find_apertures(stations: Stations, columns: np.ndarray, among: np.ndarray) -> list[Aperture]:
     face = np.bitwise_or.reduce(stations.probe(columns, -CELL, CELL))
     hit = np.bitwise_count(face & EYE_LEVEL)
     hole = (hit == 0) | ((hit == 1) & (np.roll(hit, 1) == 0) & (np.roll(hit, -1) == 0))
-    found = (_aperture(stations, run, columns, face) for run in stations.runs(hole, NARROWEST))
+    found = (_aperture(stations, run, columns, face) for run in stations.runs(hole & among, NARROWEST))
     return [aperture for aperture in found if aperture]
 
 
@@ -61,21 +60,22 @@ def _aperture(stations: Stations, run: slice, columns: np.ndarray, face: np.ndar
     if _share(front, EYE_LEVEL) > 0.4:
         return None
     behind = np.bitwise_or.reduce(depths[middle + round(REVEAL[0] / CELL) : middle + round(REVEAL[1] / CELL)])
-    sill, head = _sill(face[inner]), lintel((face[inner] | behind[inner]) & under_ceiling(in_front))
+    parapet = np.flatnonzero(_filled(face[inner] & band(0.05, 1.25)) > 0.3)
+    sill, head = (
+        _height(parapet[-1]) if len(parapet) else 0.0,
+        lintel((face[inner] | behind[inner]) & under_ceiling(in_front)),
+    )
     floor_beyond = _share(np.bitwise_or.reduce(depths[middle + 2 :, inner]), FLOOR) > 0.3 > _share(behind[inner], BODY)
     flanks = sum(int(np.bitwise_count(face[end] & EYE_LEVEL).sum()) >= 3 for end in ends)
     jambs = sum(bool((behind[end] & EYE_LEVEL).any()) for end in ends)
     # One of a LiDAR's rings is no parapet.
-    sill_seen = sill > 0 and (_filled(face[inner] & band(0.05, 1.25)) > 0.3).sum() >= 0.5 * sill / LAYER
+    sill_seen = sill > 0 and len(parapet) >= 0.5 * sill / LAYER
     frame = jambs + (head is not None) + (sill_seen or floor_beyond)
     if frame < 2 or (flanks < 2 and (head is None or not jambs or (run.stop - run.start) * CELL < GLAZING)):
         return None
     if not sill and not floor_beyond and _share(front, KNEE_LEVEL) > 0.5:
         sill = USUAL_SILL  # a sofa stands here, so this is no door
-    room = int(stations.sides.room[stations.side[run.start]])
-    return Aperture(
-        room, stations.ends(run), sill, sill_seen, head, floor_beyond, _share(behind[inner], EYE_LEVEL) > 0.5
-    )
+    return Aperture(run, sill, sill_seen, head, floor_beyond, _share(behind[inner], EYE_LEVEL) > 0.5)
 
 
 def _share(columns: np.ndarray, layers: np.uint64) -> float:
@@ -92,7 +92,7 @@ def lintel(columns: np.ndarray) -> float | None:
     """Height of the underside of what spans these columns, if anything does."""
     filled = _filled(columns & band(*LINTEL_HEIGHTS))
     layers = np.flatnonzero(filled > max(0.15, 0.4 * filled.max()))
-    return round(BASE + (int(layers[0]) + 0.5) * LAYER, 2) if len(layers) else None
+    return _height(layers[0]) if len(layers) else None
 
 
 def common_layers(columns: np.ndarray) -> np.uint64:
@@ -100,11 +100,12 @@ def common_layers(columns: np.ndarray) -> np.uint64:
     return np.packbits(_filled(columns.ravel()) > 0.03, bitorder="little").view(np.uint64)[0]
 
 
-def _sill(columns: np.ndarray) -> float:
-    layers = np.flatnonzero(_filled(columns & band(0.05, 1.25)) > 0.3)
-    return round(BASE + (int(layers[-1]) + 0.5) * LAYER, 2) if len(layers) else 0.0
+def _height(layer: int) -> float:
+    return round(BASE + (int(layer) + 0.5) * LAYER, 2)
 
 
 def _filled(columns: np.ndarray) -> np.ndarray:
     """Per layer, the share of the columns that have a point in it."""
-    return np.unpackbits(columns.view(np.uint8), bitorder="little").reshape(-1, LAYERS).sum(0) / max(len(columns), 1)
+    return np.unpackbits(columns.view(np.uint8), bitorder="little").reshape(-1, LAYERS).sum(0, np.uint16) / max(
+        len(columns), 1
+    )

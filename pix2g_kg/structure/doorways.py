@@ -36,6 +36,10 @@ class Gap:
     def across(self) -> np.ndarray:
         return self.along[::-1] * (1, -1)
 
+    @property
+    def ends(self) -> np.ndarray:
+        return self.centre + np.array([[-0.5], [0.5]]) * self.width * self.along
+
     def grid(self, along: np.ndarray, across: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """x and y, as (across, along), of places at these distances from the centre."""
         (x, y), (dx, dy) = self.centre, self.along

@@ -9,6 +9,7 @@ import numpy as np
 
 from pix2g_kg.structure.doorways import Gap
 from pix2g_kg.structure.stations import Stations
+from pix2g_kg.structure.thresholds import DEEPEST
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown, band
 
 SHORTEST_FRONTIER = 0.8
@@ -45,9 +46,7 @@ def enclose(
     wall = stations.probe(evidence, -2 * CELL, 4 * CELL).max(0)
     beyond = stations.probe(labels, CELL, 11 * CELL, step=3 * CELL)
     shared = ((beyond > 0) & (beyond != room + 1)).any(0)
-    unseen = np.flatnonzero((wall < 2) & ~shared)
-    for gap in gaps:
-        unseen = unseen[np.hypot(*(stations.xy[unseen] - gap.centre).T) > gap.width / 2 + 2 * CELL]
+    unseen = np.flatnonzero((wall < 2) & ~shared & ~stations.beside([gap.ends for gap in gaps], DEEPEST))
 
     bare = np.zeros(len(room), bool)
     bare[unseen[wall[unseen] == 0]] = True

@@ -37,6 +37,10 @@ class CellMeans:
         self.count = np.bincount(column, minlength=1)
         self.x, self.y = (np.bincount(column, axis, 1) / np.maximum(self.count, 1) for axis in (x, y))
 
+    def __bool__(self) -> bool:
+        """False for a 2-D map."""
+        return len(self.count) > 1
+
 
 def place_faces(sides: Sequence[Side], means: CellMeans) -> None:
     stations = Stations.along(lines_of(sides), 2 * CELL)

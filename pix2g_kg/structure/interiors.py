@@ -8,7 +8,7 @@ import shapely
 from shapely import Polygon
 
 from pix2g_kg.structure.plan import Point2
-from pix2g_kg.structure.raster import clearance
+from pix2g_kg.structure.raster import clearance, morph
 from pix2g_kg.structure.topdown import BASE, CELL, LAYER, LAYERS, TopDown, band
 
 BODY = band(0.25, 1.75)
@@ -55,12 +55,9 @@ def floors_and_ceilings(labels: np.ndarray, points: np.ndarray, areas: np.ndarra
 
 
 def seen_cells(view: TopDown) -> np.ndarray:
-    return _bridged(view.free | view.occupied | (view.columns != 0), RING_GAP if view.columns.any() else 3 * CELL)
-
-
-def _bridged(mask: np.ndarray, gap: float) -> np.ndarray:
-    cells = round(gap / CELL) | 1
-    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((cells, cells), np.uint8)).view(bool)
+    return morph(
+        view.free | view.occupied | (view.columns != 0), cv2.MORPH_CLOSE, RING_GAP if view.columns.any() else 3 * CELL
+    )
 
 
 def standing_room(view: TopDown, labels: np.ndarray, seen: np.ndarray) -> np.ndarray:
@@ -71,16 +68,16 @@ def standing_room(view: TopDown, labels: np.ndarray, seen: np.ndarray) -> np.nda
     clear[[0, -1]] = clear[:, [0, -1]] = False
     room = clearance(clear)
     if view.columns.any():  # a stairwell or a void is clear too, but has no floor
-        room[~_bridged((view.columns & UNDERFOOT) != 0, RING_GAP)] *= 0.2
+        room[~morph((view.columns & UNDERFOOT) != 0, cv2.MORPH_CLOSE, RING_GAP)] *= 0.2
     return room
 
 
-def free_spot(room: np.ndarray, corner: Point2, footprint: Polygon) -> Point2:
+def free_spot(room: np.ndarray, corner: np.ndarray, footprint: Polygon) -> Point2:
     """Of the places with about the most standing `room`, the nearest to the middle."""
     rows, cols = np.nonzero(room[::2, ::2] >= max(min(0.8 * room.max(), AMPLE), CELL / 10))
     if len(rows):
         x, y, middle = corner[0] + (2 * cols + 0.5) * CELL, corner[1] + (2 * rows + 0.5) * CELL, footprint.centroid
         best = np.argmin((x - middle.x) ** 2 + (y - middle.y) ** 2)
         if shapely.contains_xy(footprint, x[best], y[best]):
-            return float(x[best]), float(y[best])
+            return round(float(x[best]), 3), round(float(y[best]), 3)
     return footprint.representative_point().coords[0]

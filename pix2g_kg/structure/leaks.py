@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pix2g_kg.structure.interiors import BODY, UNDERFOOT
-from pix2g_kg.structure.raster import clearance, label_boxes
+from pix2g_kg.structure.raster import clearance, label_boxes, morph
 from pix2g_kg.structure.topdown import CELL, band
 
 BLOCK = 4
@@ -21,6 +21,9 @@ SMALLEST_TERRACE = 3.0
 WALL_HEIGHTS, WALL_LAYERS = band(0.15, 1.75), 6
 """A wall fills this many of these layers, and reaches above a counter. In a small room a LiDAR sees no higher."""
 ABOVE_COUNTERS = band(1.05, 1.75)
+ABOVE_CUPBOARDS = band(2.05, 2.25)
+SHORTEST_SPUR, THICKEST_SPUR = 0.8, 0.45
+"""Metres."""
 SMALLEST_ROOM, NARROWEST_ROOM = 1.5, 0.9
 """Square metres and metres. A smaller space between walls is the inside of a wall or a cupboard."""
 
@@ -55,10 +58,10 @@ def _blocks(columns: np.ndarray, layers: np.uint64) -> np.ndarray:
 
 def split_at_walls(labels: np.ndarray, doorways: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Parts of a room that a wall cuts off from each other, each with its own floor or door, are rooms themselves."""
-    wall = (np.bitwise_count(columns & WALL_HEIGHTS) >= WALL_LAYERS).view(np.uint8)
-    wall &= cv2.dilate(((columns & ABOVE_COUNTERS) != 0).view(np.uint8), np.ones((3, 3), np.uint8))
-    wall = cv2.dilate(wall, np.ones((3, 3), np.uint8)).view(bool)
-    entered = cv2.dilate(doorways.view(np.uint8), np.ones((5, 5), np.uint8)).view(bool) | ((columns & UNDERFOOT) != 0)
+    wall = np.bitwise_count(columns & WALL_HEIGHTS) >= WALL_LAYERS
+    wall &= morph((columns & ABOVE_COUNTERS) != 0, cv2.MORPH_DILATE, 3 * CELL)
+    wall = morph(wall, cv2.MORPH_DILATE, 3 * CELL)
+    entered = morph(doorways, cv2.MORPH_DILATE, 5 * CELL) | ((columns & UNDERFOOT) != 0)
     result, number = labels, int(labels.max())
     for room, box in label_boxes(labels).items():
         mask = labels[box] == room
@@ -77,8 +80,22 @@ def split_at_walls(labels: np.ndarray, doorways: np.ndarray, columns: np.ndarray
     return result
 
 
+def without_spur_walls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Takes out of the rooms the walls that jut into them: both faces seen, and higher than any cupboard."""
+    tall = (np.bitwise_count(columns & WALL_HEIGHTS) >= WALL_LAYERS) & ((columns & ABOVE_CUPBOARDS) != 0)
+    deep = morph(labels > 0, cv2.MORPH_ERODE, 0.45)
+    if np.count_nonzero(tall & deep) * CELL < SHORTEST_SPUR:
+        return labels
+    body = morph(tall, cv2.MORPH_CLOSE, 0.3)
+    thin = morph(body, cv2.MORPH_OPEN, 2 * CELL) & ~morph(body, cv2.MORPH_OPEN, THICKEST_SPUR)
+    _, spurs, stats, _ = cv2.connectedComponentsWithStats(morph(thin & deep, cv2.MORPH_DILATE, 0.55).view(np.uint8))
+    long = np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]) * CELL > SHORTEST_SPUR + 0.7
+    attached = np.bincount(spurs[(labels == 0) & (spurs > 0)], minlength=len(long)) > 0
+    return labels * ~((long & attached)[spurs] & body)
+
+
 def _filled(part: np.ndarray) -> np.ndarray:
     """With its islands of furniture, and out to the faces of its walls."""
-    mask = cv2.dilate(part.view(np.uint8), np.ones((3, 3), np.uint8))
+    mask = morph(part, cv2.MORPH_DILATE, 3 * CELL).view(np.uint8)
     cv2.drawContours(mask, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, (1,), cv2.FILLED)
     return mask.view(bool)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
-import shapely
+import numpy as np
 
-from pix2g_kg.structure.apertures import Aperture
+from pix2g_kg.structure.apertures import Aperture, find_apertures
 from pix2g_kg.structure.doorways import NARROWEST_DOOR, Gap
-from pix2g_kg.structure.stations import Sides
+from pix2g_kg.structure.stations import Stations
 from pix2g_kg.structure.thresholds import DEEPEST, Thresholds, seat
-from pix2g_kg.structure.topdown import CELL
+from pix2g_kg.structure.topdown import CELL, TopDown
 
 WIDEST_DOOR = 2.0
 """Metres, for a double door. Anything wider is an opening."""
@@ -22,37 +23,71 @@ KERB = 0.25
 
 
 def find_gaps(
-    thresholds: Thresholds, sides: Sides, proposals: Sequence[Gap], apertures: Sequence[Aperture]
+    view: TopDown, labels: np.ndarray, thresholds: Thresholds, stations: Stations, proposals: Sequence[Gap]
 ) -> list[Gap]:
-    tree = shapely.STRtree(sides.lines)
-    gaps: list[Gap] = []
-    for gap in sorted(proposals, key=lambda gap: not gap.marked):
-        seat(gap, sides, tree)
-        if not gap.rooms:
-            continue
-        jambs, inner = thresholds.measure(gap), len(gap.rooms) == 2
-        closed_door = gap.marked and inner and gap.width >= USUAL_DOOR[0]
-        # Without jambs, a way out of the only room is just where the map ends.
-        if closed_door if jambs is None else (inner or jambs > 0):
-            _add(gaps, gap)
-    for aperture in apertures:
-        (first, last), width = aperture.ends, math.dist(*aperture.ends)
-        gap = Gap(
-            (first + last) / 2, (last - first) / width, width + CELL, (aperture.room,), aperture.sill, aperture.head
-        )
-        if any(_same(other, gap) for other in gaps):
-            continue
-        gap.centre += gap.across * CELL
-        seat(gap, sides, tree)
+    """`labels` number the rooms of `stations` from 1. What the segmenter proposes comes first."""
+    found = _Found()
+    _try(sorted(proposals, key=lambda gap: not gap.marked), thresholds, stations, found)
+    untried = ~stations.beside([gap.ends for gap in found.gaps], DEEPEST)
+    if not view.columns.any():
+        _try(_clear_ways(view, labels, stations, untried), thresholds, stations, found)
+        return found.gaps
+    apertures = find_apertures(stations, view.columns, untried)
+    gaps = [_gap_at(stations, aperture.run) for aperture in apertures]
+    seat(gaps, stations.sides)
+    for aperture, gap in zip(apertures, gaps, strict=True):
         inner = len(gap.rooms) == 2
-        if inner and gap.sill <= KERB:
-            gap.sill = 0.0
+        gap.sill, gap.head = 0.0 if inner and aperture.sill <= KERB else aperture.sill, aperture.head
         gap.window = gap.sill > 0 or not (inner or _leads_out(aperture, gap.width))
         if gap.rooms and not (inner and aperture.backed) and (not gap.window or _is_window(aperture, gap)):
             if not gap.window:
                 thresholds.measure(gap)
-            _add(gaps, gap)
-    return gaps
+            found.add(gap)
+    return found.gaps
+
+
+class _Found:
+    def __init__(self) -> None:
+        self.gaps: list[Gap] = []
+        self._of_room: dict[int, list[Gap]] = defaultdict(list)
+
+    def add(self, gap: Gap) -> None:
+        """Rooms with a way between them get another only on good evidence, as an unseen wall looks like one."""
+        others = [other for room in gap.rooms for other in self._of_room[room]]
+        lintel = gap.head is not None and gap.head <= USUAL_DOOR[1] and gap.width >= USUAL_DOOR[0]
+        doubtful = not (gap.marked or gap.window or gap.seen_free or lintel)
+        if doubtful and any(set(other.rooms) == set(gap.rooms) and not other.window for other in others):
+            return
+        if not any(_same(other, gap) for other in others):
+            self.gaps.append(gap)
+            for room in gap.rooms:
+                self._of_room[room].append(gap)
+
+
+def _try(proposals: Sequence[Gap], thresholds: Thresholds, stations: Stations, found: _Found) -> None:
+    seat(proposals, stations.sides)
+    for gap in (gap for gap in proposals if gap.rooms):
+        jambs, inner = thresholds.measure(gap), len(gap.rooms) == 2
+        closed_door = gap.marked and inner and gap.width >= USUAL_DOOR[0]
+        # Without jambs, a way out of the only room is just where the map ends.
+        if closed_door if jambs is None else (inner or jambs > 0):
+            found.add(gap)
+
+
+def _clear_ways(view: TopDown, labels: np.ndarray, stations: Stations, untried: np.ndarray) -> list[Gap]:
+    """Where a 2-D map is free all the way from one room into another, whatever the segmenter made of it."""
+    some = np.flatnonzero(untried & stations.probe(view.free, -CELL, CELL).all(0))
+    reached = stations.probe(labels, CELL, DEEPEST, some)
+    clear = np.logical_and.accumulate(stations.probe(view.free, CELL, DEEPEST, some))
+    through = np.zeros(len(untried), bool)
+    through[some] = (clear & (reached > 0) & (reached != stations.sides.room[stations.side[some]] + 1)).any(0)
+    return [_gap_at(stations, run) for run in stations.runs(through, NARROWEST_DOOR)]
+
+
+def _gap_at(stations: Stations, run: slice) -> Gap:
+    (first, last), side = stations.ends(run), stations.side[run.start]
+    centre = (first + last) / 2 + stations.sides.out[side] * CELL
+    return Gap(centre, stations.sides.along[side], math.dist(first, last) + CELL)
 
 
 def _is_window(aperture: Aperture, gap: Gap) -> bool:
@@ -70,21 +105,9 @@ def _leads_out(aperture: Aperture, width: float) -> bool:
 
 
 def _same(one: Gap, other: Gap) -> bool:
-    if not any(room in other.rooms for room in one.rooms):
-        return False
-    apart = other.centre - one.centre
+    (x, y), (dx, dy) = (other.centre - one.centre).tolist(), one.along.tolist()
     return (
-        abs(apart @ one.along) < max(one.width, other.width) / 2
-        and abs(apart @ one.across) < DEEPEST
-        and (abs(one.along @ other.along) > 0.7 or math.hypot(*apart) < NARROWEST_DOOR / 2)
+        abs(x * dx + y * dy) < max(one.width, other.width) / 2
+        and abs(x * dy - y * dx) < DEEPEST
+        and (abs(one.along @ other.along) > 0.7 or math.hypot(x, y) < NARROWEST_DOOR / 2)
     )
-
-
-def _add(gaps: list[Gap], gap: Gap) -> None:
-    """Rooms that have a way between them get another only on good evidence, as an unseen wall looks like one."""
-    if any(_same(other, gap) for other in gaps):
-        return
-    lintel = gap.head is not None and gap.head <= USUAL_DOOR[1] and gap.width >= USUAL_DOOR[0]
-    doubtful = not (gap.marked or gap.window or gap.seen_free or lintel)
-    if not doubtful or not any(set(other.rooms) == set(gap.rooms) and not other.window for other in gaps):
-        gaps.append(gap)

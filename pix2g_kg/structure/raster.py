@@ -23,6 +23,12 @@ def closed(mask: np.ndarray, radius: float) -> np.ndarray:
     return mask | ~grown(~grown(np.pad(mask, rim), radius), radius)[rim:-rim, rim:-rim]
 
 
+def morph(mask: np.ndarray, operation: int, size: float) -> np.ndarray:
+    """One of OpenCV's operations with a square of about this edge, which is far quicker than a disc."""
+    cells = round(size / CELL) | 1
+    return cv2.morphologyEx(mask.view(np.uint8), operation, np.ones((cells, cells), np.uint8)).view(bool)
+
+
 def nearest_label(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each cell, the nearest non-zero value and how many cells away it is."""
     if not labels.any():
@@ -49,6 +55,11 @@ def label_boxes(labels: np.ndarray) -> dict[int, tuple[slice, slice]]:
     cells = np.column_stack([rows, cols])[order]
     low, high = np.minimum.reduceat(cells, first).tolist(), (np.maximum.reduceat(cells, first) + 1).tolist()
     return {n: (slice(a[0], b[0]), slice(a[1], b[1])) for n, a, b in zip(numbers.tolist(), low, high, strict=True)}
+
+
+def corner_of(box: tuple[slice, slice]) -> tuple[float, float]:
+    """x and y of a box's first cell, in metres from the image's corner."""
+    return box[1].start * CELL, box[0].start * CELL
 
 
 def sample(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:

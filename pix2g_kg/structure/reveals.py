@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pix2g_kg.structure.apertures import EYE_LEVEL, GLAZING, LINTEL_HEIGHTS, common_layers
+from pix2g_kg.structure.apertures import EYE_LEVEL, LINTEL_HEIGHTS, common_layers
 from pix2g_kg.structure.corners import Side, joined, lines_of
 from pix2g_kg.structure.raster import sample
 from pix2g_kg.structure.stations import Stations
@@ -14,23 +14,29 @@ from pix2g_kg.structure.topdown import CELL, band
 
 DEEPEST = 0.65
 """Metres. A deeper bay is an alcove."""
+NARROWEST_GLAZING = 0.7
+"""Metres."""
+LINTEL_OR_KERB = band(*LINTEL_HEIGHTS) | band(0.05, 0.25)
 SPANNED = 0.5
 """Share of a bay's mouth that a lintel or a sill was seen across."""
 
 
-def pull_in_to_lintels(sides: Sequence[Side], columns: np.ndarray) -> None:
-    """Where glazing fills a whole side, the room ends under the inner edge of the lintel and not at the glass."""
-    sides = [side for side in sides if side.length > GLAZING]
-    if not sides:
-        return
-    stations = Stations.along(lines_of(sides), 2 * CELL)
+def pull_in_to_lintels(sides: Sequence[Side], columns: np.ndarray) -> set[int]:
+    """Where glazing fills a side, the room ends at the inner edge of its lintel or kerb, and not at the glass.
+
+    Returns the `id` of each side that moved.
+    """
+    stations, moved = Stations.along(lines_of(sides), 2 * CELL), set()
     solid = (np.bitwise_or.reduce(stations.probe(columns, -CELL, 2 * CELL)) & EYE_LEVEL) != 0
-    for index in np.flatnonzero(np.bincount(stations.side, solid) < 0.4 * np.bincount(stations.side)):
-        found = stations.probe(columns, -DEEPEST - 6 * CELL, 0, np.flatnonzero(stations.side == index)[3:-3])
-        overhead = found[6:] & ~common_layers(found[:5]) & band(*LINTEL_HEIGHTS) != 0
-        spanned = np.flatnonzero(((overhead[:-1] | overhead[1:]).mean(1) >= SPANNED) & (overhead[:-1].mean(1) > 0.2))
+    glazed = np.bincount(stations.side, solid) < 0.4 * np.bincount(stations.side)
+    for index in np.flatnonzero(glazed & (stations.sides.length > NARROWEST_GLAZING)):
+        found = stations.probe(columns, -DEEPEST - 6 * CELL, 0, np.flatnonzero(stations.side == index)[2:-2])
+        frame = found[6:] & ~common_layers(found[:5]) & LINTEL_OR_KERB != 0
+        spanned = np.flatnonzero(((frame[:-1] | frame[1:]).mean(1) >= SPANNED) & (frame[:-1].mean(1) > 0.2))
         if len(spanned):
             sides[index].shift(spanned[0] * CELL - DEEPEST)
+            moved.add(id(sides[index]))
+    return moved
 
 
 def without_reveals(ring: list[Side], columns: np.ndarray) -> list[Side]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from pix2g_kg.structure.raster import clearance, label_boxes, nearest_label
+from pix2g_kg.structure.raster import clearance, label_boxes, morph, nearest_label
 from pix2g_kg.structure.topdown import CELL, band
 
 LARGEST_STALL = 8.0
@@ -31,7 +31,7 @@ def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
         if host:
             labels = labels.copy()
             both = mask | (labels[box] == host)
-            seam = cv2.morphologyEx(both.view(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)).view(bool)
+            seam = morph(both, cv2.MORPH_CLOSE, NEXT_DOOR)
             labels[box][mask | (seam & (labels[box] == 0) & ((columns[box] & FOOT) == 0))] = host
     return labels
 

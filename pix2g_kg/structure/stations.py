@@ -85,6 +85,21 @@ class Stations:
         long = (last - first + 1) * CELL >= shortest
         return [slice(a, b + 1) for a, b in zip(first[long].tolist(), last[long].tolist(), strict=True)]
 
+    def beside(self, stretches: Sequence[np.ndarray], distance: float) -> np.ndarray:
+        """bool: the stations that face one of the (2, 2) stretches from within `distance`."""
+        result = np.zeros(len(self.side), bool)
+        if not len(stretches):
+            return result
+        ends, sides = np.array(stretches), self.sides
+        near, side = shapely.STRtree(sides.lines).query(shapely.points(ends.mean(1)), "dwithin", distance)
+        at = np.sort(dot(ends[near] - sides.start[side, None], sides.along[side, None]))
+        parallel = at[:, 1] - at[:, 0] > 0.7 * np.hypot(*(ends[near, 1] - ends[near, 0]).T)
+        first, count = np.searchsorted(self.side, side)[:, None], np.bincount(self.side)[side, None]
+        spans = first + np.rint((at / sides.length[side, None]).clip(0, 1) * count).astype(int)
+        for low, high in spans[parallel].tolist():
+            result[low:high] = True
+        return result
+
     def ends(self, run: slice) -> np.ndarray:
         """(2, 2) where a stretch begins and ends."""
         return self.xy[[run.start, run.stop - 1]] + np.outer(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from pix2g_kg.structure.buildings import OUTER_WALL
 from pix2g_kg.structure.doorways import NARROWEST_DOOR, Gap
 from pix2g_kg.structure.faces import CellMeans
 from pix2g_kg.structure.interiors import BODY, UNDERFOOT
-from pix2g_kg.structure.raster import sample
+from pix2g_kg.structure.raster import morph, sample
 from pix2g_kg.structure.stations import Sides, dot
 from pix2g_kg.structure.topdown import CELL, TopDown
 
@@ -23,36 +24,37 @@ JAMB_SEARCH = 0.35
 """Metres beyond a proposal's ends."""
 
 
-def seat(gap: Gap, sides: Sides, tree: shapely.STRtree) -> None:
-    """Finds the rooms on either hand, and puts the gap midway between their faces and in line with them."""
-    near = tree.query(shapely.points(gap.centre), "dwithin", DEEPEST)
-    facing = sides.out[near] @ gap.across
-    ahead = dot(gap.centre - sides.start[near], sides.out[near])
-    at = dot(gap.centre - sides.start[near], sides.along[near])
-    shared = np.minimum(at + gap.width / 2, sides.length[near]) - np.maximum(at - gap.width / 2, 0)
-    merit = np.where((ahead > -0.2) & (shared > 0), shared / gap.width * np.abs(facing) - np.abs(ahead), -np.inf)
-    faces = []
-    for hand in (facing > 0.6, facing < -0.6):
-        if (merit[hand] > -np.inf).any():
-            faces.append(np.flatnonzero(hand)[merit[hand].argmax()])
-    gap.rooms = tuple(sides.room[near[faces]].tolist())
-    if len(set(gap.rooms)) < len(gap.rooms):
-        gap.rooms = ()
-    if not gap.rooms:
+def seat(gaps: Sequence[Gap], sides: Sides) -> None:
+    """Finds the rooms on either hand, and puts each gap midway between their faces and in line with them."""
+    if not gaps:
         return
-    best = max(faces, key=lambda face: sides.length[near[face]])
-    if abs(facing[best]) > math.cos(math.radians(25)):
-        gap.along = sides.along[near[best]]
-    middle = ahead[faces] - (OUTER_WALL / 2 if len(faces) == 1 else 0)
-    gap.centre = gap.centre - middle @ sides.out[near[faces]] / len(faces)
+    centres, across = np.array([gap.centre for gap in gaps]), np.array([gap.across for gap in gaps])
+    near, side = shapely.STRtree(sides.lines).query(shapely.points(centres), "dwithin", DEEPEST)
+    facing, width = dot(sides.out[side], across[near]), np.array([gap.width for gap in gaps])[near]
+    ahead, at = (dot(centres[near] - sides.start[side], axis[side]) for axis in (sides.out, sides.along))
+    shared = np.minimum(at + width / 2, sides.length[side]) - np.maximum(at - width / 2, 0)
+    fits = np.flatnonzero((ahead > -0.2) & (shared > 0) & (np.abs(facing) > 0.6))
+    best_last = fits[np.argsort((shared / width * np.abs(facing) - np.abs(ahead))[fits], kind="stable")]
+    hands = np.full((len(gaps), 2), -1)
+    hands[near[best_last], (facing[best_last] < 0).astype(int)] = best_last
+    for gap, both in zip(gaps, hands.tolist(), strict=True):
+        faces = [face for face in both if face >= 0]
+        rooms = tuple(sides.room[side[faces]].tolist())
+        gap.rooms = rooms if len(set(rooms)) == len(rooms) else ()
+        if gap.rooms:
+            longest = max(faces, key=lambda face: sides.length[side[face]])
+            if abs(facing[longest]) > math.cos(math.radians(25)):
+                gap.along = sides.along[side[longest]]
+            middle = ahead[faces] - (OUTER_WALL / 2 if len(faces) == 1 else 0)
+            gap.centre = gap.centre - middle @ sides.out[side[faces]] / len(faces)
 
 
 class Thresholds:
     def __init__(self, view: TopDown, doorways: np.ndarray, means: CellMeans) -> None:
         self._view, self._means = view, means
         self._blocked = view.occupied | (np.bitwise_count(view.columns & BODY) >= 3)
-        floor = cv2.dilate(((view.columns & UNDERFOOT) != 0).view(np.uint8), np.ones((7, 7), np.uint8))
-        self._passable = view.free | doorways | floor.view(bool)
+        floor = morph((view.columns & UNDERFOOT) != 0, cv2.MORPH_DILATE, 0.35)
+        self._passable = view.free | doorways | floor
 
     def measure(self, gap: Gap) -> int | None:
         """Moves the gap's ends onto its jambs and looks for a lintel. Returns the jambs seen; None if it is shut."""
@@ -73,7 +75,7 @@ class Thresholds:
         first, last = low[clear][0], high[clear][-1]
         jambs = int(jamb[at < first].any()) + int(jamb[at > last].any())
         within = (at > first + 2 * CELL) & (at < last - 2 * CELL)
-        if len(self._means.count) > 1:
+        if self._means:
             gap.head = lintel(np.bitwise_or.reduce(sample(self._view.columns, x[:, within], y[:, within])))
         else:
             gap.seen_free = True

@@ -1,0 +1,56 @@
+"""From numbered cells to footprints that lie on the wall faces and do not overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from shapely import Polygon
+
+from pix2g_kg.structure.corners import largest_part, polygon, tidied
+from pix2g_kg.structure.faces import CellMeans, place_faces
+from pix2g_kg.structure.outline import trace
+from pix2g_kg.structure.raster import corner_of, label_boxes
+from pix2g_kg.structure.reveals import pull_in_to_lintels, without_reveals
+
+SMALLEST_ROOM = 1.2
+"""Square metres: a toilet. Anything smaller is a cupboard."""
+GRAIN = 0.001
+"""Metres to which coordinates are rounded."""
+
+
+def find_footprints(labels: np.ndarray, means: CellMeans, columns: np.ndarray) -> tuple[np.ndarray, list[Polygon]]:
+    """The rooms numbered from 1, and their outlines in metres from the window's corner."""
+    boxes = label_boxes(labels)
+    traced = trace([(labels[box] == number, corner_of(box)) for number, box in boxes.items()])
+    if means and any(ring for rings in traced for ring in rings):
+        traced = [[without_reveals(ring, columns) for ring in rings] for rings in traced]
+        moved = pull_in_to_lintels([side for rings in traced for ring in rings for side in ring], columns)
+        traced = [
+            [
+                without_reveals(tidied(ring), columns) if any(id(side) in moved for side in ring) else ring
+                for ring in rings
+            ]
+            for rings in traced
+        ]
+        place_faces([side for rings in traced for ring in rings for side in ring], means)
+    shapes = {
+        n: shape for n, rings in zip(boxes, traced, strict=True) if (shape := polygon(rings)).area >= SMALLEST_ROOM
+    }
+    numbers = np.zeros(max(boxes, default=0) + 1, np.int32)
+    numbers[list(shapes)] = np.arange(len(shapes)) + 1
+    return numbers.take(labels), list(shapes.values())
+
+
+def set_down(footprints: Sequence[Polygon], origin: np.ndarray) -> list[Polygon]:
+    """In the graph's frame, rounded. Where straightening made two rooms overlap, the larger gives way."""
+    shapes = [
+        largest_part(s) for s in shapely.set_precision(shapely.transform(footprints, lambda xy: xy + origin), GRAIN)
+    ]
+    for first, second in shapely.STRtree(shapes).query(shapes, "intersects").T.tolist():
+        if first < second and not shapes[first].touches(shapes[second]):
+            small, large = sorted((first, second), key=lambda index: shapes[index].area)
+            rest = largest_part(shapes[large].difference(shapes[small].buffer(2 * GRAIN, join_style="mitre")))
+            shapes[large] = shapes[large] if rest.is_empty else rest
+    return list(shapely.set_precision(shapes, 0))
