@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import tempfile
 import zipfile
 import zlib
@@ -18,6 +19,7 @@ from ifcopenshell.util import geolocation, unit
 from ifcopenshell.util.element import get_parts, get_pset
 
 from pix2g_kg.exporters.ifc.model import IDENTITY, OBSERVATION
+from pix2g_kg.exporters.ifc.step import code_points
 from pix2g_kg.exporters.ifc.writer import LOCAL_CRS
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.transforms import moved, planar_pose
@@ -128,17 +130,18 @@ def _with_parts(elements: Iterable[Entity]) -> list[Entity]:
 
 def _parse(path: Path) -> ifcopenshell.file:
     try:
-        data = _unzipped(path).removeprefix(b"\xef\xbb\xbf").strip()
+        data = _unzipped(path).decode("utf-8-sig", "replace").strip()
     except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise InputError(
             f"Cannot read {path}: {getattr(error, 'strerror', None) or error}. Check the name and the file."
         ) from error
-    if b"ISO-10303-21" not in data[:4096]:
+    if "ISO-10303-21" not in data[:4096]:
         raise InputError(f"{path} is not an IFC file in the usual STEP text. {_REMEDY}")
-    if b"END-ISO-10303-21" not in data[-65536:]:
+    if "END-ISO-10303-21" not in data[-65536:]:
         raise InputError(f"{path} is cut off. Copy it again, or export the model again.")
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "model.ifc").write_bytes(data)
+        # Some programs write accents unescaped, and the parser would drop them.
+        Path(scratch, "model.ifc").write_bytes(re.sub(r"[^\0-\x7f]+", code_points, data).encode())
         try:
             return ifcopenshell.open(Path(scratch, "model.ifc"))
         except (ifcopenshell.Error, OSError) as error:

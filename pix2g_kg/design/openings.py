@@ -83,8 +83,7 @@ def _add(sketch: Sketch, element: Entity, body: Body, kind: str, holes: list[Ent
         node = sketch.add("Window", element, level.uid, level, **props)
     else:
         node = sketch.add("Door", element, level.uid, level, height_measured=True, **props)
-        rooms = sketch.bounded_rooms(element) if sketch.is_ours else _rooms_through(sketch, level, node, wall)
-        sketch.draft.link(node.uid, "CONNECTS", list(rooms))
+        sketch.draft.link(node.uid, "CONNECTS", sketch.rooms_of(element, _rooms_through(sketch, level, node, wall)))
     if wall:
         sketch.draft.add_edge(wall.uid, "HOSTS", node.uid)
 

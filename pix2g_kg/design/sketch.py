@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import shapely
@@ -34,7 +35,7 @@ class Sketch:
         self.levels: list[Level] = []
         self.rooms: dict[int, str] = {}
         """Uids by the number of their IfcSpace."""
-        self.is_ours = any(own_properties(site) for site in file.all("IfcSite"))
+        self.is_ours = any(map(own_properties, file.all("IfcSite"))) and bool(file.all("IfcRelSpaceBoundary"))
         """The file is an export of pix2g, whose space boundaries say all there is about ways between rooms."""
 
     def add(self, label: str, element: Entity | None, parent: str | None, level: Level | None, /, **props: Any) -> Node:
@@ -58,6 +59,9 @@ class Sketch:
         nearest = min(buildings, key=lambda uid: buildings[uid].distance(shape), default=None)
         return [level for level in self.levels if (nearest, "CONTAINS", level.uid) in self.graph.edges]
 
-    def bounded_rooms(self, element: Entity) -> list[str]:
+    def rooms_of(self, element: Entity, nearby: Iterable[str]) -> list[str]:
+        """Our own space boundaries are exact. Other programs' often list too many spaces or none, so `nearby` counts."""
+        if not (self.is_ours and own_properties(element)):
+            return list(nearby)
         spaces = (tie.RelatingSpace.id() for tie in element.ProvidesBoundaries)
         return [self.rooms[space] for space in spaces if space in self.rooms]

@@ -49,9 +49,7 @@ def add_stairs(sketch: Sketch) -> None:
         kind = "elevator" if is_lift(element) else "stair"
         stair = sketch.add("Stair", element, lower.uid, None, type=kind, x=x, y=y, z=z, width=width, **shape)
         ends = [_room_at(sketch, level, Point(end[:2])) for level, end in ((lower, path[0]), (upper, path[-1]))]
-        sketch.draft.link(
-            stair.uid, "CONNECTS", sketch.bounded_rooms(element) if sketch.is_ours else filter(None, ends)
-        )
+        sketch.draft.link(stair.uid, "CONNECTS", sketch.rooms_of(element, filter(None, ends)))
 
 
 def _walking_line(body: Body, outline: shapely.Polygon, lower: Level, upper: Level) -> tuple[np.ndarray, float]:

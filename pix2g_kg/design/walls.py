@@ -77,4 +77,4 @@ def _add(sketch: Sketch, element: Entity, body: Body, level: Level, axis: LineSt
     place = {"x": axis.centroid.x, "y": axis.centroid.y, "z": level.elevation, "axis": wkt(axis)}
     sizes = {"height": top - level.elevation, "thickness": thickness, "thickness_measured": True}
     wall = sketch.add("Wall", element, level.uid, level, type=kind, **place, **sizes)
-    sketch.draft.link(wall.uid, "BOUNDS", sketch.bounded_rooms(element) if sketch.is_ours else sides[0] + sides[1])
+    sketch.draft.link(wall.uid, "BOUNDS", sketch.rooms_of(element, sides[0] + sides[1]))

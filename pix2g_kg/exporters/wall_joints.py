@@ -10,14 +10,16 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
-from pix2g_kg.exporters.shapes import axis
-from pix2g_kg.schema.graph import Node
+from pix2g_kg.exporters.shapes import axis, host, opening_outline, seat
+from pix2g_kg.schema.graph import Graph, Node
 
 SLACK = 0.05
 """Metres by which measured walls may miss each other and still be joined."""
 PARALLEL = 0.17
 """Sine of 10 degrees. Faces that meet at less would cross far from the joint."""
-LONGEST_REACH = 3.0
+LEAST_OVERLAP = 0.002
+"""Square metres that an opening must share with another wall than its host to cut that one too."""
+LONGEST_REACH = 1.5
 """In wall thicknesses: how far a cut may move a corner before a square end looks better."""
 
 
@@ -51,6 +53,9 @@ class JoinedWall:
     def tip(self, end: int) -> np.ndarray:
         return self.start + self.along * self.length * end
 
+    def station(self, opening: Node) -> float:
+        return float((opening.position[:2] - self.start) @ self.along)
+
     def profile(self) -> np.ndarray:
         """(4, 2) anticlockwise corners, along and to the left of the axis."""
         (right_0, left_0), (right_1, left_1) = self.stations
@@ -79,6 +84,24 @@ def join_walls(nodes: Sequence[Node]) -> list[JoinedWall]:
     for tip, others in near.items():
         _join(walls[tip // 2], tip % 2, others)
     return walls
+
+
+def cut_walls(graph: Graph, openings: Sequence[Node], walls: Sequence[JoinedWall]) -> list[list[JoinedWall]]:
+    """For each door or window, its host and then any other wall along it that would block it."""
+    by_uid = {wall.node.uid: wall for wall in walls}
+    index = shapely.STRtree([wall.outline() for wall in walls])
+    cuts = []
+    for opening in openings:
+        own, outline, (_, yaw, _) = host(graph, opening), opening_outline(graph, opening), seat(graph, opening)
+        others = [
+            walls[near]
+            for near in sorted(index.query(outline))
+            if walls[near].node is not own
+            and abs(walls[near].left @ [np.cos(yaw), np.sin(yaw)]) < 2 * PARALLEL
+            and index.geometries[near].intersection(outline).area > LEAST_OVERLAP
+        ]
+        cuts.append([by_uid[own.uid], *others] if own and own.uid in by_uid else others)
+    return cuts
 
 
 def _join(wall: JoinedWall, end: int, others: list[JoinedWall]) -> None:

@@ -111,6 +111,12 @@ def test_a_damaged_file_gets_a_message_that_names_the_cause(tmp_path, damage, ca
         read_design(path, "s1")
 
 
+def test_a_file_saved_with_plain_accents_a_byte_order_mark_and_windows_line_ends_reads_the_same(tmp_path):
+    (path,) = export(office(1, 1), tmp_path / "design.ifc")
+    path.write_bytes(path.read_text().replace("'Room 2'", "'Küche'").replace("\n", "\r\n").encode("utf-8-sig"))
+    assert [room["name"] for room in read_design(path, "s1").labelled("Room")] == ["Room 1", "Küche"]
+
+
 def test_a_missing_roomless_or_huge_model_gets_a_message(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No such file"):
         read_design(tmp_path / "absent.ifc", "s1")

@@ -58,7 +58,7 @@ class MappedSite:
             )
 
     def compare(self, design: Graph, hint: str | None = None) -> Comparison:
-        """`hint` reads 'MAPPED ROOM=DESIGN ROOM', each by name, number or uid; 'X,Y' or 'X,Y,Z' may stand for the first."""
+        """`hint` reads 'MAPPED ROOM=DESIGN ROOM', each by name, number or uid, or 'X,Y[,Z]=DESIGN ROOM'."""
         levels = shapes.levels(design)
         fits = register(
             self._surfaces, [Faces(design, level) for level in levels], self._hint(hint, levels) if hint else None

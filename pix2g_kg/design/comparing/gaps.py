@@ -35,10 +35,11 @@ def check_gaps(strip: Strip, shift: float, wall: Node | None, openings: Sequence
         parts = shapely.get_parts(_line(max(gap.start, 0), min(gap.end, strip.length)).difference(covered))
         rest += [(gap, *part.bounds[::2]) for part in parts if part.length > NARROWEST]
     absent = sum(end - start for gap, start, end in rest if gap.open_floor)
-    if wall and absent > 0.7 * (strip.length - sum(end - start + SEARCH for start, end in spans)) and absent:
-        if not any(gap.reveals == 2 and gap.width < min(WIDEST_DOOR, strip.length - STATION) for gap, _, _ in rest):
-            yield Finding("missing", "wall", strip.outline(0, strip.length), strip.length, wall)
-            return
+    solid = strip.length - sum(end - start + SEARCH for start, end in spans)
+    has_jambs = any(gap.reveals == 2 and gap.width < min(WIDEST_DOOR, strip.length - STATION) for gap, _, _ in rest)
+    if wall and absent > max(0.7 * solid, 0) and not has_jambs:
+        yield Finding("missing", "wall", strip.outline(0, strip.length), strip.length, wall)
+        return
     for gap, start, end in rest:
         framed = gap.start > -SEARCH and gap.end < strip.length + SEARCH and end - start < WIDEST_DOOR
         if framed and (gap.open_floor or (wall and gap.reveals == 2)):

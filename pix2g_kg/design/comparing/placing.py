@@ -12,8 +12,8 @@ from pix2g_kg.design.comparing.strips import NOISE, SEARCH, STATION, TOLERANCE, 
 STEP = 0.02
 SHIFTS = np.arange(-22, 23) * STEP
 """Metres to the left, up to `SEARCH`."""
-LEAST_SEEN = 0.25
-"""Metres of full-height face that show where a wall stands."""
+LEAST_SEEN, PLENTY_SEEN = 0.25, 1.5
+"""Metres of full-height face that show where a short wall stands, and a long one."""
 OUTER_FACE = 0.5
 """Worth of a face with no room before it, which a robot indoors seldom sees."""
 CLASH = 0.5
@@ -86,7 +86,7 @@ def _best_shift(
         shown.append((seen * ~hidden) @ lengths)
         expected.append(worth @ lengths)
     faces, scores = np.array(shown), np.convolve(np.pad(scores + evidence, 1, "edge"), [0.25, 0.5, 0.25], "valid")
-    enough = evidence > np.maximum(LEAST_SEEN, 0.15 * np.max(expected, axis=0))
+    enough = evidence > np.clip(0.15 * np.max(expected, axis=0), LEAST_SEEN, PLENTY_SEEN)
     here = int(np.where(near, scores, -np.inf).argmax())
     away = np.where(enough & (np.abs(SHIFTS) > TOLERANCE + STEP / 2), scores, -np.inf)
     there = int(away.argmax())

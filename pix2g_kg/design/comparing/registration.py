@@ -77,7 +77,7 @@ def _turns(mapped: Sequence[Surfaces], faces: Sequence[Faces]) -> list[float]:
 
 
 def _sharpened(turn: float, mapped: Sequence[Surfaces], faces: Sequence[Faces]) -> float:
-    """Directions of single posts lean towards the map's grid, so whole walls are lined up with the design's main one."""
+    """Directions of single posts lean towards the map's grid, so whole walls are lined up instead."""
     angles = np.concatenate([level.angles for level in faces]) % math.pi
     main = float(np.median(angles[np.rint(angles * 90) == np.bincount(np.rint(angles * 90).astype(int)).argmax()]))
     posts = max((level.posts for level in mapped), key=len)

@@ -88,7 +88,7 @@ class Strip:
         )
 
     def gaps(self, shift: float) -> Iterator[Gap]:
-        """Stretches with no post in the wall. One that runs past an end has no jamb there, and stops `SEARCH` beyond."""
+        """Stretches with no post in the wall. One that runs past an end stops `SEARCH` beyond it."""
         inside = np.abs(self.offsets - shift) < self.half + NOISE
         stations = self.stations[inside & (self.stations > -SEARCH) & (self.stations < self.length + SEARCH)]
         edges = np.concatenate([[-SEARCH], np.sort(stations), [self.length + SEARCH]])

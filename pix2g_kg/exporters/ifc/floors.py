@@ -18,7 +18,7 @@ from pix2g_kg.exporters.wall_joints import JoinedWall
 from pix2g_kg.schema.graph import Node
 
 ASSUMED_SLAB = 0.2
-"""Metres, where no ceiling was seen underneath."""
+"""Metres, where there is no storey underneath."""
 THINNEST, THICKEST = 0.05, 2.0
 """Metres from a ceiling to the floor above that can be one floor's build-up, a suspended ceiling included."""
 CRACK = 0.4
@@ -44,25 +44,28 @@ def add_slab(model: Model, storey: Node, floor: Place, walls: Sequence[JoinedWal
     parts = profiles(filled.difference(shapes.shifted(shapely.union_all(wells), floor.origin)))
     if not parts:
         return
-    gap = _gap_to_ceiling(model, storey, below)
-    thickness = gap or ASSUMED_SLAB
+    thickness, measured = _thickness(model, storey, below)
     placement = model.solids.placement(floor.placement, z=-thickness)
     shape = model.solids.shape([model.solids.prism(part, 0, thickness, "slab") for part in parts])
     slab = model.rooted("IfcSlab", key, f"Floor of {storey['name']}", UNSET, placement, shape, UNSET, ".FLOOR.")
     model.contain(floor, slab)
     model.give_layer(key, slab, "Slab", "Floor", thickness)
-    model.properties(key, slab, IDENTITY, {"Type": label("floor"), "ThicknessMeasured": boolean(gap is not None)})
+    model.properties(key, slab, IDENTITY, {"Type": label("floor"), "ThicknessMeasured": boolean(measured)})
     area, perimeter = sum(part.area for part in parts), sum(part.exterior.length for part in parts)
     model.quantities(key, slab, "Slab", Width=thickness, Perimeter=perimeter, NetArea=area, NetVolume=area * thickness)
 
 
-def _gap_to_ceiling(model: Model, storey: Node, below: Node | None) -> float | None:
+def _thickness(model: Model, storey: Node, below: Node | None) -> tuple[float, bool]:
+    """From the usual ceiling below to this floor, so that the storeys touch; and whether that ceiling was seen."""
     rooms = shapes.children(model.graph, below, "Room") if below else []
-    heights = [room["height"] for room in rooms if room.props.get("height_measured")]
-    if not below or not heights:
-        return None
-    gap = round(storey["elevation"] - below["elevation"] - float(np.median(heights)), 2)
-    return gap if THINNEST <= gap <= THICKEST else None
+    seen = [room for room in rooms if room.props.get("height_measured")]
+    if below and rooms:
+        gap = round(
+            storey["elevation"] - below["elevation"] - float(np.median([r["height"] for r in seen or rooms])), 2
+        )
+        if THINNEST <= gap <= THICKEST:
+            return gap, bool(seen)
+    return ASSUMED_SLAB, False
 
 
 def add_stair(model: Model, stair: Node, floor: Place) -> None:

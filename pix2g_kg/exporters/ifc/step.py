@@ -16,10 +16,10 @@ _NOT_PLAIN = re.compile(r"[^ -~]+")
 
 def text(value: str) -> str:
     escaped = value[:LONGEST_LABEL].replace("\\", "\\\\").replace("'", "''")
-    return f"'{_NOT_PLAIN.sub(_code_points, escaped)}'"
+    return f"'{_NOT_PLAIN.sub(code_points, escaped)}'"
 
 
-def _code_points(run: re.Match[str]) -> str:
+def code_points(run: re.Match[str]) -> str:
     mark, digits = ("X4", 8) if max(run[0]) > "\uffff" else ("X2", 4)
     return f"\\{mark}\\{''.join(f'{ord(character):0{digits}X}' for character in run[0])}\\X0\\"
 

@@ -16,13 +16,11 @@ from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.ifc.fillings import add_filling
 from pix2g_kg.exporters.ifc.model import Model, Place, boolean
 from pix2g_kg.exporters.ifc.step import UNSET
-from pix2g_kg.exporters.wall_joints import PARALLEL, JoinedWall
+from pix2g_kg.exporters.wall_joints import JoinedWall, cut_walls
 from pix2g_kg.schema.graph import Node
 
 OVERSHOOT = 0.01
 """Metres by which an opening outreaches each face, so that every reader cuts right through."""
-LEAST_OVERLAP = 0.002
-"""Square metres that an opening must share with another wall than its host to cut that one too."""
 LINTEL = 0.05
 """Metres left at the top of a wall that its openings would otherwise remove entirely."""
 _ENDS = {0: ".ATSTART.", 1: ".ATEND.", None: ".ATPATH."}
@@ -72,21 +70,9 @@ def _sill(opening: Node, foot: float) -> float:
 
 def _holes(model: Model, openings: list[Node], walls: Sequence[JoinedWall]) -> dict[str, list[Hole]]:
     holes: dict[str, list[Hole]] = defaultdict(list)
-    by_uid = {wall.node.uid: wall for wall in walls}
-    index = shapely.STRtree([wall.outline() for wall in walls])
-    for opening in openings:
-        host = shapes.host(model.graph, opening)
-        outline, (centre, yaw, _) = shapes.opening_outline(model.graph, opening), shapes.seat(model.graph, opening)
-        cut = [by_uid[host.uid]] if host and host.uid in by_uid else []
-        cut += [
-            walls[near]
-            for near in sorted(index.query(outline))
-            if walls[near].node is not host
-            and abs(walls[near].left @ [math.cos(yaw), math.sin(yaw)]) < 2 * PARALLEL
-            and index.geometries[near].intersection(outline).area > LEAST_OVERLAP
-        ]
+    for opening, cut in zip(openings, cut_walls(model.graph, openings, walls), strict=True):
         for wall in cut:
-            start = float((centre - wall.start) @ wall.along) - opening["width"] / 2
+            start = wall.station(opening) - opening["width"] / 2
             hole = Hole(opening, wall is cut[0], start, _sill(opening, wall.node["z"]), opening["height"])
             holes[wall.node.uid].append(hole)
     return holes

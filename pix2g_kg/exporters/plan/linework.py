@@ -10,19 +10,25 @@ import shapely
 from shapely import LineString
 
 from pix2g_kg.exporters import shapes
-from pix2g_kg.exporters.wall_joints import join_walls
+from pix2g_kg.exporters.wall_joints import JoinedWall, cut_walls, join_walls
 from pix2g_kg.schema.graph import Graph, Node
 
 GRID = 0.001
 """Metres. Snapping closes the hairline cracks between mitred walls."""
-OVERSHOOT = 0.02
+OVERSHOOT = 0.003
 """Metres by which an opening outreaches its wall, so that no sliver of wall stays."""
 
 
 def linework(graph: Graph, level: dict[str, list[Node]]) -> dict[str, list[shapely.Geometry]]:
     """Layers from the bottom up. Rooms are not among them, since each format styles and labels them itself."""
-    holes = shapely.union_all([shapes.opening_outline(graph, n, OVERSHOOT) for n in level["Door"] + level["Window"]])
-    walls = join_walls(level["Wall"])
+    walls, openings = join_walls(level["Wall"]), level["Door"] + level["Window"]
+    gaps = {
+        opening.uid: shapely.union_all(
+            [_gap(wall, opening) for wall in cut] or [shapes.opening_outline(graph, opening)]
+        )
+        for opening, cut in zip(openings, cut_walls(graph, openings, walls), strict=True)
+    }
+    holes = shapely.union_all(shapely.buffer(list(gaps.values()), OVERSHOOT, join_style="mitre"))
 
     def solid(measured: bool) -> list[shapely.Geometry]:
         outlines = [wall.outline() for wall in walls if wall.node["thickness_measured"] == measured]
@@ -30,7 +36,7 @@ def linework(graph: Graph, level: dict[str, list[Node]]) -> dict[str, list[shape
         return shapes.polygons(merged.difference(holes))
 
     def leaves(doors: list[Node]) -> list[shapely.Geometry]:
-        return [shapes.opening_outline(graph, door) for door in doors]
+        return [gaps[door.uid] for door in doors]
 
     lowest_first = sorted(level["Object"], key=lambda thing: thing["z"] + thing["size_z"] / 2)
     return {
@@ -44,6 +50,11 @@ def linework(graph: Graph, level: dict[str, list[Node]]) -> dict[str, list[shape
         "windows": leaves(level["Window"]),
         "glass": [_midline(graph, window) for window in level["Window"]],
     }
+
+
+def _gap(wall: JoinedWall, opening: Node) -> shapely.Polygon:
+    x, y = wall.start + wall.along * wall.station(opening)
+    return shapes.rectangle((x, y), math.atan2(wall.along[1], wall.along[0]), opening["width"], 2 * wall.half)
 
 
 def _midline(graph: Graph, window: Node) -> LineString:

@@ -1,4 +1,4 @@
-"""A drawing as PNG. OpenCV 5 carries its own Unicode fonts, so none need be installed."""
+"""A drawing as PNG. OpenCV 5 carries its own font, so none need be installed."""
 
 from __future__ import annotations
 
