@@ -15,14 +15,15 @@ from pix2g_kg.structure.doorways import Gap, propose
 from pix2g_kg.structure.enclosure import Enclosure, enclose
 from pix2g_kg.structure.faces import CellMeans
 from pix2g_kg.structure.footprints import find_footprints, set_down
-from pix2g_kg.structure.leaks import split_at_walls, without_spur_walls, without_terraces
 from pix2g_kg.structure.open_plan import open_plan
 from pix2g_kg.structure.openings import WIDEST_DOOR, find_gaps
 from pix2g_kg.structure.plan import Opening, Plan, Point2, RoomShape
 from pix2g_kg.structure.raster import corner_of, label_boxes
+from pix2g_kg.structure.seen_walls import with_seen_walls
 from pix2g_kg.structure.stalls import without_stalls
 from pix2g_kg.structure.stations import Sides, Stations
 from pix2g_kg.structure.storeys import Floor
+from pix2g_kg.structure.terraces import without_terraces
 from pix2g_kg.structure.thresholds import DEEPEST, Thresholds
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
@@ -39,10 +40,9 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
     means, labels = CellMeans(local, view.columns.shape), segmentation.rooms * ~segmentation.doorways
     proposals = list(propose(labels, segmentation.doorways))
     if means:
-        labels = split_at_walls(labels, segmentation.doorways, view.columns)
         labels, proposals = open_plan(labels, proposals, view.columns)
         labels = without_terraces(without_stalls(labels, view.columns), view.columns)
-        labels = without_spur_walls(labels, view.columns)
+        labels = with_seen_walls(labels, segmentation.doorways, view.columns)
     labels, footprints = find_footprints(labels, means, view.columns)
     if not footprints:
         return Plan((), ())
