@@ -7,11 +7,12 @@ from collections import deque
 import numpy as np
 
 from pix2g_kg.structure.learned_input import FREE, OCCUPIED
-from training.samples import CLOUD, DRAWING, KINDS, LASER, ROOM, Sampler
+from training.building import CLOUD, DRAWING, KINDS, LASER
+from training.samples import DOORWAY, Sampler
 
 BATCH = (DRAWING, DRAWING, LASER, LASER, LASER, CLOUD, CLOUD, CLOUD)
 """Every batch has the same mix, which keeps BatchNorm's statistics steady."""
-FIRST_POOL, POOL = 80, 700
+FIRST_POOL, POOL = 100, 700
 """Buildings of each kind."""
 STEPS_PER_BUILDING = 5
 
@@ -33,16 +34,16 @@ class Crops:
         return np.stack(codes), np.stack(targets)
 
     def crop(self, kind: int, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        pool, room_share = self.pools[kind], 0.0
-        # Crops that are mostly empty teach little, so they are mostly passed over.
-        while room_share <= rng.uniform(0.01, 0.45):
+        pool, doorways = self.pools[kind], -1.0
+        # Crops with few doorways teach little, so they are mostly passed over.
+        while doorways < 0 or rng.random() > 0.1 + doorways / 0.012:
             whole_code, whole_target = pool[rng.integers(len(pool))]
             row, col = (rng.integers(max(extent - size, 0) + 1) for extent in whole_code.shape)
             window = np.s_[row : row + size, col : col + size]
-            room_share = np.count_nonzero(whole_target[window] & ROOM) / size**2
+            doorways = np.count_nonzero(whole_target[window] & DOORWAY) / size**2
         padding = [(0, size - extent) for extent in whole_code[window].shape]
         code, target = np.pad(whole_code[window], padding), np.pad(whole_target[window], padding)
-        if rng.random() < 0.2:
+        if rng.random() < 0.12:
             salt_and_pepper(code, kind, rng)
         turns, flip = rng.integers(4), rng.choice([-1, 1])
         return np.rot90(code[::flip], turns), np.rot90(target[::flip], turns)

@@ -7,7 +7,7 @@ from collections import defaultdict
 import numpy as np
 
 from pix2g_kg.structure.topdown import CELL
-from training.building import Building
+from training.building import CLOUD, LASER, Building
 from training.layouts import rotation
 from training.partition import Stretch
 from training.solids import FULL, span, stamp
@@ -19,7 +19,8 @@ class Furnisher:
     def __init__(self, building: Building, density: float) -> None:
         self.building, self.rng, self.density = building, building.rng, density
         self.leg = self.rng.uniform(0.05, 0.2 if building.drawn else 0.09)
-        self.pilasters = self.rng.choice([0, 0.15, 0.6])
+        self.pilasters = self.rng.choice([0, 0.2, 0.7])
+        self.mess = self.rng.choice([0, 0.5, 1.5])
         self.room = 0
 
     def furnish(self) -> None:
@@ -40,6 +41,8 @@ class Furnisher:
             width = 2 * clear.max()
             corridor = self.room in building.halls and np.quantile(clear, 0.9) < 1.7
             density = self.density * rng.uniform(0.4, 1.4) * (0.2 if corridor else 1)
+            if corridor:
+                width = 2 * np.quantile(clear, 0.93)
             for stretch in walls[self.room]:
                 self.build_in(stretch, width, corridor)
                 self.line_wall(stretch, density, width)
@@ -50,6 +53,10 @@ class Furnisher:
                 self.stand(spot, along if rng.random() < 0.75 else self.any_way(), width)
             if walls[self.room] and width > 2 and not building.drawn and rng.random() < 0.1:
                 self.stair(walls[self.room][rng.integers(len(walls[self.room]))])
+            if building.kind == CLOUD and walls[self.room] and 2.2 < width < 5 and not corridor and rng.random() < 0.1:
+                self.stalls(max(walls[self.room], key=lambda stretch: stretch.length))
+            if building.kind == LASER:
+                self.litter(rng.choice(spots, rng.poisson(min(area, 80) * density * self.mess)))
             self.hang(spots, along, area)
 
     def any_way(self) -> np.ndarray:
@@ -95,17 +102,39 @@ class Furnisher:
     def build_in(self, wall: Stretch, width: float, corridor: bool) -> None:
         """Pilasters, shafts, and dividers that do not make a room of their own, as between garages or toilets."""
         rng, inset = self.rng, self.building.inset[self.room]
-        if rng.random() < self.pilasters * (0.3 if corridor else 0.5):
-            size = rng.uniform(0.25, 0.6 if corridor else min(1.6, max(width / 2.5, 0.3)))
+        if rng.random() < self.pilasters * 0.5:
+            size = rng.uniform(0.15, 0.6 if corridor else min(1.6, max(width / 2.5, 0.3)))
             depth = rng.uniform(0.08, 0.2) if corridor else rng.uniform(0.1, max(min(0.9, width / 4), 0.15))
-            pitch = rng.uniform(2.5, 7)
-            for offset in np.arange(rng.choice([size / 2, rng.uniform(0, pitch)]), wall.length, pitch):
+            pitch, facing = rng.uniform(2.5, 7), rng.random() < 0.5
+            for offset in np.arange(
+                rng.choice([0 if corridor else size / 2, rng.uniform(0, pitch)]), wall.length, pitch
+            ):
                 self.masonry(wall.at(offset, inset), wall.along, size, 2 * depth)
-        if not corridor and width > 2 and wall.length > 2.5 and rng.random() < 0.06:
-            depth, pitch = min(rng.uniform(0.25, 0.5) * width, 5), rng.choice([1.0, 1.3, 2.7, 99])
+                if corridor and facing:
+                    self.masonry(wall.at(offset, width - inset), wall.along, size, 2 * depth)
+        if not corridor and width > 2 and wall.length > 2.5 and rng.random() < (0.05 if width < 3.5 else 0.02):
+            depth, pitch = (
+                min(rng.uniform(0.25, 0.65) * width, 5),
+                rng.choice([1.0, 1.3, 2.7, 99] if width > 3.5 else [0.9, 1.1, 1.3]),
+            )
             thickness = rng.uniform(0.07, 0.22)
             for offset in np.arange(rng.uniform(1, max(wall.length / 2, 1.1)), wall.length - 0.8, pitch):
                 self.masonry(wall.at(offset, depth / 2), wall.along, thickness, depth)
+
+    def stalls(self, wall: Stretch) -> None:
+        """Toilet cubicles, which stop short of floor and ceiling."""
+        rng = self.rng
+        depth, pitch, low, high = rng.uniform((1.3, 0.9, 0, 1.7), (1.7, 1.5, 0.35, 2.1))
+        for offset in np.arange(pitch, min(wall.length - 0.5, 6), pitch):
+            self.box(wall.at(offset, depth / 2), wall.along, 0.06, depth, low, high)
+            front = pitch - rng.choice([0, 0.65, 0.65])
+            self.box(wall.at(offset - front / 2, depth), wall.along, front, 0.06, low, high)
+            self.box(wall.at(offset - pitch / 2, 0.45), wall.along, 0.4, 0.65, 0, 0.45, oval=True)
+
+    def litter(self, spots: np.ndarray) -> None:
+        """Bags, cables, chair bases and passers-by, as a laser near the floor sees them."""
+        for spot, length, depth in zip(spots, *self.rng.uniform(0.05, 0.35, (2, len(spots))), strict=True):
+            self.box(spot, self.any_way(), length, depth / 2, 0, 0.9)
 
     def line_wall(self, wall: Stretch, density: float, width: float) -> None:
         rng, offset = self.rng, 0.0
@@ -116,7 +145,11 @@ class Furnisher:
             offset += length + rng.choice([0, rng.uniform(0, 0.8)])
             if rng.random() > density * (0.3 if self.building.drawn else 0.6):
                 continue
-            if luck < 0.25 or (self.building.drawn and luck < 0.7):
+            if self.building.kind == LASER and width > 3 and rng.random() < 0.12:
+                # A desk or shelf that stands out from the wall.
+                reach = rng.uniform(0.9, min(width * 0.45, 2.6))
+                self.box(at + wall.inward * (reach - depth) / 2, wall.inward, reach, rng.uniform(0.1, 0.8), 0, 1)
+            elif luck < 0.25 or (self.building.drawn and luck < 0.7):
                 self.table(at, wall.along, length, depth + 0.2, 0.5)
             elif luck < 0.55:
                 self.box(at, wall.along, length, depth, 0, rng.uniform(1.5, 2.3))
@@ -142,6 +175,8 @@ class Furnisher:
         elif luck < 0.9 and not (self.building.drawn and rng.random() < 0.7):
             length = min(rng.uniform(0.5, 2.0), width / 2)
             self.box(at, along, length, rng.uniform(0.3, 0.9), 0, rng.choice([0.5, 0.8, 1.1, 1.8, 2.1]))
+        elif luck > 0.93 and width > 3 and self.building.kind == LASER:
+            self.box(at, along, rng.uniform(1.2, width / 2), rng.uniform(0.06, 0.5), 0, 1)
         elif luck > 0.96 and not self.building.drawn:
             self.box(at, along, min(rng.uniform(0.8, 2.5), width / 2.5), 0.06, 0, rng.uniform(0.8, 1.8))
         elif not self.building.drawn:

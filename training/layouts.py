@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+import shapely
 
 OUTDOORS, CORRIDOR = 0, 1
 Box = tuple[float, float, float, float]
@@ -44,10 +45,12 @@ class Architect:
 
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng, self.layout = rng, Layout()
-        self.depth = rng.uniform(3.2, 7.5)
+        self.depth = rng.uniform(3.4, 7.5)
         self.corridor = rng.uniform(1.3, 3.0)
         self.open_plan = rng.choice([0.03, 0.12, 0.35])
-        self.fire_doors = rng.choice([0.0, 0.3, 0.7])
+        self.module = rng.uniform(2.3, 5) if rng.random() < 0.45 else None
+        """A structural grid lines up the walls on both sides of a corridor."""
+        self.fire_doors = rng.choice([0.0, 0.1, 0.5])
 
     def block(self, box: Box, turned: bool = False, level: int = 0) -> None:
         rng = self.rng
@@ -60,7 +63,7 @@ class Architect:
         if level and rng.random() < 0.06:
             return
         if level and rng.random() < self.open_plan * (1 if length < 22 else 0.4):
-            self.open_space(box, turned)
+            self.open_space(box, turned, cubicles=rng.random() < 0.4)
         elif depth < max(1.6 * self.depth, width + 5):
             self.row(box, turned)
         elif depth > 2 * (self.depth + width) + 3 and rng.random() < 0.3:
@@ -92,13 +95,12 @@ class Architect:
         self.layout.add(corners(core, turned), OUTDOORS)
         self.block(core, turned, level + 1)
 
-    def open_space(self, box: Box, turned: bool) -> None:
+    def open_space(self, box: Box, turned: bool, *, cubicles: bool) -> None:
         """A hall, often with islands of cubicles."""
         rng = self.rng
         left, bottom, right, top = box
-        cubicles = rng.random() < 0.4
         self.layout.add(corners(box, turned), CORRIDOR if cubicles and rng.random() < 0.5 else None, hall=cubicles)
-        size, aisle, count = rng.uniform(1.9, 3.0), rng.uniform(1.2, 2.2), rng.integers(2, 6)
+        size, aisle, count = rng.uniform(1.9, 3.0), rng.uniform(1.1, 2.6), rng.integers(2, 6)
         for y in np.arange(bottom + aisle, top - 2 * size - 1, 2 * size + aisle) if cubicles else ():
             for index, x in enumerate(np.arange(left + aisle, right - size - 1, size)):
                 for low in (y, y + size) if index % (count + 1) < count else ():
@@ -108,18 +110,19 @@ class Architect:
         rng = self.rng
         left, bottom, right, top = box
         pitch, regular, depth = rng.uniform(2.3, 5.5), rng.random() < 0.5, top - bottom
+        pitch, regular = self.module or pitch, regular or self.module is not None
         cuts = [left]
         while True:
-            step = pitch * (rng.choice([1, 1, 1, 1, 2, 3]) if regular else np.exp(rng.normal(0.05, 0.4)))
+            step = pitch * (rng.choice([1, 1, 1, 1, 1, 1, 2, 2, 3]) if regular else np.exp(rng.normal(0.05, 0.4)))
             if cuts[-1] + max(step, 1.4) > right - 1.8:
                 break
             cuts.append(cuts[-1] + max(step, 1.4))
         previous = None
         for start, end in pairwise([*cuts, right]):
             luck = rng.random()
-            number = CORRIDOR if luck < 0.06 else OUTDOORS if luck < 0.09 else None
+            number = CORRIDOR if luck < 0.04 else OUTDOORS if luck < 0.07 else None
             number = self.layout.add(corners((start, bottom, end, top), turned), number)
-            if depth > 3.6 and rng.random() < 0.25:
+            if depth > 3.6 and rng.random() < 0.17:
                 # A closet, an alcove of the corridor, or a leg of the room next door.
                 bite = rng.uniform(1.2, depth / 2)
                 low = bottom if rng.random() < 0.5 else top - bite
@@ -129,22 +132,50 @@ class Architect:
             previous = number
 
 
+def pavilions(architect: Architect) -> Layout:
+    """A hall of any shape, with wings that lead away from it to further halls."""
+    rng, layout = architect.rng, architect.layout
+    radius, half = rng.uniform(3, 7), min(architect.corridor, 2.8) / 2
+    wings = int(rng.integers(2, 5))
+    hub = [ellipse(np.zeros(2), radius, rng.choice([4, 4, 6, 8, 24]), rng.choice([0, np.pi / 4]))]
+    for quarter in rng.permutation(4)[:wings]:
+        turn = rotation(quarter * np.pi / 2 + rng.choice([0, 0, rng.uniform(-0.4, 0.4)]))
+        start, first = radius * rng.uniform(1, 1.1), len(layout.polygons)
+        end, side = start + rng.uniform(3, 14), rng.uniform(4.5, 11)
+        for low in (half, -half - architect.depth):
+            if end - start > 5 and rng.random() < 0.7:
+                architect.row((start + rng.choice([0, 1.5]), low, end, low + architect.depth), False)
+        layout.add(corners((start, -half, end, half)), hall=True)
+        low = -half - rng.choice([0, rng.random()]) * max(side - 2 * half, 0)
+        layout.add(corners((end, low, end + rng.uniform(4.5, 10), low + side)))
+        layout.polygons[first:] = [(number, polygon @ turn) for number, polygon in layout.polygons[first:]]
+        hub.append(np.array([[start, -half], [start, half]]) @ turn)
+    layout.add(shapely.get_coordinates(shapely.multipoints(np.vstack(hub)).convex_hull), hall=True)
+    return layout
+
+
 def invent(rng: np.random.Generator) -> Layout:
     architect = Architect(rng)
     layout, luck = architect.layout, rng.random()
     size = np.array([rng.uniform(18, 45), rng.uniform(12, 36)])
+    if 0.8 < luck < 0.97:
+        return pavilions(architect)
+    if 0.72 < luck < 0.8:
+        architect.open_space((0, 0, *size.clip(0, 24)), False, cubicles=True)
+        architect.row((0, -architect.depth, min(size[0], 24), 0), False)
+        return layout
     if luck < 0.3:
         size[1] = 2 * architect.depth + architect.corridor
-    if luck > 0.95:
+    if luck > 0.97:
         layout.add(corners((0, 0, *size)), CORRIDOR)
         architect.row((0, 0, rng.uniform(6, size[0]), architect.depth), False)
     else:
         architect.block((0, 0, *size))
-    if rng.random() < 0.12:
+    if rng.random() < 0.08:
         centre, angle = size * rng.uniform(0.3, 0.7, 2), rng.uniform(0.4, 1.2) * rng.choice([-1, 1])
         strip = corners((-14, 0, 14, architect.corridor))
         layout.add(centre + strip @ rotation(angle), CORRIDOR)
-    for _ in range(rng.choice([0, 1, 3], p=[0.75, 0.15, 0.1])):
+    for _ in range(rng.choice([0, 1, 3], p=[0.82, 0.12, 0.06])):
         shape = ellipse(size * rng.random(2), rng.uniform(2, 6), rng.choice([4, 5, 6, 8, 32, 32]), rng.uniform(0, 6))
         layout.add(shape, hall=rng.random() < 0.5)
     if rng.random() < 0.15:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -43,8 +44,11 @@ def borders(spaces: np.ndarray) -> np.ndarray:
     return cv2.morphologyEx(spaces.astype(np.uint16), cv2.MORPH_GRADIENT, cross) > 0
 
 
-def paint(layout: Layout, scale: float, rng: np.random.Generator) -> tuple[np.ndarray, set[int]]:
-    """Numbered spaces (0 outdoors) of a random piece of the layout, and which of them are halls."""
+def paint(layout: Layout, scale: float, merging: float, rng: np.random.Generator) -> tuple[np.ndarray, set[int]]:
+    """Numbered spaces (0 outdoors) of a random piece of the layout, and which of them are halls.
+
+    A share `merging` of the spaces lose their wall to a hall.
+    """
     every = np.vstack([polygon for _, polygon in layout.polygons])
     low, high = every.min(0), every.max(0)
     focus = layout.polygons[rng.integers(len(layout.polygons))][1].mean(0)
@@ -74,7 +78,7 @@ def paint(layout: Layout, scale: float, rng: np.random.Generator) -> tuple[np.nd
 
     spaces = np.zeros((height, width), np.uint16)
     for number, polygon in placed:
-        fill(spaces, polygon, number)
+        fill(spaces, polygon, max(layout.halls) if number and rng.random() < merging else number)
     if layout.outline is not None:
         spaces *= fill(np.zeros_like(spaces), place(layout.outline), 1)
     # Hand-drawn neighbours leave cracks between them.
@@ -107,7 +111,7 @@ def find_stretches(spaces: np.ndarray) -> list[Stretch]:
                 cols, rows = np.clip(np.rint(probes), 0, limit).astype(int).T
                 others = spaces[rows, cols]
                 cuts = [0, *np.flatnonzero(np.diff(others)) + 1, len(others)]
-                for first, last in zip(cuts, cuts[1:], strict=False):
+                for first, last in pairwise(cuts):
                     if (last - first) * CELL >= 0.7 and others[first] != room:
                         origin = (start + 0.5 + first * along - 0.5 * inward) * CELL
                         stretches.append(Stretch(room, others[first], origin, along, inward, (last - first) * CELL))

@@ -35,10 +35,11 @@ def read_offices(archive: Path) -> list[Layout]:
         spaces = {space.get("id"): space for space in root.iterfind(".//space[bounding_polygon]")}
         numbers = {name: number for number, name in enumerate(spaces, 2)}
         halls = {name for name, space in spaces.items() if space.findtext("labels/type") == "C"}
+        corridors = {name for name in halls if spaces[name].findtext("labels/label") == "CORRIDOR"}
         # Corridors that meet with no door between them are one space.
         for portal in root.iterfind(".//portal[type='IMPLICIT']"):
             ends = [end.text for end in portal.iterfind("target/id")]
-            if len(ends) == 2 and halls.issuperset(ends):
+            if len(ends) == 2 and corridors.issuperset(ends):
                 kept, dropped = (numbers[end] for end in ends)
                 numbers = {name: kept if number == dropped else number for name, number in numbers.items()}
         layout = Layout()

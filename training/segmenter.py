@@ -18,11 +18,12 @@ from training.samples import JUDGED, NEAR, NEAR_DOOR, Sampler
 from training.unet import PatchCritic, UNet
 
 WEIGHTS = Path(__file__).parents[1] / "pix2g_kg" / "structure" / "weights" / "rooms.onnx"
-STEPS = 50_000
+STEPS = 31_500
 CROP, LAST_CROP = 256, 384
 """Cells. The last steps see wider crops, so that the network learns not to lean on their edges."""
-CRITIC_EVERY = 4
-DENOISER_WEIGHT = 0.25
+WALL_HEAD = 2
+CRITIC_EVERY = 8
+DENOISER_WEIGHT = 0.1
 
 
 class Segmenter(nn.Module):
@@ -37,41 +38,45 @@ class Segmenter(nn.Module):
         return self.heads(self.trunk(maps.permute(0, 3, 1, 2)))
 
 
+def error_weights() -> np.ndarray:
+    """(targets, 4): how much an error of each head counts. Doorways are few, and decide everything."""
+    judged, near, near_door = (np.arange(256) & bit != 0 for bit in (JUDGED, NEAR, NEAR_DOOR))
+    heads = [judged * 0.6, near * (2.5 + 3 * near_door), judged * 0.3, judged * (1.5 + 0.5 * near_door)]
+    return np.column_stack(heads).astype(np.float32)
+
+
 class Lesson:
-    """The loss of one step. The wall head is the paper's denoiser, and has its equation 3 on top."""
+    """The loss of one step: cross-entropy on every head, and the paper's equation 3 on the wall head, its denoiser."""
 
     def __init__(self, model: Segmenter, crops: Crops, wide_from: int) -> None:
-        self.model, self.crops, self.wide_from = model, crops, wide_from
+        self.model, self.crops, self.wide_from = torch.compile(model, dynamic=False), crops, wide_from
         self.table = torch.from_numpy(channel_table()).bfloat16()
+        self.truths = (np.arange(256)[:, None] >> np.arange(4) & 1).astype(np.float32)
+        self.weights = error_weights()
         self.critic = PatchCritic(1).to(memory_format=torch.channels_last)
         self.critic_optimiser = torch.optim.Adam(self.critic.parameters(), 2e-4, (0.5, 0.99), fused=True)
-        self.supervise = torch.compile(self.supervised, dynamic=False)
-
-    def supervised(self, maps: Tensor, target: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        with torch.autocast("cpu", torch.bfloat16):
-            logits = self.model(maps)
-        logits = logits.permute(0, 2, 3, 1).float()
-        # Each channel reads its own bit of its own cell, so that the whole loss is one pass over the logits.
-        head = torch.arange(16, dtype=torch.int32) // 4
-        truth = (target >> head & 1).float()
-        judged, near, near_door = ((target & bit != 0).float() for bit in (JUDGED, NEAR, NEAR_DOOR))
-        weight = (
-            judged * (head == 0)
-            + near * (head == 1) * (1.5 + 6 * near_door)
-            + judged * (head == 2) * 0.5
-            + judged * (head == 3) * (2 + 2 * near_door)
-        )
-        error = (logits.sigmoid() - truth).abs() * judged * (head == 2)
-        entropy = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
-        loss = 4 * (weight * entropy + DENOISER_WEIGHT * 0.8 * error).mean()
-        return loss, logits[..., 8:12].sigmoid().mean(-1)[:, None], truth[..., 8:12].mean(-1)[:, None]
 
     def __call__(self, step: int) -> Tensor:
         codes, targets = self.crops.batch(step, CROP if step < self.wide_from else LAST_CROP)
         maps = functional.embedding(torch.from_numpy(fold(codes).astype(np.int32)), self.table).flatten(3)
-        loss, restored, walls = self.supervise(maps, torch.from_numpy(np.tile(fold(targets), 4)).int())
-        if step % CRITIC_EVERY:
-            return loss
+        truth, weight = (torch.from_numpy(table.take(fold(targets), axis=0)) for table in (self.truths, self.weights))
+        with torch.autocast("cpu", torch.bfloat16):
+            logits = self.model(maps).permute(0, 2, 3, 1).unflatten(3, (4, 4)).float()
+        # The gradients of cross-entropy and L1 are written out: their logarithms would take a third of the step.
+        with torch.no_grad():
+            belief = logits.sigmoid()
+            error = belief - truth
+            slope = weight * error
+            wall = belief[..., WALL_HEAD]
+            slope[..., WALL_HEAD] += DENOISER_WEIGHT * 0.8 * error[..., WALL_HEAD].sign() * wall * (1 - wall)
+        loss = 4 * (slope * (logits - logits.detach() + error)).mean()
+        if step % CRITIC_EVERY == 0:
+            walls, restored = (cells[..., WALL_HEAD].mean(-1)[:, None] for cells in (truth, logits.sigmoid()))
+            loss = loss + DENOISER_WEIGHT * 0.2 * self.adversarial(walls, restored)
+        return loss
+
+    def adversarial(self, walls: Tensor, restored: Tensor) -> Tensor:
+        """Trains the critic for a step, and returns log(1 - D(G(z)))."""
         # The critic sees true and restored walls in one batch, or BatchNorm would give the answer away.
         with torch.autocast("cpu", torch.bfloat16):
             real, fake = self.critic(torch.cat([walls, restored.detach()])).float().chunk(2)
@@ -80,12 +85,15 @@ class Lesson:
         self.critic_optimiser.step()
         with torch.autocast("cpu", torch.bfloat16):
             _, fake = self.critic(torch.cat([walls, restored])).float().chunk(2)
-        return loss + DENOISER_WEIGHT * 0.2 * functional.logsigmoid(-fake).mean()
+        return functional.logsigmoid(-fake).mean()
 
 
 class Bytes(nn.Module):
+    """Logits to (n, 4, 2 h, 2 w) beliefs from 0 to 255."""
+
     def forward(self, logits: Tensor) -> Tensor:
-        return (functional.pixel_shuffle(logits, 2).sigmoid() * 255).to(torch.uint8)
+        by_head = logits[:, torch.arange(16).view(4, 4).T.flatten()]
+        return (functional.pixel_shuffle(by_head, 2).sigmoid() * 255).to(torch.uint8)
 
 
 def write_weights(model: nn.Module, path: Path) -> None:
@@ -103,7 +111,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     torch.manual_seed(0)
     model = Segmenter().to(memory_format=torch.channels_last)
-    lesson = Lesson(model, Crops(Sampler(arguments.plans)), wide_from=int(arguments.steps * 0.92))
+    lesson = Lesson(model, Crops(Sampler(arguments.plans)), wide_from=int(arguments.steps * 0.96))
     write_weights(fit(model, lesson, arguments.steps, arguments.checkpoint), arguments.out)
 
 

@@ -49,14 +49,15 @@ def stamp(
 @njit(cache=True, fastmath=True)
 def cast_planar(
     blocked: np.ndarray, poses: np.ndarray, beams: int, view: float, reach: float, noise: float, stray: float, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Hits and passes per cell of a 2-D laser. A pose is x, y, heading and the errors of the three.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Hits, passes and true view per cell of a 2-D laser. A pose is x, y, heading and the errors of the three.
 
     `blocked` is the chance that a cell stops a beam; a share `stray` of the beams overshoot, as reflections do.
     """
     np.random.seed(seed)
     height, width = blocked.shape
     hits, passes = np.zeros((height, width), np.int32), np.zeros((height, width), np.int32)
+    seen = np.zeros((height, width), np.bool_)
     for x, y, heading, error_x, error_y, error_heading in poses:
         for beam in range(beams):
             angle = heading + view * (beam / beams - 0.5)
@@ -68,6 +69,7 @@ def cast_planar(
                 if not (0 <= col < width and 0 <= row < height):
                     break
                 chance = blocked[int(row), int(col)]
+                seen[int(row), int(col)] = True
                 struck = chance > 0 and np.random.random() < chance
             distance += np.random.normal(0, noise / CELL) - 0.2
             if np.random.random() < stray:
@@ -82,7 +84,7 @@ def cast_planar(
                         hits[int(row), int(col)] += 1
                     else:
                         passes[int(row), int(col)] += 1
-    return hits, passes
+    return hits, passes, seen
 
 
 @njit(cache=True, fastmath=True)

@@ -30,7 +30,7 @@ Window = tuple[slice, slice]
 
 
 def segment(view: TopDown) -> Segmentation:
-    return decode(infer(view))
+    return decode(infer(view), view)
 
 
 def infer(view: TopDown) -> Beliefs:
@@ -57,7 +57,7 @@ def run_network(code: np.ndarray, corner: list[int]) -> np.ndarray:
     height, width = code.shape
     padded = np.pad(code, ((top, -(top + height) % STRIDE), (left, -(left + width) % STRIDE)))
     maps = channel_table().take(fold(padded), axis=0)
-    (beliefs,) = session().run(None, {"maps": maps.reshape(1, *maps.shape[:2], -1)})
+    (beliefs,) = session(WEIGHTS).run(None, {"maps": maps.reshape(1, *maps.shape[:2], -1)})
     return beliefs[0, :, top : top + height, left : left + width]
 
 
@@ -79,10 +79,10 @@ def overlap(one: Window, other: Window) -> Window:
 
 
 @cache
-def session() -> onnxruntime.InferenceSession:
+def session(weights: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = min(os.cpu_count() or 1, 2)
     # Spinning would burn a robot's core between updates, and memory patterns pile up, one for each window size.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_mem_pattern = False
-    return onnxruntime.InferenceSession(WEIGHTS, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])

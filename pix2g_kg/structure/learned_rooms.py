@@ -1,7 +1,7 @@
 """From the network's beliefs about each cell to numbered rooms.
 
-The floor is first cut wherever the network has any doubt, and the pieces are then joined unless it believes in the
-cut as a whole. One weak cell in a doorway therefore does not merge two rooms.
+The floor is first cut wherever the network has any doubt or the way is narrow, and the pieces are then joined unless
+it believes in the cut as a whole. One weak cell in a wall or doorway therefore does not merge two rooms.
 """
 
 from __future__ import annotations
@@ -11,19 +11,21 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pix2g_kg.structure.topdown import CELL, Segmentation
+from pix2g_kg.structure.learned_pieces import contacts, flood, join
+from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
 LIKELY = 128
 """Beliefs run from 0 to 255."""
-DOUBT = 25
+DOUBT = 15
 """A belief in a divide above this cuts the floor into pieces."""
-FLOOD_LEVELS = (64, 128, 192, 255)
-"""Pieces grow back over weak divides first, so that they meet on the strongest line."""
-KEEP_APART = 128
-"""Mean belief in the divide between two pieces that makes them two rooms."""
+BLOCKED = 100
+"""Added to that belief where a 2-D map shows no way through: alone, just too little to part two rooms."""
+NECK = 0.45
+"""Metres. A narrower way cuts the floor too, so a gap in a poorly seen wall is weighed with the rest of that wall."""
+HALF_WALL = 0.15
+"""Metres that pieces reach into walls, so that they meet their neighbours there."""
 SMALLEST_PIECE = 0.1
-SMALLEST_ROOM = 0.8
-"""Square metres. Anything smaller is a niche of its neighbour, or a cupboard."""
+"""Square metres of floor that can start a piece where it is narrower than a neck, as a glimpse through a door is."""
 
 
 class Beliefs(NamedTuple):
@@ -37,82 +39,37 @@ class Beliefs(NamedTuple):
     doorway: np.ndarray
 
 
-def decode(beliefs: Beliefs) -> Segmentation:
+def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     floor = cv2.add(beliefs.room, beliefs.doorway) >= LIKELY
-    count, pieces, stats, _ = cv2.connectedComponentsWithStats(
-        (floor & (beliefs.divide < DOUBT)).view(np.uint8), connectivity=4
-    )
-    kept = np.arange(count, dtype=np.int32) * (stats[:, cv2.CC_STAT_AREA] * CELL**2 >= SMALLEST_PIECE)
-    pieces = flood(kept.take(pieces), floor, beliefs.divide)
-    rooms = join(pieces, count, beliefs.divide).take(pieces)
+    divide = beliefs.divide
+    if not view.columns.any():
+        # Beams fan out, and leave unseen cells between them that are no obstacle.
+        free = cv2.morphologyEx(view.free.view(np.uint8), cv2.MORPH_CLOSE, square(3 * CELL)).view(bool)
+        divide = cv2.add(divide, (view.occupied | ~free) * np.uint8(BLOCKED))
+    count, seeds = find_seeds((floor & (divide < DOUBT)).view(np.uint8))
+    reach = cv2.dilate(floor.view(np.uint8), square(2 * HALF_WALL)).view(bool)
+    pieces, crests = flood(seeds, divide, floor, reach)
+    neighbours = contacts(pieces, crests, floor)
+    pieces = pieces * floor
+    rooms = join(neighbours, np.bincount(pieces[floor], minlength=count) * CELL**2).take(pieces)
     doorways = (beliefs.doorway >= LIKELY) & ~within_one_room(rooms, beliefs.doorway >= LIKELY)
     rooms[doorways] = 0
     return Segmentation(rooms, (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways, doorways)
 
 
-def flood(pieces: np.ndarray, floor: np.ndarray, divide: np.ndarray) -> np.ndarray:
-    """Grows the pieces over the rest of the floor, never through a wall. Time follows the cells gained."""
-    padded = np.pad(pieces, 1)
-    numbers, heights = padded.ravel(), np.pad(divide, 1).ravel()
-    vacant = np.pad(floor & (pieces == 0), 1).ravel()
-    steps = np.array([[1], [-1], [padded.shape[1]], [-padded.shape[1]]])
-    waiting = np.flatnonzero(vacant)
-    for level in FLOOD_LEVELS:
-        front = waiting = waiting[vacant[waiting]]
-        while len(front := front[vacant[front] & (heights[front] <= level)]):
-            nearest = numbers[front + steps].max(0)
-            gained = front[nearest > 0]
-            numbers[gained], vacant[gained] = nearest[nearest > 0], False
-            front = (gained + steps).ravel()
-            front = np.sort(front[vacant[front]])
-            front = front[np.diff(front, prepend=-1) > 0]
-    return padded[1:-1, 1:-1]
+def square(metres: float) -> np.ndarray:
+    return np.ones((round(metres / CELL) | 1,) * 2, np.uint8)
 
 
-def contacts(pieces: np.ndarray, divide: np.ndarray) -> dict[int, dict[int, np.ndarray]]:
-    """For each piece and each neighbour: the summed belief in the divide between them, and its length in cells."""
-    found = []
-    for here, there in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
-        one, other = pieces[here], pieces[there]
-        touch = np.divmod(np.flatnonzero((one != other) & (one > 0) & (other > 0)), max(one.shape[1], 1))
-        found.append([one[touch], other[touch], np.maximum(divide[here][touch], divide[there][touch])])
-    one, other, strength = np.hstack(found).astype(np.int64)
-    pairs, index = np.unique(np.minimum(one, other) << 32 | np.maximum(one, other), return_inverse=True)
-    totals = np.column_stack([np.bincount(index, strength), np.bincount(index)])
-    neighbours: dict[int, dict[int, np.ndarray]] = {}
-    for pair, total in zip(pairs.tolist(), totals, strict=True):
-        a, b = divmod(pair, 1 << 32)
-        neighbours.setdefault(a, {})[b] = neighbours.setdefault(b, {})[a] = total
-    return neighbours
-
-
-def join(pieces: np.ndarray, count: int, divide: np.ndarray) -> np.ndarray:
-    """The room number of each piece. The weakest divides go first, then rooms too small to stand alone."""
-    neighbours = contacts(pieces, divide)
-    areas = np.bincount(pieces.ravel(), minlength=count) * CELL**2
-    owner = np.arange(count)
-
-    def strength(a: int, b: int) -> float:
-        return neighbours[a][b][0] / neighbours[a][b][1]
-
-    def absorb(piece: int, into: int) -> None:
-        owner[piece] = into
-        areas[into], areas[piece] = areas[into] + areas[piece], 0
-        for other, total in neighbours.pop(piece).items():
-            del neighbours[other][piece]
-            if other != into:
-                neighbours[into][other] = neighbours[other][into] = neighbours[into].get(other, 0) + total
-
-    for limit, largest in [*((KEEP_APART * share, np.inf) for share in (0.5, 0.75, 1, 1)), (256, SMALLEST_ROOM)]:
-        for piece in sorted(neighbours, key=lambda piece: areas[piece]):
-            weakest, other = min(((strength(piece, other), other) for other in neighbours[piece]), default=(256, 0))
-            if weakest < limit and areas[piece] < largest:
-                absorb(piece, other)
-    while (owner != owner[owner]).any():
-        owner = owner[owner]
-    areas[0] = 0
-    large = areas >= SMALLEST_ROOM
-    return (np.cumsum(large) * large).astype(np.int32)[owner]
+def find_seeds(sure: np.ndarray) -> tuple[int, np.ndarray]:
+    """Numbers the wide parts of the undoubted floor, and the narrow parts that lie away from them."""
+    wide = cv2.erode(sure, square(NECK))
+    count, seeds = cv2.connectedComponents(wide | (sure > cv2.dilate(wide, square(2 * NECK))), connectivity=4)
+    numbers = seeds[seeds > 0]
+    kept = np.bincount(numbers, minlength=count) * CELL**2 >= SMALLEST_PIECE
+    kept[seeds[wide.view(bool)]] = True
+    seeds[seeds > 0] = numbers * kept[numbers]
+    return count, seeds
 
 
 def within_one_room(rooms: np.ndarray, doorways: np.ndarray) -> np.ndarray:
