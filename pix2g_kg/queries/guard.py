@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from pix2g_kg.queries.cypher import names
@@ -44,6 +45,16 @@ class NotReadOnlyError(QueryError):
 
 
 def for_embedded(cypher: str, params: dict[str, Any]) -> Translation:
+    # Parameters and timestamp() are written into a translation, so only one that has neither can be kept.
+    return _translate(cypher, params) if params or "timestamp" in expanded(cypher).lower() else _remembered(cypher)
+
+
+@lru_cache(maxsize=64)
+def _remembered(cypher: str) -> Translation:
+    return _translate(cypher, {})
+
+
+def _translate(cypher: str, params: dict[str, Any]) -> Translation:
     query = _parsed(*_screened(cypher))
     translator = Translator(params, frozenset())
     text, columns = _translated(translator, query)

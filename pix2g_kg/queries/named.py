@@ -37,7 +37,7 @@ class NamedQuery(msgspec.Struct, frozen=True):
         takes = ", ".join(f"{name} ({about.meaning})" for name, about in self.parameters.items()) or "none"
         if unknown := given.keys() - self.parameters.keys():
             raise QueryError(f"{self.name} has no parameter {min(unknown)!r}. It takes: {takes}.")
-        bound = {}
+        bound: dict[str, Any] = {}
         for name, about in self.parameters.items():
             value = given.get(name, about.default)
             if value is None:

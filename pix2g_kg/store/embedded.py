@@ -74,7 +74,10 @@ class EmbeddedGraph:
                 f"the embedded engine cannot run this query ({reason}). If valid, it needs Neo4j: add --neo4j URI."
             ) from None
         names = list(zip(query.columns, answer.columns, strict=False))
-        plain = [{name: _plain(row[own]) for name, own in names} for row in rows[: limits.rows]]
+        plain = [
+            {name: v if type(v := row[own]) in _SCALARS else _plain(v) for name, own in names}
+            for row in rows[: limits.rows]
+        ]
         return Result(plain, len(rows) > limits.rows, query.columns)
 
 

@@ -86,7 +86,7 @@ class Neo4jFeed:
 
     @property
     def error(self) -> str | None:
-        """Why the last attempt failed, until one succeeds."""
+        """Why the last attempt failed, until the server answers again."""
         return str(failure) if (failure := self._failure) else None
 
     def notify(self) -> None:
@@ -137,7 +137,7 @@ class Neo4jFeed:
                 try:
                     if self._failure or time.monotonic() - checked > CHECK_SECONDS:
                         self._follower.check()
-                        checked = time.monotonic()
+                        checked, self._failure = time.monotonic(), None
                     with suppress(NoSiteError):
                         folder = folder or SiteFolder.open(self._path)
                         while not self._closed and self._follower.step(folder):
