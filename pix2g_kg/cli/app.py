@@ -16,6 +16,7 @@ from pix2g_kg.cli.compare import compare
 from pix2g_kg.cli.demo import demo
 from pix2g_kg.cli.explore import explore
 from pix2g_kg.cli.export import export
+from pix2g_kg.cli.floor import floor
 from pix2g_kg.cli.mcp import mcp
 from pix2g_kg.cli.query import query
 from pix2g_kg.cli.route import NEGATIVE_NUMBERS, route
@@ -42,6 +43,7 @@ app.command()(explore)
 app.command()(changes)
 app.command()(export)
 app.command()(compare)
+app.command()(floor)
 app.command()(sync)
 app.command()(mcp)
 

@@ -37,8 +37,10 @@ class Intake:
         if isinstance(observation, Cloud):
             self._receive_cloud(observation)
         elif isinstance(observation, Finished):
-            self.drain()
-            self._pass(observation)
+            try:
+                self.drain()
+            finally:  # A stream whose cloud is refused has ended all the same, and its sender waits to hear so.
+                self._pass(observation)
         elif self._progress.map_from_input is None:
             self._sweeps.append(observation)
             if framing.has_seen_enough(self._sweeps):
