@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 import msgspec
 import neo4j
@@ -43,8 +44,8 @@ class Server:
         password = os.environ.get("NEO4J_PASSWORD")
         self._database = os.environ.get("NEO4J_DATABASE") or None
         try:
-            if not uri.startswith(("bolt", "neo4j")):
-                raise ValueError("not a Bolt scheme")
+            if not uri.startswith(("bolt", "neo4j")) or urlsplit(uri).port == 0:
+                raise ValueError("not a Bolt address")
             self._driver = neo4j.GraphDatabase.driver(
                 uri,
                 auth=(self._user, password) if password else None,
@@ -86,7 +87,7 @@ class Server:
                 ) from error
             passing = error.is_retryable() or re.search("EquivalentSchemaRule|\\.Transaction\\.", error.code or "")
             raise (LinkError if passing else RefusedError)(f"Neo4j at {self.uri} says: {error.message}") from error
-        except (exceptions.DriverError, OSError) as error:
+        except (exceptions.DriverError, OSError, ValueError) as error:  # The last is a host name that is no good.
             raise LinkError(
                 f"cannot reach Neo4j at {self.uri}. Check that it runs, and that this is its Bolt port (usually 7687). "
                 f"The driver says: {str(error).splitlines()[0].rstrip(':')}"
@@ -116,7 +117,7 @@ class Server:
                 if re.search(r"\.(Statement|Procedure|Schema)\.|Forbidden|UnknownError", code):
                     raise QueryError(f"Neo4j says: {error.message}") from None
                 raise
-            except (exceptions.BrokenRecordError, RecursionError, TypeError, ValueError) as error:
+            except (exceptions.BrokenRecordError, RecursionError, TypeError) as error:
                 raise QueryError(f"the answer has a value that JSON cannot hold ({error}). Use toString().") from None
 
     def names(self) -> frozenset[str]:
