@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -80,15 +80,20 @@ def largest_part(shape: shapely.Geometry) -> Polygon:
 
 
 def tidied(ring: list[Side]) -> list[Side]:
-    """Drops runs of short sides that only round a corner or dent a straight wall, shortest runs first."""
+    """Drops runs of short sides that only round a corner or dent a straight wall."""
+    return shortened(ring, _bridged, range(4))
+
+
+def shortened(ring: list[Side], bridge: Callable[[list[Side]], list[Side] | None], skips: range) -> list[Side]:
+    """Offers `bridge` every run of two sides with some between them, shortest runs first, and takes what it returns."""
     changed = True
     while changed:
         changed = False
-        for skipped in (0, 1, 2, 3):
+        for skipped in skips:
             at = 0
             while at < len(ring) and len(ring) - skipped > 3:
                 run = [ring[(at + step) % len(ring)] for step in range(skipped + 2)]
-                kept = _bridged(run)
+                kept = bridge(run)
                 if kept is None or len(ring) - len(run) + len(kept) < 4:
                     at += 1
                     continue

@@ -4,43 +4,57 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 import shapely
 from shapely import Polygon
 
-from pix2g_kg.structure.corners import largest_part, polygon, tidied
+from pix2g_kg.structure.corners import largest_part, polygon, shortened, tidied
 from pix2g_kg.structure.faces import CellMeans, place_faces
+from pix2g_kg.structure.interiors import BODY
 from pix2g_kg.structure.outline import trace
-from pix2g_kg.structure.raster import corner_of, label_boxes
+from pix2g_kg.structure.raster import corner_of, label_boxes, morph
 from pix2g_kg.structure.reveals import pull_in_to_lintels, without_reveals
+from pix2g_kg.structure.shadows import Shadows
+from pix2g_kg.structure.topdown import CELL, TopDown
 
 SMALLEST_ROOM = 1.2
 """Square metres: a toilet. Anything smaller is a cupboard."""
+NARROWEST_ROOM = 0.7
+"""Metres."""
 GRAIN = 0.001
 """Metres to which coordinates are rounded."""
 
 
-def find_footprints(labels: np.ndarray, means: CellMeans, columns: np.ndarray) -> tuple[np.ndarray, list[Polygon]]:
+def find_footprints(labels: np.ndarray, means: CellMeans, view: TopDown) -> tuple[np.ndarray, list[Polygon]]:
     """The rooms numbered from 1, and their outlines in metres from the window's corner."""
     boxes = label_boxes(labels)
     traced = trace([(labels[box] == number, corner_of(box)) for number, box in boxes.items()])
+    obstacles = morph(view.occupied | (view.columns & BODY != 0), cv2.MORPH_DILATE, 5 * CELL)
+    for number, rings in zip(boxes, traced, strict=True):
+        rings[0] = shortened(rings[0], Shadows(labels, number, view.free, obstacles), range(1, 7))
     if means and any(ring for rings in traced for ring in rings):
-        traced = [[without_reveals(ring, columns) for ring in rings] for rings in traced]
-        moved = pull_in_to_lintels([side for rings in traced for ring in rings for side in ring], columns)
+        traced = [[without_reveals(ring, view.columns) for ring in rings] for rings in traced]
+        moved = pull_in_to_lintels([side for rings in traced for ring in rings for side in ring], view.columns)
         traced = [
             [
-                without_reveals(tidied(ring), columns) if any(id(side) in moved for side in ring) else ring
+                without_reveals(tidied(ring), view.columns) if any(id(side) in moved for side in ring) else ring
                 for ring in rings
             ]
             for rings in traced
         ]
         place_faces([side for rings in traced for ring in rings for side in ring], means)
-    shapes = {
-        n: shape for n, rings in zip(boxes, traced, strict=True) if (shape := polygon(rings)).area >= SMALLEST_ROOM
-    }
+    shapes = {n: shape for n, rings in zip(boxes, traced, strict=True) if _is_room(shape := polygon(rings))}
     numbers = np.zeros(max(boxes, default=0) + 1, np.int32)
     numbers[list(shapes)] = np.arange(len(shapes)) + 1
     return numbers.take(labels), list(shapes.values())
+
+
+def _is_room(shape: Polygon) -> bool:
+    # A large shape is seldom a sliver, and is slow to shrink.
+    return shape.area >= SMALLEST_ROOM and (
+        shape.area > 5 * SMALLEST_ROOM or not shape.buffer(-NARROWEST_ROOM / 2).is_empty
+    )
 
 
 def set_down(footprints: Sequence[Polygon], origin: np.ndarray) -> list[Polygon]:

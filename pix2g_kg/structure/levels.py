@@ -83,7 +83,8 @@ def _as_floor(profiles: Profiles, sheet: Sheet, sheets: list[Sheet]) -> _Candida
     under, over, at_eye = (profiles.upright_near(near, z, *heights) for heights in (UNDER, OVER, AT_EYE))
     if over < 2 * SPOTS or over < 0.7 * under:
         return None
-    if over < 2 * under:  # both faces of a thin slab have walls on both sides, but only the upper has headroom
+    # Both faces of a thin slab have walls on both sides, but only the upper has headroom.
+    if over < 2 * under and sheet.area >= SMALLEST_LEVEL:
         for other in (other for other in sheets if other is not sheet and other.area > 0.4 * sheet.area):
             rise, _, shared = alone.compare(other)
             if SAME_LEVEL < rise < LOWEST_STOREY and shared > 0.4 * len(sheet.tiles):

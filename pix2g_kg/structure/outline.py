@@ -54,13 +54,15 @@ def trace(rooms: Sequence[tuple[np.ndarray, Point2]]) -> list[list[list[Side]]]:
 
 
 def _contours(mask: np.ndarray, corner: Point2) -> list[_Contour]:
-    padded = cv2.copyMakeBorder(mask.view(np.uint8), 0, 1, 0, 1, cv2.BORDER_CONSTANT)
+    # At half a cell, so that a wall one cell thick keeps both its faces.
+    halves = cv2.resize(mask.view(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    padded = cv2.copyMakeBorder(halves, 0, 1, 0, 1, cv2.BORDER_CONSTANT)
     nodes = cv2.dilate(padded, np.ones((2, 2), np.uint8))
     contours, family = cv2.findContours(nodes, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    areas = np.array([cv2.contourArea(contour) for contour in contours]) * CELL**2
+    areas = np.array([cv2.contourArea(contour) for contour in contours]) * (CELL / 2) ** 2
     outer = int(areas.argmax())
     holes = np.flatnonzero((family[0, :, 3] == outer) & (areas > SMALLEST_HOLE))
-    return [_Contour(contours[index][::-1, 0] * CELL, corner) for index in (outer, *holes)]
+    return [_Contour(contours[index][::-2, 0] * (CELL / 2), corner) for index in (outer, *holes)]
 
 
 def _main_direction(votes: np.ndarray) -> float:

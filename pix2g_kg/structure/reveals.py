@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pix2g_kg.structure.apertures import EYE_LEVEL, LINTEL_HEIGHTS, common_layers
-from pix2g_kg.structure.corners import Side, joined, lines_of
+from pix2g_kg.structure.corners import Side, joined, lines_of, shortened
 from pix2g_kg.structure.raster import sample
 from pix2g_kg.structure.stations import Stations
 from pix2g_kg.structure.topdown import CELL, band
@@ -40,20 +40,11 @@ def pull_in_to_lintels(sides: Sequence[Side], columns: np.ndarray) -> set[int]:
 
 
 def without_reveals(ring: list[Side], columns: np.ndarray) -> list[Side]:
-    at = 0
-    while at < len(ring):
-        for skipped in range(1, min(6, len(ring) - 4)):
-            before, *bay, after = (ring[(at + step) % len(ring)] for step in range(skipped + 2))
-            if (wall := _wall_across(before, bay, after, columns)) is not None:
-                wrapped = max(at + skipped + 2 - len(ring), 0)
-                ring, at = [*ring[wrapped:at], wall, *ring[at + skipped + 2 :]], at - wrapped
-                break
-        else:
-            at += 1
-    return ring
+    return shortened(ring, lambda run: _wall_across(run, columns), range(1, 6))
 
 
-def _wall_across(before: Side, bay: list[Side], after: Side, columns: np.ndarray) -> Side | None:
+def _wall_across(run: list[Side], columns: np.ndarray) -> list[Side] | None:
+    before, *bay, after = run
     if before.dx * after.dx + before.dy * after.dy < 0.997 or (wall := joined(before, after)) is None:
         return None
     depths = [wall.offset(side.x, side.y) for side in bay]
@@ -65,4 +56,4 @@ def _wall_across(before: Side, bay: list[Side], after: Side, columns: np.ndarray
     found = sample(columns, x + along * wall.dx + out * wall.dy, y + along * wall.dy - out * wall.dx)
     # Only what the room itself lacks at that height counts, which leaves out its floor and ceiling.
     mouth = np.bitwise_or.reduce(found[3:]) & ~common_layers(found[:3]) & band(0.05, 3.2)
-    return wall if np.mean(mouth != 0) >= SPANNED else None
+    return [wall] if np.mean(mouth != 0) >= SPANNED else None

@@ -22,7 +22,9 @@ SPUR_THICKNESS = (0.135, 0.4)
 
 def with_seen_walls(labels: np.ndarray, doorways: np.ndarray, columns: np.ndarray) -> np.ndarray:
     solid = np.bitwise_count(columns & WALL_HEIGHTS) >= WALL_LAYERS
-    walls, tall = (solid & morph(columns & top != 0, cv2.MORPH_DILATE, 3 * CELL) for top in (ABOVE_COUNTERS, ABOVE_SCREENS))
+    walls, tall = (
+        solid & morph(columns & top != 0, cv2.MORPH_DILATE, 3 * CELL) for top in (ABOVE_COUNTERS, ABOVE_SCREENS)
+    )
     entered = morph(doorways, cv2.MORPH_DILATE, 5 * CELL) | (columns & UNDERFOOT != 0)
     return _without_spurs(_split(labels, morph(walls, cv2.MORPH_DILATE, 3 * CELL), entered), tall)
 
@@ -41,7 +43,9 @@ def _split(labels: np.ndarray, walls: np.ndarray, entered: np.ndarray) -> np.nda
         of_room.setdefault(int(labels[box].flat[mask.argmax()]), []).append((box, mask))
     result = labels
     for room, found in (item for item in of_room.items() if len(item[1]) > 1):
-        lived_in = [(box, m) for box, m in found if entered[box][m].sum() > 10 and 2 * clearance(m).max() > NARROWEST_ROOM]
+        lived_in = [
+            (box, m) for box, m in found if entered[box][m].sum() > 10 and 2 * clearance(m).max() > NARROWEST_ROOM
+        ]
         if len(lived_in) > 1:
             result, last = result * (labels != room), int(result.max())
             for number, (box, mask) in enumerate(lived_in, last + 1):
@@ -59,7 +63,7 @@ def _filled(part: np.ndarray) -> np.ndarray:
 def _without_spurs(labels: np.ndarray, tall: np.ndarray) -> np.ndarray:
     """Takes out of the rooms the straight walls that jut into them."""
     body = morph(tall, cv2.MORPH_CLOSE, 0.25)
-    inside = body & morph(labels > 0, cv2.MORPH_ERODE, 0.35)
+    inside = body & morph(morph(labels > 0, cv2.MORPH_CLOSE, 2 * CELL), cv2.MORPH_ERODE, 0.35)
     for contour in cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         centre, size, angle = cv2.minAreaRect(contour)
         length = max(size) * CELL

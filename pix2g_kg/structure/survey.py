@@ -43,7 +43,7 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
         labels, proposals = open_plan(labels, proposals, view.columns)
         labels = without_terraces(without_stalls(labels, view.columns), view.columns)
         labels = with_seen_walls(labels, segmentation.doorways, view.columns)
-    labels, footprints = find_footprints(labels, means, view.columns)
+    labels, footprints = find_footprints(labels, means, view)
     if not footprints:
         return Plan((), ())
     thresholds = Thresholds(view, segmentation.doorways, means)

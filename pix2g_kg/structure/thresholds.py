@@ -79,11 +79,11 @@ class Thresholds:
             gap.head = lintel(np.bitwise_or.reduce(sample(self._view.columns, x[:, within], y[:, within])))
         else:
             gap.seen_free = True
-        # A jamb's face is where its cells' points lie or, in a 2-D map, half way through its cells.
+        # A jamb's face is where its cells' points lie or, in a 2-D map, just inside its cells.
         cells = sample(self._means.index, x, y) * solid
         cells = cells[cells > 0]
         seen = (np.column_stack([self._means.x[cells], self._means.y[cells]]) - gap.centre) @ gap.along
-        first = max(seen[(seen < first + CELL) & (seen > first - 2 * CELL)], default=first - CELL / 2)
-        last = min(seen[(seen > last - CELL) & (seen < last + 2 * CELL)], default=last + CELL / 2)
+        first = max(seen[(seen < first + CELL) & (seen > first - 2 * CELL)], default=first - CELL / 4)
+        last = min(seen[(seen > last - CELL) & (seen < last + 2 * CELL)], default=last + CELL / 4)
         gap.centre, gap.width = gap.centre + gap.along * (first + last) / 2, float(last - first)
         return jambs

@@ -32,6 +32,19 @@ def surveyed(labels, occupied=None):
     return survey(view, Segmentation(labels, occupied, nothing), None, Floor.flat(0))
 
 
+def labelled(points, *shapes):
+    """What the survey makes of a cloud whose rooms a segmenter took to be these shapes."""
+    view = view_of(points)
+    labels = np.zeros(view.free.shape, np.int32)
+    for number, shape in enumerate(shapes, 1):
+        labels[cells_in(affinity.translate(shape, *-view.origin), labels.shape)] = number
+    return survey(view, Segmentation(labels, labels < 0, labels < 0), points, Floor.flat(0))
+
+
+def areas(plan):
+    return sorted(room.footprint.area for room in plan.rooms)
+
+
 def test_footprints_have_four_corners_and_lie_on_the_faces_more_finely_than_a_cell(plan):
     found = [straightened(room.footprint) for room in plan.rooms]
     assert [len(shape.exterior.coords) - 1 for shape in found] == [4] * len(ROOMS)
@@ -71,9 +84,7 @@ def test_the_shadow_of_a_cupboard_is_no_door():
     points = storey(ROOMS[:1], ())
     hidden = (points[:, 0] > 4.1) & (np.abs(points[:, 1] - 1.5) < 0.5) & (points[:, 2] < 2)
     points = np.vstack([points[~hidden], faces(3.75, 1, 4.2, 2, 0, 2, "LBT")])
-    view = view_of(points)
-    labels = cells_in(shapely.box(*(np.array(ROOMS[0]) - np.tile(view.origin, 2))), view.free.shape).astype(np.int32)
-    plan = survey(view, Segmentation(labels, labels < 0, labels < 0), points, Floor.flat(0))
+    plan = labelled(points, shapely.box(*ROOMS[0]))
     assert len(plan.rooms) == 1
     assert not plan.openings
 
@@ -128,3 +139,48 @@ def test_where_the_map_ends_is_a_frontier():
 
 def test_an_empty_window_has_an_empty_plan():
     assert surveyed(np.zeros((40, 40))).rooms == ()
+
+
+def test_a_wall_that_was_seen_parts_what_the_segmenter_joined():
+    plan = labelled(storey(ROOMS[:2], ()), shapely.box(0, 0, 8, 4.6))
+    assert areas(plan) == pytest.approx([3.66 * 4.6, 4.2 * 4.6], rel=0.01)
+
+
+def test_a_corridor_cut_where_there_is_no_frame_is_joined_again():
+    plan = labelled(storey([(0, 0, 12, 2)], ()), shapely.box(0, 0, 5, 2), shapely.box(5, 0, 12, 2))
+    assert areas(plan) == pytest.approx([24], rel=0.01)
+    assert not plan.openings
+
+
+def test_a_stall_belongs_to_its_room():
+    points = np.vstack([storey([(0, 0, 5, 4)], ()), faces(0, 2.5, 1.5, 4, 0.4, 1.8, "RB")])
+    stall = shapely.box(0, 2.5, 1.5, 4)
+    assert areas(labelled(points, shapely.box(0, 0, 5, 4) - stall, stall)) == pytest.approx([20], rel=0.01)
+
+
+def test_a_wall_that_juts_into_a_room_is_left_out_of_its_footprint():
+    points = np.vstack([storey([(0, 0, 7, 5)], ()), faces(4, 0, 4.15, 2.5, 0, HEIGHT)])
+    (room,) = labelled(points, shapely.box(0, 0, 7, 5)).rooms
+    assert room.footprint.hausdorff_distance(shapely.box(0, 0, 7, 5) - shapely.box(4, 0, 4.15, 2.5)) < 0.12
+
+
+def test_a_room_ends_at_its_glazing_though_the_floor_runs_on():
+    points = np.vstack([storey([(0, 0, 6, 5)], [(0.3, -0.3, 5.7, 0, 0, 2.4)]), faces(0, -5, 6, -0.3, 0, 0, "F")])
+    plan = labelled(points, shapely.box(0, -5, 6, 5))
+    assert areas(plan) == pytest.approx([30], rel=0.01)
+    assert [opening.kind for opening in plan.openings] == ["window"]
+
+
+def test_a_clear_way_between_rooms_is_a_door_though_nobody_marked_it():
+    labels = cells_in(shapely.box(1, 1, 5, 5)) + 2 * cells_in(shapely.box(5.15, 1, 9, 5))
+    free, nothing = (labels > 0) | cells_in(shapely.box(5, 2, 5.15, 2.9)), labels < 0
+    view = TopDown((0, 0), 0.0, ~free, free, np.zeros(labels.shape, np.uint64))
+    (door,) = survey(view, Segmentation(labels.astype(np.int32), ~free, nothing), None, Floor.flat(0)).openings
+    assert (*door.centre, door.width) == pytest.approx((5.075, 2.45, 0.9), abs=0.03)
+
+
+@pytest.mark.parametrize(("walled", "area"), [(False, 20), (True, 19)])
+def test_an_unseen_corner_is_room_and_a_walled_one_is_not(walled, area):
+    labels = cells_in(shapely.box(1, 1, 6, 5) - shapely.box(5, 4, 6, 5))
+    occupied = ~labels if walled else ~cells_in(shapely.box(1, 1, 6, 5))
+    assert areas(surveyed(labels, occupied)) == pytest.approx([area], abs=0.1)
