@@ -88,11 +88,23 @@ def kind_of_place(objects: Iterable[str], classified: Mapping[str, float]) -> tu
     return (best, min(probability, SUREST)) if best != UNKNOWN and probability > 0.35 else (UNKNOWN, 0.0)
 
 
+def chance_of(object_type: str, room_type: str) -> float:
+    """That such a room holds at least one. A room of unknown type may be of any, so it beats one of the wrong type."""
+    mean = _average(object_type, _FURNISHING.get(room_type, _ANYWHERE))
+    if room_type == UNKNOWN:
+        return max(mean / (1 + mean), sum(chance_of(object_type, kind) for kind in _FURNISHING) / len(_FURNISHING))
+    return mean / (1 + mean)
+
+
+def _average(name: str, averages: Mapping[str, float]) -> float:
+    return averages.get(name, _STRAY_FIXTURE if name in _FIXTURES else _STRAY)
+
+
 def _log_likelihood(counts: Mapping[str, int], averages: Mapping[str, float]) -> float:
     """Geometric counts: their long tail lets an open-plan office have thirty desks."""
     total = -ABSENCE_WEIGHT * sum(math.log1p(mean) for name, mean in averages.items() if name not in counts)
     for name, count in sorted(counts.items()):
-        mean = averages.get(name, _STRAY_FIXTURE if name in _FIXTURES else _STRAY)
+        mean = _average(name, averages)
         # Small things get carried about and come in heaps, so ten books say little more than two.
         small = prior_of(name).stands == "furniture" and prior_of(name).size[0] < 0.3
         weight = min(count, 2) * 0.6 if small else min(count, 8)

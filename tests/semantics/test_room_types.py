@@ -5,6 +5,7 @@ import shapely
 from msgspec.structs import replace as altered
 
 from pix2g_kg.schema.graph import Edge, Graph, Node
+from pix2g_kg.semantics.places import chance_of
 from pix2g_kg.semantics.room_types import type_room
 from pix2g_kg.simulation.mission import walk
 from pix2g_kg.simulation.office import make_office
@@ -47,6 +48,10 @@ def test_objects_give_the_type(objects, kind):
 @pytest.mark.parametrize("objects", ["", "chair", "bin plant", "pallet"])
 def test_without_evidence_the_type_is_unknown(objects):
     assert typed(objects) == ("unknown", 0.0)
+
+
+def test_an_untyped_room_is_a_likelier_place_for_a_thing_than_a_room_of_the_wrong_type():
+    assert 1 > chance_of("oven", "kitchen") > chance_of("oven", "unknown") > chance_of("oven", "office") > 0
 
 
 def test_a_corridor_is_known_by_its_shape_and_doors():
