@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.spatial.transform import Rotation
 
 from benchmarks.measure import DATA, print_table
@@ -31,15 +32,16 @@ def main() -> None:
     kitchen = list(open_rgbd(DATA / "kitchen_rgbd", Settings()).read())
     rows = []
     for name, frames in (("as recorded", kitchen), ("reversed", kitchen[::-1]), ("half the frames", kitchen[::2])):
-        start = time.process_time()
+        bare, start = follow(replace(frame, colour=None) for frame in frames), time.process_time()
         track = follow(frames)
-        chained, closed = track.poses([key.pose for key in track.keyframes]), track.poses(close_loops(track.keyframes))
-        errors = [100 * trajectory_error(poses, [f.map_from_camera for f in frames]) for poses in (chained, closed)]
-        lost = sum(pose is None for pose in closed)
-        rows.append((name, lost, *errors, errors[1] / errors[0], time.process_time() - start))
-    print_table(["Kitchen", "Frames lost", "ICP alone, cm", "With pose graph, cm", "Ratio", "CPU seconds"], rows)
+        closed, cpu = track.poses(close_loops(track.keyframes)), time.process_time() - start
+        chains = [each.poses([keyframe.pose for keyframe in each.keyframes]) for each in (bare, track)]
+        errors = [100 * trajectory_error(poses, [f.map_from_camera for f in frames]) for poses in (*chains, closed)]
+        rows.append((name, *errors, errors[2] / errors[0], sum(pose is None for pose in closed), cpu))
+    header = ["Kitchen, error in cm", "ICP alone", "Started from colour", "And pose graph", "Share of ICP alone"]
+    print_table([*header, "Frames lost", "CPU seconds"], rows)
 
-    mission = walk(make_office(0, 1, 4), 0, scan_rate=10, frame_rate=0, azimuths=900, duration=30)
+    mission = walk(make_office(0, 1, 4), 0, scan_rate=10, frame_rate=0, azimuths=900, duration=20)
     scans = [scan for scan in mission if isinstance(scan, Scan)]
     start, odometry, true = time.process_time(), LidarOdometry(), [scan.map_from_sensor for scan in scans]
     error = trajectory_error([odometry(scan.points) for scan in scans], true)

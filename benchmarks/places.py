@@ -38,7 +38,7 @@ def main() -> None:
             colour = read_photo(file)
             objects, place = [object_type(found.label) for found in detect(colour, SURE)], classify(colour)
             answers = (
-                kind_of_place(objects, None)[0],
+                kind_of_place(objects, {})[0],
                 max(place, key=place.__getitem__),
                 kind_of_place(objects, place)[0],
             )

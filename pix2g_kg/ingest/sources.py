@@ -86,7 +86,8 @@ def open_source(
         if path.name == "metadata.yaml" and path.is_file():  # A ROS 2 bag's table of contents.
             path = path.parent
         reading = open_folder(path, settings) if path.is_dir() else open_file(path, settings)
-        manner = pack((robot, settings.transforms.get(robot), settings.ros, settings.camera_mount))
+        camera = settings.camera_mount, settings.intrinsics, settings.depth_scale
+        manner = pack((robot, settings.transforms.get(robot), settings.ros, camera))
         return Source(name, _fingerprint(reading.files or [path], manner), robot, reading, settings)
 
 

@@ -17,7 +17,7 @@ from pix2g_kg.schema.transforms import motion_between, moved
 KEYFRAME_M, KEYFRAME_RAD = 0.15, np.radians(10)
 MAX_KEYFRAMES = 2000
 """Open3D's solver needs memory by the square of this: about 2 GB."""
-TRACKED_OVERLAP, LOOP_OVERLAP = 0.3, 0.4
+TRACKED_OVERLAP, LOOP_OVERLAP = 0.3, 0.3
 LOOP_TRIALS = 6
 """For each keyframe, so that the work does not grow with the map."""
 SAME_SPOT_M, SAME_WAY_RAD = 1.0, np.radians(50)
@@ -88,7 +88,7 @@ def follow(frames: Iterable[Frame]) -> Track:
             offset = np.eye(4)
         if len(keyframes) > MAX_KEYFRAMES:
             raise InputError(
-                f"Poses are estimated for at most {MAX_KEYFRAMES} keyframes, or about {MAX_KEYFRAMES * KEYFRAME_M:.0f} m. "
+                f"Poses are estimated for {MAX_KEYFRAMES} keyframes at most, about {MAX_KEYFRAMES * KEYFRAME_M:.0f} m. "
                 "Split the recording, or give it the poses of a SLAM system."
             )
         track.anchors.append((len(keyframes) - 1, offset))

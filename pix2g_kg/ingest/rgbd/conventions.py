@@ -91,4 +91,4 @@ def _agreement(points: np.ndarray, depth: np.ndarray, intrinsics: np.ndarray) ->
     inside = (columns >= 0) & (columns < depth.shape[1]) & (rows >= 0) & (rows < depth.shape[0])
     seen = depth[rows[inside].astype(int), columns[inside].astype(int)]
     confirmed = np.count_nonzero(abs(seen - ahead[inside, 2]) < TOLERANCE * seen)
-    return confirmed / max(np.count_nonzero(seen), len(points) / 2)
+    return float(confirmed / max(int(np.count_nonzero(seen)), len(points) / 2))

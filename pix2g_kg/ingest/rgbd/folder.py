@@ -18,14 +18,12 @@ from pix2g_kg.ingest.rgbd import side_files
 from pix2g_kg.ingest.rgbd.conventions import find_convention
 from pix2g_kg.ingest.rgbd.layouts import find_layout
 from pix2g_kg.ingest.rgbd.registration import find_registration, registered
-from pix2g_kg.ingest.rgbd.upright import find_upright
+from pix2g_kg.ingest.rgbd.upright import SAMPLE_FRAMES, find_upright
 from pix2g_kg.odometry.extra import require_open3d
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.observations import Frame
 from pix2g_kg.schema.settings import Settings
 
-SAMPLE_FRAMES = 16
-"""Spread over the recording, these are enough to find up and to line colour up with depth."""
 USUAL_DEPTH_M = (0.1, 50.0)
 """Where the median reading of any depth camera in a building lies."""
 
@@ -70,8 +68,8 @@ class _Recording:
             and all(0.25 < c / n < 0.75 for c, n in zip((cx, cy), self._size, strict=True))
         ):
             raise InputError(
-                f"The calibration in {calibration or 'the settings'} (fx {fx:g}, fy {fy:g}, cx {cx:g}, cy {cy:g}) is not "
-                f"that of depth images of {self._size[0]} x {self._size[1]} pixels. Scale it as they were scaled."
+                f"The calibration in {calibration or 'the settings'} (fx {fx:g}, fy {fy:g}, cx {cx:g}, cy {cy:g}) "
+                f"does not fit depth images of {self._size[0]} x {self._size[1]} pixels. Scale it as they were scaled."
             )
         self._intrinsics = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1.0]])
         self._settle_conventions((scale,) if (scale := settings.depth_scale or scale) else layout.depth_scales)

@@ -82,7 +82,8 @@ def _numbered(files: Iterable[Path], suffixes: tuple[str, ...] = IMAGES) -> dict
     for file in sorted(files):
         numbers = re.findall(r"\d+(?:\.\d+)?", file.stem)
         if numbers and file.suffix.lower() in suffixes and not file.name.startswith("."):
-            if (twin := found.setdefault(float(numbers[-1]), file)) != file:
+            twin = found.setdefault(float(numbers[-1]), file)
+            if twin != file:
                 raise InputError(f"{twin} and {file.name} have the same frame number. Remove or rename one of them.")
     return dict(sorted(found.items()))
 

@@ -76,7 +76,7 @@ def read_poses(layout: Layout, trajectory_file: Path | None) -> list[np.ndarray 
     """One for each shot, as written, and None where there is none."""
     shots = layout.shots
     if trajectory_file is None:
-        return [shot.pose and _read_pose(shot.pose) for shot in shots]
+        return [_read_pose(shot.pose) if shot.pose else None for shot in shots]
     trajectory = read_trajectory(trajectory_file)
     poses, numbers = trajectory.poses, np.array([shot.number for shot in shots])
     counted = not (numbers % 1).any() and numbers.max() < 1e8

@@ -12,6 +12,8 @@ from pix2g_kg.schema.observations import Frame
 from pix2g_kg.schema.pinhole import depth_points
 from pix2g_kg.schema.transforms import moved
 
+SAMPLE_FRAMES = 16
+"""Spread over a recording, these are enough to find up."""
 SAMPLES_ACROSS = 40
 SAME_DIRECTION = np.cos(np.radians(10))
 """Normals from a depth camera scatter by about this much."""

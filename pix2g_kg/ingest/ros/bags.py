@@ -6,8 +6,11 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+import msgspec
 
 from pix2g_kg.ingest.reading import Reading, blaming
 from pix2g_kg.ingest.ros.depth_only import settled
@@ -47,7 +50,8 @@ def open_bags(parts: Sequence[Path], settings: Settings, name: str) -> Reading:
     if plan.anchoring and not plan.ranges:
         reading = settled(name, reading, read, settings)
     if not plan.anchoring:
-        reading = without_poses(reading, survey.no_poses(), settings)
+        unposed = partial(read, msgspec.structs.replace(settings.ros, camera_frame="optical"))
+        reading = without_poses(replace(reading, read=unposed), survey.no_poses(), settings)
     for note in plan.notes:
         log.warning("%s", note)
     return reading

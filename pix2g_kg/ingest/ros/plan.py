@@ -72,7 +72,8 @@ def make_plan(survey: Survey, settings: RosSettings) -> Plan:
     first = next(iter(ranges), None) or cameras[0].info
     sensor = frame_of(survey.samples[first])
     if (anchoring := anchor(survey, sensor, settings)) is None:
-        return Plan(ranges, (), None, notes=tuple(notes))
+        followed = () if ranges else tuple(camera for camera in cameras if camera.depth)[:1]
+        return Plan(ranges, followed, None, notes=tuple(notes))
     if ranges.get(first) == "registered":
         sensor = lidar_frame(survey.tree, anchoring, settings)
     scanning = len(ranges) == 1 and ranges[first] not in ("cloud map", "grid")

@@ -44,7 +44,7 @@ class _Waiting(NamedTuple):
 
 class Translator:
     def __init__(self, survey: Survey, plan: Plan, settings: RosSettings) -> None:
-        """A plan without poses gives scans with the identity for a pose."""
+        """A plan without poses gives scans or frames with the identity for a pose."""
         self._survey, self._settings = survey, settings
         self._anchoring = plan.anchoring or Anchoring("", "")
         self._tree = TransformTree()
@@ -67,7 +67,7 @@ class Translator:
         known = {camera.plan: camera for camera in self._cameras}
         self._cameras = [
             known.get(each) or Camera(each, self._survey, self._settings, maps_structure=not plan.ranges)
-            for each in (plan.cameras if plan.anchoring else ())
+            for each in plan.cameras
         ]
         for frame, numbers in self._settings.mounts.items():
             self._mount(frame.lstrip("/"), given_pose(numbers, f"ros.mounts.{frame}"))
@@ -130,11 +130,12 @@ class Translator:
 
     def _is_ready(self, waiting: _Waiting, now: float) -> bool:
         topic, moment, frame, _ = waiting
-        if abs(now - moment.arrival) > MAX_WAIT_S or not self.plan.anchoring:
+        if abs(now - moment.arrival) > MAX_WAIT_S:
             return True
         camera = self._led_by(topic)
         frames = (frame, self.plan.sensor) if self.plan.ranges.get(topic) == "registered" else (frame,)
-        placed = all(self._tree.has_passed(self._anchoring.fixed, each, moment) for each in frames)
+        fixed = self._anchoring.fixed
+        placed = not self.plan.anchoring or all(self._tree.has_passed(fixed, each, moment) for each in frames)
         return placed and (camera is None or camera.has_passed(moment))
 
     def _translate(self, waiting: _Waiting) -> Observation | None:

@@ -35,7 +35,8 @@ def convert(job: Job, name: str, folder: Path) -> None:
     images = [card.fit(photo) for photo in photos]
     exact = _outputs(file, images[:2])
     small = folder / "int8.onnx"
-    if quantise(file, small, images) and _error(exact, _outputs(small, images[:2])) < INT8_ERROR:
+    quantise(file, small, images)
+    if _error(exact, _outputs(small, images[:2])) < INT8_ERROR:
         small.replace(file)
         card = msgspec.structs.replace(card, int8=True)
     small.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pix2g_kg.schema.observations import Frame
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.semantics.vision.detector import Detector
+from pix2g_kg.semantics.vision.floors.finder import FloorFinder
 from pix2g_kg.semantics.vision.keyframes import Keyframes
 from pix2g_kg.semantics.vision.places import PlaceClassifier
 
@@ -25,7 +26,8 @@ class Perceiver:
         if not self._is_due(frame):
             return frame
         assert frame.colour is not None
-        return replace(frame, detections=self._detector(frame.colour), place=self._places(frame.colour))
+        ground = self._floors.rays(frame.colour, frame.intrinsics) if frame.depth is None else None
+        return replace(frame, detections=self._detector(frame.colour), place=self._places(frame.colour), ground=ground)
 
     def skip(self, frame: Frame) -> None:
         """For a frame that was mapped before a restart, so that the same keyframes follow it."""
@@ -41,3 +43,7 @@ class Perceiver:
     @cached_property
     def _places(self) -> PlaceClassifier:
         return PlaceClassifier(self._settings.place_model)
+
+    @cached_property
+    def _floors(self) -> FloorFinder:
+        return FloorFinder(self._settings.floor_model)

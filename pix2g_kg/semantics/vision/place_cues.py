@@ -42,9 +42,9 @@ _IMAGENET = {
     "container ship, mountain bike, minivan, sports car, convertible, pickup, beach wagon, motor scooter",
 }
 _IMAGENET_LABELS = {place: frozenset(labels.split(", ")) for place, labels in _IMAGENET.items()}
-_OUTDOOR_WORDS = frozenset(
+_OUTDOOR_WORDS = (
     "outdoor exterior street road highway alley driveway crosswalk lot yard courtyard patio plaza park garden lawn "
-    "field forest mountain beach coast lake river sky facade neighborhood downtown campus bridge path".split()
+    "field forest mountain beach coast lake river sky facade neighborhood downtown campus bridge path"
 )
 """In the names of Places365's outdoor classes."""
 
@@ -57,4 +57,4 @@ def places_of(label: str) -> list[str]:
     words = [word for word in name.replace("/", " ").replace("_", " ").split() if len(word) > 1]
     if (place := place_type(" ".join(word for word in words if word not in ("indoor", "home")))) in PLACES:
         return [place]
-    return [OUTDOORS] if words and words[-1] in _OUTDOOR_WORDS else []
+    return [OUTDOORS] if words and words[-1] in _OUTDOOR_WORDS.split() else []

@@ -1,4 +1,4 @@
-"""Moves a network's convolutional backbone to 8-bit integers. Attention and the heads stay in floating point."""
+"""Moves the bulk of a network to 8-bit integers: its convolutional backbone, or else its weight matrices."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import onnxruntime
 from onnxruntime import quantization
 
 FEWEST_CONVOLUTIONS = 10
-"""A transformer has one or two, and gains nothing."""
+"""A transformer has one or two."""
 BETWEEN_CONVOLUTIONS = ("Add", "Relu", "MaxPool")
 
 
@@ -22,8 +22,7 @@ class _Samples(quantization.CalibrationDataReader):
         return next(self._inputs, None)
 
 
-def quantise(source: Path, target: Path, images: list[np.ndarray]) -> bool:
-    """Returns whether the network has a backbone worth quantising."""
+def quantise(source: Path, target: Path, images: list[np.ndarray]) -> None:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC  # folds batch norms
     options.optimized_model_filepath = str(target)
@@ -31,7 +30,8 @@ def quantise(source: Path, target: Path, images: list[np.ndarray]) -> bool:
     model = onnx.load(target)
     nodes = _backbone(model.graph)
     if sum(node.op_type == "Conv" for node in nodes) < FEWEST_CONVOLUTIONS:
-        return False
+        quantization.quantize_dynamic(model, target, ["MatMul"], per_channel=True, reduce_range=True)
+        return
     quantization.quantize_static(
         model,
         target,
@@ -42,7 +42,6 @@ def quantise(source: Path, target: Path, images: list[np.ndarray]) -> bool:
         per_channel=True,
         reduce_range=True,  # With full 8-bit weights, x86 processors without VNNI overflow.
     )
-    return True
 
 
 def _backbone(graph: onnx.GraphProto) -> list[onnx.NodeProto]:

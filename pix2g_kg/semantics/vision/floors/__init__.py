@@ -1,0 +1,1 @@
+"""Floor in a single colour image."""
