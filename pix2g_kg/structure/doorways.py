@@ -27,6 +27,8 @@ class Gap:
     sill: float = 0.0
     head: float | None = None
     window: bool = False
+    shared: tuple[float, float] = (0.0, 0.0)
+    """How far behind and ahead of the centre its two rooms go on facing each other."""
     marked: bool = False
     """The segmenter took it for a doorway."""
     seen_free: bool = False

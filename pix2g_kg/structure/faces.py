@@ -68,5 +68,5 @@ def place_faces(sides: Sequence[Side], means: CellMeans) -> None:
     near = histogram * (np.abs(offsets - offsets[peak.argmax(1), None]) <= 2.2 * NOISE)
     seen = near.sum(1)
     found = peak.any(1) & (seen * 0.01 >= LEAST_SEEN * stations.sides.length) & (seen > 0.3 * histogram.sum(1))
-    for index in np.flatnonzero(found):
+    for index in np.flatnonzero(found).tolist():
         sides[index].shift(float(near[index] @ offsets / seen[index]))

@@ -24,7 +24,8 @@ class Facets:
 
     def directions(self) -> list[np.ndarray]:
         """The commonest normals, and the direction square to the first two, which a cloud of walls alone lacks."""
-        normals, found = thinned(self.normals, 1200), []
+        normals = thinned(self.normals, 1200)
+        found: list[np.ndarray] = []
         least = max(0.03 * len(normals), 3)
         while len(normals) and len(found) < 5:
             alike = np.abs(normals @ normals.T) > ALIKE

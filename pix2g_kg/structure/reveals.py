@@ -29,7 +29,7 @@ def pull_in_to_lintels(sides: Sequence[Side], columns: np.ndarray) -> set[int]:
     stations, moved = Stations.along(lines_of(sides), 2 * CELL), set()
     solid = (np.bitwise_or.reduce(stations.probe(columns, -CELL, 2 * CELL)) & EYE_LEVEL) != 0
     glazed = np.bincount(stations.side, solid) < 0.4 * np.bincount(stations.side)
-    for index in np.flatnonzero(glazed & (stations.sides.length > NARROWEST_GLAZING)):
+    for index in np.flatnonzero(glazed & (stations.sides.length > NARROWEST_GLAZING)).tolist():
         found = stations.probe(columns, -DEEPEST - 6 * CELL, 0, np.flatnonzero(stations.side == index)[2:-2])
         frame = found[6:] & ~common_layers(found[:5]) & LINTEL_OR_KERB != 0
         spanned = np.flatnonzero(((frame[:-1] | frame[1:]).mean(1) >= SPANNED) & (frame[:-1].mean(1) > 0.2))

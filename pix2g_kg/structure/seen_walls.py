@@ -7,6 +7,7 @@ import numpy as np
 
 from pix2g_kg.structure.interiors import UNDERFOOT
 from pix2g_kg.structure.raster import clearance, morph
+from pix2g_kg.structure.stalls import FOOT
 from pix2g_kg.structure.topdown import CELL, band
 
 WALL_HEIGHTS, WALL_LAYERS = band(0.15, 1.75), 6
@@ -25,7 +26,10 @@ def with_seen_walls(labels: np.ndarray, doorways: np.ndarray, columns: np.ndarra
     walls, tall = (
         solid & morph(columns & top != 0, cv2.MORPH_DILATE, 3 * CELL) for top in (ABOVE_COUNTERS, ABOVE_SCREENS)
     )
-    entered = morph(doorways, cv2.MORPH_DILATE, 5 * CELL) | (columns & UNDERFOOT != 0)
+    floor = columns & UNDERFOOT != 0
+    # The floor runs on under the partition of a stall.
+    walls &= morph(columns & FOOT != 0, cv2.MORPH_DILATE, 0.35) | ~morph(floor, cv2.MORPH_DILATE, 0.25)
+    entered = morph(doorways, cv2.MORPH_DILATE, 5 * CELL) | floor
     return _without_spurs(_split(labels, morph(walls, cv2.MORPH_DILATE, 3 * CELL), entered), tall)
 
 

@@ -20,6 +20,8 @@ from pix2g_kg.structure.topdown import CELL, TopDown
 
 DEEPEST = 0.6
 """Metres from the middle of a threshold to the face of a room that it opens into."""
+WIDEST_OPENING = 3.5
+"""Metres."""
 JAMB_SEARCH = 0.35
 """Metres beyond a proposal's ends."""
 
@@ -47,6 +49,11 @@ def seat(gaps: Sequence[Gap], sides: Sides) -> None:
                 gap.along = sides.along[side[longest]]
             middle = ahead[faces] - (OUTER_WALL / 2 if len(faces) == 1 else 0)
             gap.centre = gap.centre - middle @ sides.out[side[faces]] / len(faces)
+        if len(gap.rooms) == 2:
+            starts, ends = (
+                ((point[side[faces]] - gap.centre) @ gap.along).tolist() for point in (sides.start, sides.end)
+            )
+            gap.shared = -max(map(min, starts, ends)), min(map(max, starts, ends))
 
 
 class Thresholds:
@@ -59,11 +66,12 @@ class Thresholds:
     def measure(self, gap: Gap) -> int | None:
         """Moves the gap's ends onto its jambs and looks for a lintel. Returns the jambs seen; None if it is shut."""
         step, reach = CELL / 2, gap.width / 2
-        half = round((reach + JAMB_SEARCH) / step)
-        at = np.arange(-half, half + 1) * step
+        # A proposal may be a mere part of a wide opening.
+        behind, ahead = (round((max(reach, min(run, WIDEST_OPENING)) + JAMB_SEARCH) / step) for run in gap.shared)
+        at = np.arange(-behind, ahead + 1) * step
         x, y = gap.grid(at, np.arange(-2, 3) * CELL)
         solid = sample(self._blocked, x, y)
-        jamb = solid.any(0)
+        jamb = np.logical_or.reduce(solid)
         shut = jamb if gap.head else jamb | ~sample(self._passable, x, y).any(0)
         edges = np.flatnonzero(np.diff(np.concatenate([[True], shut, [True]])))
         low, high = at[edges[::2]] - step / 2, at[edges[1::2] - 1] + step / 2
@@ -73,7 +81,7 @@ class Thresholds:
         if not clear.any():
             return None
         first, last = low[clear][0], high[clear][-1]
-        jambs = int(jamb[at < first].any()) + int(jamb[at > last].any())
+        jambs = sum(int(jamb[np.abs(at - end) < JAMB_SEARCH].any()) for end in (first, last))
         within = (at > first + 2 * CELL) & (at < last - 2 * CELL)
         if self._means:
             gap.head = lintel(np.bitwise_or.reduce(sample(self._view.columns, x[:, within], y[:, within])))

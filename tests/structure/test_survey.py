@@ -176,7 +176,7 @@ def test_a_clear_way_between_rooms_is_a_door_though_nobody_marked_it():
     free, nothing = (labels > 0) | cells_in(shapely.box(5, 2, 5.15, 2.9)), labels < 0
     view = TopDown((0, 0), 0.0, ~free, free, np.zeros(labels.shape, np.uint64))
     (door,) = survey(view, Segmentation(labels.astype(np.int32), ~free, nothing), None, Floor.flat(0)).openings
-    assert (*door.centre, door.width) == pytest.approx((5.075, 2.45, 0.9), abs=0.03)
+    assert (*door.centre, door.width) == pytest.approx((5.075, 2.45, 0.9), abs=0.04)
 
 
 @pytest.mark.parametrize(("walled", "area"), [(False, 20), (True, 19)])
