@@ -45,7 +45,7 @@ def floor_plan() -> np.ndarray:
                 row, col = first + rng.integers(22, DEPTH - 32), left + rng.integers(8, ROOM - 24)
                 cells[row : row + 8, col : col + 14] = OCCUPIED
             if rng.random() < 0.1:
-                cells[top + DEPTH + 20 : top + DEPTH + 26, left : left + 6] = OCCUPIED
+                cells[top + DEPTH + 20 : top + DEPTH + 26, left + 40 : left + 46] = OCCUPIED
     return cells
 
 
@@ -84,4 +84,12 @@ def serving(db: Path) -> Iterator[tuple[int, int]]:
 
 if __name__ == "__main__":
     walk = partial(office_source, 0, 3, 36)
-    serve(walk, db=Path(sys.argv[1]), port=0, append=True, settings=Settings(), speed=SPEED, say=partial(print, flush=True))
+    serve(
+        walk,
+        db=Path(sys.argv[1]),
+        port=0,
+        append=True,
+        settings=Settings(),
+        speed=SPEED,
+        say=partial(print, flush=True),
+    )

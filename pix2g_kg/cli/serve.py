@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from pix2g_kg.cli.options import Append, Db, Neo4j, Replace, RobotName, SettingsFile, SiteId
+from pix2g_kg.cli.options import DEFAULT_DB, Append, Db, Neo4j, Replace, RobotName, SettingsFile, SiteId
 
 Host = Annotated[str, typer.Option(help="Any address but loopback needs PIX2G_READ_TOKEN and PIX2G_WRITE_TOKEN.")]
 Port = Annotated[int | None, typer.Option(min=0, max=65535, help="0 picks a free one.", show_default="8765")]
@@ -17,7 +17,7 @@ say = partial(typer.echo, err=True)
 
 
 def serve(
-    source: Annotated[str | None, typer.Argument(help="A recording, a map, or a robot's ws:// address.")] = None,
+    source: Annotated[str | None, typer.Argument(help="A recording, map or IFC model, or a ws:// robot.")] = None,
     host: Host = "127.0.0.1",
     port: Port = None,
     db: Db = None,
@@ -38,6 +38,11 @@ def serve(
     from pix2g_kg.schema.settings import load_settings
     from pix2g_kg.service import server
 
+    if source and source.lower().endswith((".ifc", ".ifczip")) and not read_only:
+        from pix2g_kg import api
+
+        api.build(source, db=db or DEFAULT_DB, neo4j=neo4j, append=append, replace=replace)
+        source, replace = None, False
     if port is None and re.match(rf"wss?://[^/]*:{server.PORT}\b", source or "", re.IGNORECASE):
         port = server.PORT + 1  # A Foxglove bridge has the same usual port, and is often on this computer.
     server.serve(

@@ -31,7 +31,7 @@ def locate(atlas: Atlas, point: tuple[float, ...]) -> answers.Location:
 
 def find(atlas: Atlas, what: str, near: Where | None, within: str | None, limit: int) -> answers.Found:
     graph, words = atlas.graph, what.strip().casefold()
-    found = atlas.of_type(what) or ([graph.nodes[words]] if words in graph.nodes else atlas.named(what))
+    found = atlas.of_type(what) or atlas.named(what.strip())
     if not found and words:
         found = [n for label in ("Room", "Object") for n in graph.labelled(label) if words in n["name"].casefold()]
     rooms = graph.labelled("Room")

@@ -34,6 +34,7 @@ def outline(graph: Graph, node: Node, budget: int) -> answers.Outline:
     for number, form in enumerate(forms):
         lines, spent = [], tokens_in(_KEY)
         for line in form:
+            line = line if line.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
             if (spent := spent + tokens_in(line) + 1) > budget:
                 break
             lines.append(line)

@@ -68,8 +68,6 @@ class Atlas:
 
     def node(self, text: str, near: Place | None = None) -> Node:
         text = text.strip()
-        if node := self.graph.nodes.get(text):
-            return node
         found = self.named(text) or self.of_type(text)
         if len(found) == 1:
             return found[0]
@@ -83,8 +81,8 @@ class Atlas:
         raise NotFoundError(f"Nothing that was seen so far is called {text[:80]!r}. {self.suggestion(text)}".strip())
 
     def named(self, text: str) -> list[Node]:
-        """By name, by a design model's room number, or by a uid without its site."""
-        if self.graph.nodes and (node := self.graph.nodes.get(f"{self.site['site']}:{text.lower()}")):
+        """By uid, with or without its site, by name, or by a design model's room number."""
+        if node := self.graph.nodes.get(text) or self.graph.nodes.get(f"{self.site['site']}:{text.lower()}"):
             return [node]
         plain = _plain(text)
         return next(filter(None, (self._names_of(label).get(plain) for label in _NAMED_FIRST)), [])

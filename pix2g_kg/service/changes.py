@@ -93,6 +93,6 @@ class Feed:
             change = None if seq is None else folder.follow(site or head[0], seq, PAGE)
         if isinstance(change, list):
             return msgspec.json.encode({"snapshot": False, "deltas": change})
-        graph = change or self._reader.graph()
-        whole = graph.since(Graph(), next((node["site"] for node in graph.labelled("Site")), head[0]))
+        # If the site was replaced just now, the id is stale, and the next request gets another snapshot.
+        whole = (change or self._reader.graph()).since(Graph(), head[0])
         return msgspec.json.encode({"snapshot": True, "deltas": [whole]})

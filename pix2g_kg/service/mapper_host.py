@@ -12,6 +12,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from pix2g_kg.ingest.sources import Source
@@ -30,8 +31,8 @@ class _Host:
     _source: Source | None = None
     _followed: Future[None]
 
-    def open(self, *args: Any, **options: Any) -> None:
-        self.live = LiveMapper(*args, **options)
+    def open(self, db: Path, neo4j: str | None, settings: Settings | None, replace: bool) -> None:
+        self.live, self._neo4j = LiveMapper(db, neo4j, settings, replace=replace), neo4j
 
     def follow(self, opener: Callable[[Settings], Source], append: bool, speed: float | None) -> str:
         self._source = opener(self.live.settings)
@@ -45,6 +46,14 @@ class _Host:
         if self._source:
             self._source.close()
         self.live.close()
+        status = self.live.status()
+        if self._neo4j and status.neo4j_delta != status.last_delta:
+            from pix2g_kg.store.feed import sync
+
+            if status.neo4j_error:
+                logging.warning("Neo4j is behind this site. Run `pix2g sync` once it can be reached.")
+            else:
+                sync(self.live.folder.path, self._neo4j)
 
 
 def main() -> None:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pix2g_kg.ingest.sources import Source
     from pix2g_kg.schema.settings import Settings
 
+PATIENCE = 20.0
+"""Seconds, within the half minute that service managers commonly allow for stopping."""
 _ENDED = "The mapping process has ended. Start `pix2g serve` again, and it resumes from its last checkpoint."
 
 
@@ -63,10 +65,11 @@ class MapperProcess:
         return lambda *args, **options: self.begin(name, *args, **options).result()
 
     def close(self) -> None:
-        """Waits for what is queued to be mapped and committed."""
+        """Waits a while for what is queued to be mapped. What that leaves out is mapped again after a restart."""
         try:
             if self.opened.exception() is None and not self.ended.done():
-                self.begin("close").result()
+                with suppress(TimeoutError):
+                    self.begin("close").result(PATIENCE)
         finally:
             self.process.kill()
             self.ended.result()

@@ -18,6 +18,8 @@ from pix2g_kg.schema.errors import NotFoundError, Pix2gError
 from pix2g_kg.service.catalogue import catalogue
 from pix2g_kg.service.operations import ROWS_FOR_A_MODEL, Operations
 
+CALLS_AT_ONCE = 8
+"""On threads of their own, so that slow queries hold up no worker."""
 INSTRUCTIONS = (
     "These tools read the graph of a building that robots map: storeys, rooms, doors and objects. Metres, z up. "
     "Start with `outline` and `find`. Read `schema` before you write Cypher for `query`. Check a plan with "
@@ -38,6 +40,8 @@ def make_server(operations: Operations, *, writes: bool) -> Server[Any]:
         for name, operation in offered.items()
     ]
 
+    threads = anyio.CapacityLimiter(CALLS_AT_ONCE)
+
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=tools)
 
@@ -53,7 +57,7 @@ def make_server(operations: Operations, *, writes: bool) -> Server[Any]:
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=answer)
 
     async def call_tool(_: object, request: types.CallToolRequestParams) -> types.CallToolResult:
-        return await anyio.to_thread.run_sync(call, request.name, request.arguments or {})
+        return await anyio.to_thread.run_sync(call, request.name, request.arguments or {}, limiter=threads)
 
     return Server(
         "pix2g",

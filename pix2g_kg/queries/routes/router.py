@@ -18,7 +18,7 @@ from pix2g_kg.queries.routes.network import Network
 from pix2g_kg.queries.routes.planner import NoRouteError, Planner, Rules, Walk
 from pix2g_kg.schema.errors import InputError, SiteError
 
-WIDEST = 100.0
+WIDEST = 10.0
 """Metres. Anything more is a mistake of unit."""
 _NOTICEABLE = 0.1
 """Metres by which a point must have been moved for the answer to say so."""

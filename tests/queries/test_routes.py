@@ -1,0 +1,221 @@
+import json
+import math
+import subprocess
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+import pix2g_kg
+from pix2g_kg.schema.errors import InputError, NotFoundError
+from pix2g_kg.schema.observations import FREE, OCCUPIED, UNSEEN, Cloud, Grid
+from pix2g_kg.schema.transforms import moved, planar_pose
+from pix2g_kg.store.feed import sync
+from tests.exporters.buildings import change, office, saved
+from tests.mapping.floors import RESOLUTION, cells, grid
+from tests.service.rig import PIX2G, mapped
+
+
+def cluttered():
+    """The first room has a screen in front of its door and an unseen patch, and the corridor a crate."""
+    plan = cells()
+    plan[84:87, 45:75] = OCCUPIED
+    plan[100:112, 70:84] = UNSEEN
+    plan[36:44, 120:128] = OCCUPIED
+    return plan
+
+
+def squares(mask):
+    return shapely.union_all([shapely.box(c, r, c + 1, r + 1) for r, c in np.argwhere(mask).tolist()])
+
+
+def line_of(route):
+    return shapely.LineString(np.array(route["waypoints"] * 2)[: max(len(route["waypoints"]), 2), :2])
+
+
+def names(nodes):
+    return [node["name"] for node in nodes]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with pix2g_kg.open(mapped(tmp_path_factory.mktemp("s") / "site", replace(grid(), cells=cluttered()))) as site:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def in_the_way():
+    plan = cluttered()
+    return [shapely.transform(squares(plan == kind), lambda xy: xy * RESOLUTION) for kind in (OCCUPIED, UNSEEN)]
+
+
+@pytest.fixture
+def designed(tmp_path):
+    """A site with no map, as from a design model."""
+    return lambda graph: pix2g_kg.open(saved(graph, tmp_path / "designed"))
+
+
+points = st.tuples(st.floats(1.2, 12.8), st.floats(1.2, 6.8))
+
+
+@given(points, points, st.floats(0.1, 0.75))
+def test_the_whole_walk_keeps_to_seen_floor_and_clear_of_obstacles(site, in_the_way, start, goal, width):
+    route = site.route(start, goal, width)
+    walls, unseen = in_the_way
+    assert line_of(route).distance(walls) > width / 2 - RESOLUTION
+    assert not line_of(route).intersects(unseen.buffer(-0.002))
+    assert route["length"] == pytest.approx(line_of(route).length, abs=0.02)
+    assert len(route["doors"]) == len(route["rooms"]) - 1
+
+
+def test_a_route_is_not_much_longer_than_the_straight_lines_between_its_doors(site):
+    route = site.route([7, 5], [11, 5])
+    assert 8 < route["length"] < 9.5
+    assert len(route["waypoints"]) <= 8
+
+
+def test_a_robot_wider_than_the_door_is_told_which_door(site):
+    with pytest.raises(NotFoundError, match=r"Door \d+ into .* m wide, under 1.2 m"):
+        site.route([3, 6], [11, 5], 1.2)
+
+
+@pytest.mark.parametrize("width", [-1, math.nan, 1e6])
+def test_an_impossible_width_is_refused(site, width):
+    with pytest.raises(InputError, match="in metres"):
+        site.route([3, 6], [11, 5], width)
+
+
+def test_a_point_on_an_obstacle_is_moved_and_the_answer_says_so(site):
+    assert "nearest free floor" in site.route([11, 5], [6.2, 2], 0.4)["warnings"][0]
+
+
+def test_a_point_outside_the_map_is_refused(site):
+    with pytest.raises(NotFoundError, match="no room that was mapped so far"):
+        site.route([11, 5], [50, 50])
+
+
+def test_a_route_follows_the_map_when_it_changes(tmp_path):
+    plan = cells()
+    with pix2g_kg.open(mapped(tmp_path / "site")) as site:
+        assert len(site.route([2, 2], [12, 2], 0.5)["waypoints"]) == 2
+        plan[36:44, 120:128] = OCCUPIED
+        mapped(tmp_path / "site", replace(grid(), cells=plan))
+        assert line_of(site.route([2, 2], [12, 2], 0.5)).distance(shapely.box(6, 1.8, 6.4, 2.2)) > 0.2
+
+
+@settings(max_examples=3)
+@given(st.floats(0.1, 1.4))
+def test_a_turned_map_far_from_the_origin_gives_the_same_route(tmp_path_factory, yaw):
+    pose = planar_pose(500_000, 5_800_000, yaw)
+    db = mapped(tmp_path_factory.mktemp("far") / "site", Grid(cells=cells(), resolution=RESOLUTION, map_from_grid=pose))
+    start, goal = moved(pose, np.array([[3.0, 5, 0], [11, 5, 0]])).tolist()
+    with pix2g_kg.open(db) as site:
+        route = site.route(start, goal, 0.6)
+    assert route["length"] == pytest.approx(13.2, abs=0.7)
+    assert math.dist(route["waypoints"][-1], goal) < 0.05
+
+
+def cloud(floor_gap=None):
+    """Walls, lintels, floor and ceiling with no rays. The floor has one point every 10 cm."""
+    plan = cells()
+
+    def layer(mask, z):
+        return np.column_stack([(np.argwhere(mask)[:, ::-1] + 0.5) * RESOLUTION, np.full(mask.sum(), z)])
+
+    sparse = np.zeros(plan.shape, bool)
+    sparse[::2, ::2] = plan[::2, ::2] == FREE
+    ceiling = layer(sparse, 2.6)
+    if floor_gap:
+        sparse[floor_gap] = False
+    lintels = np.zeros(plan.shape, bool)
+    lintels[59:61, 20:260] = True
+    walls = [layer((plan == OCCUPIED) | (lintels & (z > 2.1)), z) for z in np.arange(0, 2.6, 0.08)]
+    return np.vstack([layer(sparse, 0.0), ceiling, *walls])
+
+
+def test_a_static_cloud_is_crossed_only_where_its_floor_was_seen(tmp_path):
+    with pix2g_kg.open(mapped(tmp_path / "site", Cloud(points=cloud(np.s_[20:60, 170:196])))) as site:
+        assert len(site.route([3, 5], [7, 5], 0.6)["doors"]) == 2
+        with pytest.raises(NotFoundError, match="ask with `optimistic`"):
+            site.route([3, 5], [11, 5], 0.6)
+        assert "not seen" in site.route([3, 5], [11, 5], 0.6, optimistic=True)["warnings"][-1]
+
+
+def test_a_levelled_site_gives_waypoints_in_the_frame_of_its_input_too(tmp_path):
+    cos, sin = math.cos(0.08), math.sin(0.08)
+    tilt = np.array([[cos, 0, sin, 0], [0, 1, 0, 0], [-sin, 0, cos, 0], [0, 0, 0, 1]])
+    with pix2g_kg.open(mapped(tmp_path / "site", Cloud(points=moved(tilt, cloud())))) as site:
+        first, *_, last = sorted(site.graph().labelled("Room"), key=lambda room: room["x"])
+        route = site.route(first.uid, last.uid)
+    untilted = moved(np.linalg.inv(tilt), np.array(route["waypoints_in_input"]))
+    assert np.abs(untilted[:, 2]).max() < 0.06
+    assert (cells()[tuple((untilted[:, 1::-1] / RESOLUTION).astype(int).T)] == FREE).all()
+
+
+def test_a_design_model_is_crossed_by_its_stair_and_around_its_furniture(designed):
+    graph = office(objects_per_room=8)
+    with designed(graph) as site:
+        route = site.route("Room 2", "Room 8", 0.5)
+        assert names(route["rooms"]) == ["Room 2", "Room 1", "Room 5", "Room 8"]
+        assert names(route["stairs"]) == ["Stair 1"]
+        assert [route["waypoints"][end][2] for end in (0, -1)] == [0, 3]
+        for thing in graph.targets("s1:room:2", "CONTAINS", "Object"):
+            downstairs = shapely.LineString([point[:2] for point in route["waypoints"] if point[2] == 0])
+            assert downstairs.distance(shapely.Point(thing.position[:2])) > 0.2 + thing["size_y"] / 2
+        with pytest.raises(NotFoundError, match="Stair 1, and stairs are ruled out"):
+            site.route("Room 2", "Room 8", stairs=False)
+        with pytest.raises(InputError, match="Add a z"):
+            site.route([2, 3], "Room 8")
+
+
+def test_no_go_rooms_are_never_entered_but_may_be_left(designed):
+    with designed(change(office(), "s1:room:2", no_go=True)) as site:
+        assert names(site.route("Room 2", "Room 3")["rooms"]) == ["Room 2", "Room 1", "Room 3"]
+        with pytest.raises(NotFoundError, match="Room 2 is marked no-go"):
+            site.route("Room 3", "Room 2")
+        with pytest.raises(NotFoundError, match="Room 1 is to be avoided"):
+            site.route("Room 3", "Room 4", avoid=["corridor"])
+
+
+def test_a_blocked_corridor_is_passed_through_the_rooms_beside_it(tmp_path):
+    plan = cells()
+    plan[92:110, 99:101] = FREE
+    plan[21:59, 96:104] = UNSEEN
+    with pix2g_kg.open(mapped(tmp_path / "site", replace(grid(), cells=plan))) as site:
+        route = site.route([2, 2], [12, 2], 0.5)
+    assert len(route["doors"]) == 3
+    assert max(y for _, y, _ in route["waypoints"]) > 4.5
+
+
+def test_a_goal_pose_stands_clear_of_its_object_and_faces_it(designed):
+    with designed(office()) as site:
+        pose = site.goal_pose("Object 4", start="Robot 1", min_width=0.5)
+        assert site.locate(pose["position"])["room"] == pose["room"]
+        with pytest.raises(InputError, match="not an object"):
+            site.goal_pose("Room 2")
+    (x, y, _), (far_x, far_y, _) = pose["position"], pose["object"]["position"]
+    assert 0.25 < shapely.box(4.4, 0.6, 6.0, 1.4).distance(shapely.Point(x, y)) < 1.2
+    assert pose["yaw"] == pytest.approx(math.atan2(far_y - y, far_x - x), abs=0.01)
+
+
+def test_the_command_prints_one_json_object_and_takes_negative_points(tmp_path):
+    db = mapped(tmp_path / "site", grid(x=-20.0))
+    done = subprocess.run([PIX2G, "route", "-17,5", "-9,5", "--db", db, "--format", "json"], capture_output=True)
+    route = json.loads(done.stdout)
+    assert (len(route["rooms"]), len(route["doors"]), len(route["waypoints"][0])) == (3, 2, 3)
+    done = subprocess.run([PIX2G, "route", "Rom 1", "-9,5", "--db", db], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.startswith("pix2g: Nothing that was seen so far is called 'Rom 1'. Did you mean")
+
+
+def test_neo4j_alone_gives_rooms_and_doors(site, empty_neo4j):
+    sync(site.reader.folder.path, empty_neo4j.uri)
+    with pix2g_kg.open(neo4j=empty_neo4j.uri) as remote:
+        route = remote.route([3, 6], [11, 5])
+        assert "--db" in remote.unexplored()["note"]
+    assert route["doors"] == site.route([3, 6], [11, 5])["doors"]
+    assert route["waypoints"] == []
+    assert "--db" in route["warnings"][0]

@@ -1,0 +1,51 @@
+"""A real `pix2g serve` on a free loopback port, and small sites for it."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import httpx
+
+from pix2g_kg.mapping.mapper import Mapper
+from pix2g_kg.schema.settings import Settings
+from pix2g_kg.store.folder import SiteFolder
+from tests.mapping.floors import grid
+
+PIX2G = str(Path(sys.executable).with_name("pix2g"))
+NO_TOKENS = {"PIX2G_READ_TOKEN": "", "PIX2G_WRITE_TOKEN": ""}
+
+
+def mapped(db, *observations):
+    """By default three rooms of 4 by 4 m from x = 1 and y = 3, over a corridor."""
+    with SiteFolder.open(db, write=True) as folder:
+        mapper = Mapper(folder, Settings(segmenter="classical"), online=False)
+        for observation in observations or [grid()]:
+            mapper.observe(observation)
+        mapper.flush()
+    return db
+
+
+@contextmanager
+def serving(db, *arguments, command="serve", **environment):
+    line = [PIX2G, command, *(["--db", db] if db else []), "--port", "0", *arguments]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, env=os.environ | NO_TOKENS | environment) as process:
+        said = []
+
+        def wait_for(pattern):
+            while not (found := re.search(pattern, "".join(said))):
+                said.append(process.stderr.readline())
+                assert said[-1], "".join(said)
+            return found[0]
+
+        try:
+            url = wait_for(r"http://127\.0\.0\.1:\d+")
+            with httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
+                yield SimpleNamespace(url=url, http=http, process=process, wait_for=wait_for, db=db)
+        finally:
+            process.terminate()
+            complaints = process.stderr.read()
+    assert "Traceback" not in complaints, complaints

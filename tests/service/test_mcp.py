@@ -1,0 +1,81 @@
+import json
+
+import anyio
+import jsonschema
+from mcp import Client, StdioServerParameters
+
+from pix2g_kg.service import client
+from pix2g_kg.service.catalogue import catalogue
+from pix2g_kg.service.operations import ROWS_FOR_A_MODEL
+from tests.service.rig import PIX2G
+
+READING = {name for name, operation in catalogue().items() if not operation.writes}
+
+
+def stdio(db):
+    return Client(StdioServerParameters(command=PIX2G, args=["mcp", "--db", str(db)]))
+
+
+async def names_of(session):
+    return {tool.name for tool in (await session.list_tools()).tools}
+
+
+def test_a_model_explores_plans_and_repairs_its_query_over_stdio(furnished):
+    async def talk():
+        async with stdio(furnished.db) as session:
+            assert await names_of(session) == READING
+            assert "room:4 kitchen" in (await session.call_tool("outline", {})).content[0].text
+            found = await session.call_tool("find", {"what": "mug", "near": "robot:1", "limit": 1})
+            assert json.loads(found.content[0].text) == found.structured_content
+            steps = [f"go to {found.structured_content['matches'][0]['uid']}", "inspect mug"]
+            assert (await session.call_tool("check_plan", {"steps": steps})).structured_content["possible"]
+            for name, arguments, words in (
+                ("query", {"cypher": "MATCH (r:Room) RETURN r.aera"}, "Did you mean 'area'"),
+                ("route", {"start": "room:2"}, "goal: Field required"),
+                ("rename", {"uid": "s1:room:2", "name": "No"}, "no tool 'rename'"),
+            ):
+                failed = await session.call_tool(name, arguments)
+                assert failed.is_error
+                assert words in failed.content[0].text
+            many = (await session.call_tool("query", {"cypher": "MATCH (a), (b) RETURN 1 AS n"})).structured_content
+            assert (len(many["rows"]), many["truncated"]) == (ROWS_FOR_A_MODEL, True)
+
+    anyio.run(talk)
+
+
+def test_two_clients_get_current_answers_while_the_site_is_written(correctable):
+    async def name_seen_by(session, **view):
+        return (await session.call_tool("locate", {"point": [3, 5], **view})).structured_content["room"]["name"]
+
+    async def talk():
+        async with stdio(correctable.db) as first, Client(f"{correctable.url}/mcp") as second:
+            before, view = await name_seen_by(first), (await first.call_tool("freeze", {})).structured_content["view"]
+            with client.Client(correctable.url) as operator:
+                operator.rename(operator.locate([3, 5])["room"]["uid"], "Lab")
+            assert [await name_seen_by(each) for each in (first, second)] == ["Lab", "Lab"]
+            assert [await name_seen_by(each, view=view) for each in (first, second)] == [before, before]
+
+    anyio.run(talk)
+
+
+def test_corrections_are_offered_only_at_the_writing_address(correctable):
+    async def talk():
+        async with Client(f"{correctable.url}/mcp", mode="legacy") as reader:
+            assert await names_of(reader) == READING
+            uid = (await reader.call_tool("locate", {"point": [3, 5]})).structured_content["room"]["uid"]
+            assert (await reader.call_tool("mark_no_go", {"uid": uid})).is_error
+        async with Client(f"{correctable.url}/mcp/write") as writer:
+            assert await names_of(writer) == set(catalogue())
+            assert (await writer.call_tool("mark_no_go", {"uid": uid})).structured_content["id"]
+
+    anyio.run(talk)
+
+
+def test_function_schemas_are_valid_and_describe_every_argument(furnished):
+    tools = [tool["function"] for tool in furnished.http.get("/v1/tools?writes=true").json()]
+    assert [tool["name"] for tool in tools] == list(catalogue())
+    for tool in tools:
+        jsonschema.Draft202012Validator.check_schema(tool["parameters"])
+        assert tool["description"]
+        assert "$ref" not in json.dumps(tool)
+        assert all(argument["description"] for argument in tool["parameters"]["properties"].values())
