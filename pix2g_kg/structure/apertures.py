@@ -37,7 +37,6 @@ class Aperture:
     """Metres above the floor; 0 for a hole that one could walk through."""
     sill_seen: bool
     head: float | None
-    floor_beyond: bool
     backed: bool
     """Something closes it from behind: blinds, or the far face of a wall whose near face was in shadow."""
 
@@ -75,7 +74,7 @@ def _aperture(stations: Stations, run: slice, columns: np.ndarray, face: np.ndar
         return None
     if not sill and not floor_beyond and _share(front, KNEE_LEVEL) > 0.5:
         sill = USUAL_SILL  # a sofa stands here, so this is no door
-    return Aperture(run, sill, sill_seen, head, floor_beyond, _share(behind[inner], EYE_LEVEL) > 0.5)
+    return Aperture(run, sill, sill_seen, head, _share(behind[inner], EYE_LEVEL) > 0.5)
 
 
 def _share(columns: np.ndarray, layers: np.uint64) -> float:

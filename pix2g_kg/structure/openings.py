@@ -70,7 +70,10 @@ def _try(proposals: Sequence[Gap], thresholds: Thresholds, stations: Stations, f
         jambs, inner = thresholds.measure(gap), len(gap.rooms) == 2
         closed_door = gap.marked and inner and gap.width >= USUAL_DOOR[0]
         # Without jambs, a way out of the only room is just where the map ends.
-        if closed_door if jambs is None else (inner or jambs > 0):
+        if not (closed_door if jambs is None else (inner or (gap.marked and jambs > 0))):
+            continue
+        gap.window = not inner and gap.head is not None and gap.head > USUAL_DOOR[1]
+        if gap.marked or gap.seen_free or gap.width >= USUAL_DOOR[0]:
             found.add(gap)
 
 
@@ -99,9 +102,8 @@ def _is_window(aperture: Aperture, gap: Gap) -> bool:
 
 def _leads_out(aperture: Aperture, width: float) -> bool:
     """Whether a hole down to the floor in an outer wall is a door, rather than glazing."""
-    if aperture.head is None or aperture.backed or not USUAL_DOOR[0] <= width <= WIDEST_DOOR:
-        return False
-    return aperture.head <= USUAL_DOOR[1] or aperture.floor_beyond
+    usual = aperture.head is not None and aperture.head <= USUAL_DOOR[1] and USUAL_DOOR[0] <= width <= WIDEST_DOOR
+    return usual and not aperture.backed
 
 
 def _same(one: Gap, other: Gap) -> bool:
