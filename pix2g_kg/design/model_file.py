@@ -56,7 +56,7 @@ class Body(NamedTuple):
 
     def box(self, yaw: float) -> tuple[np.ndarray, np.ndarray]:
         """Centre and size of the upright box around it whose length runs along `yaw`."""
-        map_from_box = planar_pose(*self.points[0, :2], yaw)
+        map_from_box = planar_pose(self.points[0, 0], self.points[0, 1], yaw)
         local = moved(np.linalg.inv(map_from_box), self.points)
         return moved(map_from_box, (local.min(axis=0) + local.max(axis=0)) / 2), np.ptp(local, axis=0)
 
@@ -83,7 +83,8 @@ class ModelFile:
         settings = ifcopenshell.geom.settings()
         settings.set("disable-opening-subtractions", True)
         wanted = [part for part in _with_parts(elements) if part.Representation]
-        for shape in ifcopenshell.geom.iterate(settings, self.ifc, include=wanted) if wanted else ():
+        shapes: Iterable[Any] = ifcopenshell.geom.iterate(settings, self.ifc, include=wanted) if wanted else ()
+        for shape in shapes:
             map_from_element = self.map_from_model @ np.reshape(shape.transformation.matrix, (4, 4)).T
             points = moved(map_from_element, np.frombuffer(shape.geometry.verts_buffer).reshape(-1, 3))
             corners = np.frombuffer(shape.geometry.faces_buffer, np.int32).reshape(-1, 3)

@@ -82,7 +82,7 @@ def _things(sketch: Sketch) -> list[tuple[Entity, str]]:
         "IfcFurnishingElement", "IfcFlowTerminal", "IfcBuildingElementProxy", "IfcTransportElement"
     ):
         family = get_type(element)
-        kind = thing_type(get_predefined_type(element), element.Name, element.ObjectType, family and family.Name)
+        kind = thing_type(get_predefined_type(element), element.Name, element.ObjectType, getattr(family, "Name", None))
         if not is_lift(element) and (kind != UNKNOWN or element.is_a("IfcFurnishingElement") or sketch.is_ours):
             things.append((element, kind))
     return things

@@ -60,7 +60,7 @@ class Sketch:
         return [level for level in self.levels if (nearest, "CONTAINS", level.uid) in self.graph.edges]
 
     def rooms_of(self, element: Entity, nearby: Iterable[str]) -> list[str]:
-        """Our own space boundaries are exact. Other programs' often list too many spaces or none, so `nearby` counts."""
+        """Our own space boundaries are exact. Others' often list too many spaces or none, so `nearby` counts."""
         if not (self.is_ours and own_properties(element)):
             return list(nearby)
         spaces = (tie.RelatingSpace.id() for tie in element.ProvidesBoundaries)

@@ -46,7 +46,7 @@ def write_cloud(graph: Graph, path: Path, stored: StoredMap) -> None:
 
 
 def _table(columns: dict[str, np.ndarray]) -> np.ndarray:
-    return np.rec.fromarrays(list(columns.values()), names=list(columns))
+    return np.rec.fromarrays(list(columns.values()), dtype=[(name, own.dtype) for name, own in columns.items()])
 
 
 def _write_las(graph: Graph, cloud: RoomCloud, fields: dict[str, np.ndarray], legend: list[str], path: Path) -> None:

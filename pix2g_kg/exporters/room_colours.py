@@ -11,7 +11,7 @@ import shapely
 
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.palette import colour_of
-from pix2g_kg.schema.graph import Graph
+from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.structure.topdown import CELL
 
 NO_ROOM = (150, 150, 150)
@@ -42,7 +42,8 @@ def colour_by_room(
     cells = np.floor(points[:, :2] / CELL).astype(np.int64)
     _, first, cell_of = np.unique(cells[:, 0] * 2**32 + cells[:, 1], return_index=True, return_inverse=True)
     middles = shapely.STRtree(shapely.points((cells[first] + 0.5) * CELL))
-    rooms, owner = [], np.full(len(points), -1)
+    rooms: list[Node] = []
+    owner = np.full(len(points), -1)
     for depth, level in enumerate(shapes.levels(graph)):
         floors = np.array([shapes.footprint(room) for room in level["Room"]], object)
         in_cell = np.full(len(first), -1)

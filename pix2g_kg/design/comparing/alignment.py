@@ -91,7 +91,7 @@ def refined(
         trust = np.sqrt(weights) * (1 - (misses / reach) ** 2)
         slopes = np.column_stack([normals, levers]) * trust[:, None]
         x, y, turn = np.linalg.solve(slopes.T @ slopes + np.eye(3) * 1e-3, slopes.T @ (misses * trust))
-        fit = _moved(fit, planar_pose(pivot[0] + x, pivot[1] + y, turn) @ planar_pose(*-pivot, 0))
+        fit = _moved(fit, planar_pose(pivot[0] + x, pivot[1] + y, turn) @ planar_pose(-pivot[0], -pivot[1], 0))
     final = _matches(fit, mapped, faces, stride, ON_FACE)
     total = sum(level.weights[::stride].sum() for level in mapped)
     return fit._replace(support=final.support(stride), agreement=float(final.weights.sum() / total))

@@ -15,6 +15,8 @@ from pix2g_kg.schema.graph import Graph, Node
 
 LOWEST_SILL = 0.5
 """Metres. Under a lower opening there is too little wall to see."""
+CLEARLY_ABOVE = 0.3
+"""Metres over a piece of furniture."""
 ON_WALL = 0.07
 """Metres outside a wall at which a post is still that wall's."""
 
@@ -25,7 +27,7 @@ def find_differences(design: Graph, level: dict[str, list[Node]], built: Surface
     strips = [Strip(built, shapes.axis(wall), wall["thickness"]) for wall in walls]
     rooms = shapely.union_all([shapes.footprint(room) for room in level["Room"]])
     shapely.prepare(rooms)
-    furnished = _within(built, [shapes.object_outline(thing) for thing in level["Object"]], NOISE)
+    furnished = _on_furniture(level, built)
     openings = level["Door"] + level["Window"]
     holes = shapely.STRtree([shapes.opening_outline(design, opening) for opening in openings])
 
@@ -61,6 +63,16 @@ def _standing(wall: Node, strip: Strip, openings: list[Node]) -> np.ndarray:
     for start, end in (strip.span(opening) for opening in openings if opening["z"] < wall["z"] + LOWEST_SILL):
         standing &= (strip.middles < start) | (strip.middles > end)
     return standing
+
+
+def _on_furniture(level: dict[str, list[Node]], built: Surfaces) -> np.ndarray:
+    """A post that runs on above a designed desk is the wall behind it. A 2-D map cannot tell."""
+    things, furnished = level["Object"], np.zeros(len(built.posts), bool)
+    outlines = shapely.STRtree([shapes.object_outline(thing) for thing in things])
+    posts, near = outlines.query(shapely.points(built.posts), "dwithin", NOISE)
+    heights = np.array([thing["z"] + thing["size_z"] / 2 for thing in things]) - level["Storey"][0]["elevation"]
+    furnished[posts[(built.tops[posts] < heights[near] + CLEARLY_ABOVE) | np.isinf(built.tops[posts])]] = True
+    return furnished
 
 
 def _on_stairs(design: Graph, level: dict[str, list[Node]], built: Surfaces) -> np.ndarray:

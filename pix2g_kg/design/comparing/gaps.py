@@ -29,11 +29,11 @@ def check_gaps(strip: Strip, shift: float, wall: Node | None, openings: Sequence
     """Compares the holes in a wall with the doors and windows designed there."""
     spans = [strip.span(node) for node in openings]
     gaps = list(strip.gaps(shift))
-    rest = []
+    rest: list[tuple[Gap, float, float]] = []
     for gap in gaps:
         covered = shapely.union_all([_line(start - SEARCH / 2, end + SEARCH / 2) for start, end in spans])
         parts = shapely.get_parts(_line(max(gap.start, 0), min(gap.end, strip.length)).difference(covered))
-        rest += [(gap, *part.bounds[::2]) for part in parts if part.length > NARROWEST]
+        rest += [(gap, part.bounds[0], part.bounds[2]) for part in parts if part.length > NARROWEST]
     absent = sum(end - start for gap, start, end in rest if gap.open_floor)
     solid = strip.length - sum(end - start + SEARCH for start, end in spans)
     has_jambs = any(gap.reveals == 2 and gap.width < min(WIDEST_DOOR, strip.length - STATION) for gap, _, _ in rest)

@@ -64,7 +64,7 @@ def _best_shift(
     """The shift and, if it is past the tolerance, what it gains. No other wall claims the `own` posts."""
     shapely.prepare(others)
     count = int((strip.half + SEARCH + ROOM_AHEAD) / STEP) + 2
-    grid = np.moveaxis([strip.at(strip.middles, offset) for offset in np.arange(-count, count + 1) * STEP], -1, 0)
+    grid = np.stack([strip.at(strip.middles, offset).T for offset in np.arange(-count, count + 1) * STEP], axis=1)
     in_wall, in_room = shapely.contains_xy(others, *grid), shapely.contains_xy(rooms, *grid)
 
     def share(mask: np.ndarray, one: float, other: float) -> np.ndarray:

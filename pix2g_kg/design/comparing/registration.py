@@ -114,7 +114,7 @@ def _guesses(mapped: Sequence[Surfaces], faces: Sequence[Faces], hint: Hint | No
     targets = [fft.rfft2(np.minimum(2 * ndimage.gaussian_filter(image(f.points - corner, 1), 0.8), 1)) for f in faces]
     pairings = [pairs for pairs in _pairings(mapped, faces) if not hint or (hint.level, hint.design_level) in pairs]
     for turn in _turns(mapped, faces):
-        turned = planar_pose(0, 0, turn) @ planar_pose(*-middle, 0)
+        turned = planar_pose(0, 0, turn) @ planar_pose(-middle[0], -middle[1], 0)
         sources = [fft.rfft2(image(level.moved(turned).posts, level.weights)).conj() for level in mapped]
         allowed = np.ones(shape, bool)
         if hint:
@@ -125,5 +125,6 @@ def _guesses(mapped: Sequence[Surfaces], faces: Sequence[Faces], hint: Hint | No
             rise = float(np.median([faces[j].elevation - mapped[i].elevation for i, j in pairs]))
             for _ in range(PEAKS):
                 peak = np.array(np.unravel_index(likeness.argmax(), shape))
-                yield Fit(planar_pose(*corner + peak * cell, 0, rise) @ turned, pairs, float(likeness[*peak]))
+                x, y = corner + peak * cell
+                yield Fit(planar_pose(x, y, 0, rise) @ turned, pairs, float(likeness[*peak]))
                 likeness[*(slice(max(at - 3, 0), at + 4) for at in peak)] = 0

@@ -52,7 +52,9 @@ def add_walls(model: Model, storey: Node, floor: Place, walls: Sequence[JoinedWa
                 np.array([x, y]) - floor.origin[:2] - np.array([math.cos(yaw), math.sin(yaw)]) * opening["width"] / 2
             )
             sill = _sill(opening, storey["elevation"])
-            add_filling(model, opening, floor, model.solids.placement(floor.placement, *corner, sill, yaw), depth)
+            add_filling(
+                model, opening, floor, model.solids.placement(floor.placement, corner[0], corner[1], sill, yaw), depth
+            )
     joined = set()
     for wall in walls:
         for end, other, other_end in wall.joints:

@@ -46,7 +46,7 @@ def _shape(canvas: np.ndarray, shape: Shape, dots: float) -> None:
 
 def _text(image: Image.Image, text: Text, font: cv2.FontFace, dots: float) -> None:
     size = max(round(text.size * dots * 0.93), 1)
-    mask = np.zeros((2 * size, size * (2 * len(text.text) + 1)), np.uint8)
+    mask: np.ndarray = np.zeros((2 * size, size * (2 * len(text.text) + 1)), np.uint8)
     baseline = round(1.4 * size)
     (width, _), mask = cv2.putText(mask, text.text, (0, baseline), (255,), font, size, 560 if text.bold else 400)
     mask = mask[:, : width + 1]
