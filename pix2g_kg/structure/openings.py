@@ -25,14 +25,22 @@ KERB = 0.25
 def find_gaps(
     view: TopDown, labels: np.ndarray, thresholds: Thresholds, stations: Stations, proposals: Sequence[Gap]
 ) -> list[Gap]:
-    """`labels` number the rooms of `stations` from 1. What the segmenter proposes comes first."""
+    """`labels` number the rooms of `stations` from 1."""
     found = _Found()
-    _try(sorted(proposals, key=lambda gap: not gap.marked), thresholds, stations, found)
+    seat(proposals, stations.sides)
+    proposals = sorted(proposals, key=lambda gap: not gap.marked)
+    _try([gap for gap in proposals if len(gap.rooms) == 2], thresholds, found)
     untried = ~stations.beside([gap.ends for gap in found.gaps], DEEPEST)
-    if not view.columns.any():
-        _try(_clear_ways(view, labels, stations, untried), thresholds, stations, found)
-        return found.gaps
-    apertures = find_apertures(stations, view.columns, untried)
+    if view.columns.any():
+        _try_apertures(find_apertures(stations, view.columns, untried), thresholds, stations, found)
+    else:
+        _try(_clear_ways(view, labels, stations, untried), thresholds, found)
+    # Last, because the points tell an outer door from a low window better than the segmenter does.
+    _try([gap for gap in proposals if len(gap.rooms) == 1 and gap.marked], thresholds, found)
+    return found.gaps
+
+
+def _try_apertures(apertures: list[Aperture], thresholds: Thresholds, stations: Stations, found: _Found) -> None:
     gaps = [_gap_at(stations, aperture.run) for aperture in apertures]
     seat(gaps, stations.sides)
     for aperture, gap in zip(apertures, gaps, strict=True):
@@ -43,7 +51,6 @@ def find_gaps(
             if not gap.window:
                 thresholds.measure(gap)
             found.add(gap)
-    return found.gaps
 
 
 class _Found:
@@ -64,16 +71,15 @@ class _Found:
                 self._of_room[room].append(gap)
 
 
-def _try(proposals: Sequence[Gap], thresholds: Thresholds, stations: Stations, found: _Found) -> None:
-    seat(proposals, stations.sides)
+def _try(proposals: Sequence[Gap], thresholds: Thresholds, found: _Found) -> None:
     for gap in (gap for gap in proposals if gap.rooms):
         jambs, inner = thresholds.measure(gap), len(gap.rooms) == 2
         closed_door = gap.marked and inner and gap.width >= USUAL_DOOR[0]
         # Without jambs, a way out of the only room is just where the map ends.
-        if not (closed_door if jambs is None else (inner or (gap.marked and jambs > 0))):
+        if not (closed_door if jambs is None else (inner or jambs > 0)):
             continue
         gap.window = not inner and gap.head is not None and gap.head > USUAL_DOOR[1]
-        if gap.marked or gap.seen_free or gap.width >= USUAL_DOOR[0]:
+        if (gap.marked and inner) or gap.seen_free or gap.width >= USUAL_DOOR[0]:
             found.add(gap)
 
 
@@ -84,7 +90,9 @@ def _clear_ways(view: TopDown, labels: np.ndarray, stations: Stations, untried: 
     clear = np.logical_and.accumulate(stations.probe(view.free, CELL, DEEPEST, some))
     through = np.zeros(len(untried), bool)
     through[some] = (clear & (reached > 0) & (reached != stations.sides.room[stations.side[some]] + 1)).any(0)
-    return [_gap_at(stations, run) for run in stations.runs(through, NARROWEST_DOOR)]
+    gaps = [_gap_at(stations, run) for run in stations.runs(through, NARROWEST_DOOR)]
+    seat(gaps, stations.sides)
+    return gaps
 
 
 def _gap_at(stations: Stations, run: slice) -> Gap:

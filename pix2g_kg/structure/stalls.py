@@ -11,20 +11,16 @@ from pix2g_kg.structure.topdown import CELL, band
 
 LARGEST_STALL = 8.0
 """Square metres."""
-FOOT, HIP, SHOULDER, LINTEL, OVERHEAD = (
-    band(0.05, 0.35),
-    band(0.55, 1.45),
-    band(1.05, 1.45),
-    band(1.95, 2.25),
-    band(1.95, 3.5),
-)
+FOOT, HIP, SHOULDER, OVERHEAD = band(0.05, 0.35), band(0.55, 1.45), band(1.05, 1.45), band(1.95, 3.5)
 """A wall has a foot, which a stall's partition lacks. It rises above a counter, and it runs on over a door."""
 NEXT_DOOR = 0.4
 """Metres between rooms that share a border."""
 OPEN_BORDER = 1.15
 """Metres without wall or lintel: more than a door whose lintel was not seen."""
-WELL_SEEN = 0.8
-"""Share of its other walls that a room must show, for a missing one to mean anything."""
+MOSTLY = 0.85
+"""An opening that takes this share of a border, or of a room's width, parts nothing."""
+WELL_SEEN = np.array([0.8, 0.65])
+"""Share of their other walls that a part and its host must show, for a missing one to mean anything."""
 
 
 def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -40,19 +36,26 @@ def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
     def near(mask: np.ndarray) -> np.ndarray:
         return morph(mask, cv2.MORPH_DILATE, 7 * CELL).take(rim)
 
-    lintel = near((columns & LINTEL != 0) | (np.bitwise_count(columns & OVERHEAD) > 2))
-    bare, seen = (
-        ~(near(columns & FOOT != 0) & near(columns & SHOULDER != 0)) & ~lintel,
-        near(columns & HIP != 0) | lintel,
-    )
+    high = columns & OVERHEAD
+    lintel = near(high & high >> np.uint64(1) & high >> np.uint64(2) != 0)  # three layers deep, unlike a lamp
+    foot, hip, shoulder = (near(columns & layers != 0) | lintel for layers in (FOOT, HIP, SHOULDER))
     pairs, pair = np.unique(room * count + neighbour, return_inverse=True)
-    border, open_border, seen_border = (np.bincount(pair, weights) for weights in (None, bare, seen))
-    outline, seen_outline = np.bincount(room), np.bincount(room, seen)
+    border, seen, bare, screened = (
+        np.bincount(pair, which) * CELL for which in (None, hip, ~shoulder, ~(foot & shoulder))
+    )
+    outline, seen_outline = np.bincount(room) * CELL, np.bincount(room, hip) * CELL
     links = []
-    for index in np.flatnonzero((open_border * CELL >= OPEN_BORDER) & (pairs % count > 0)).tolist():
+    for index in np.flatnonzero((screened >= OPEN_BORDER) & (pairs % count > 0)).tolist():
         part, host = divmod(int(pairs[index]), count)
-        well_seen = seen_outline[part] - seen_border[index] > WELL_SEEN * (outline[part] - border[index])
-        if well_seen and _is_part(labels == part, open_border[index] * CELL, open_border[index] / border[index]):
+        known = seen_outline[[part, host]] - seen[index] > WELL_SEEN * (outline[[part, host]] - border[index])
+        mask = labels == part
+        if np.count_nonzero(mask) * CELL**2 <= LARGEST_STALL:
+            joins = known[0] and screened[index] > 0.45 * border[index]
+        else:  # two proper rooms with a wide opening have wall beside it, and are both wider than it is
+            joins = known.all() and bare[index] > max(
+                OPEN_BORDER, MOSTLY * min(border[index], 2 * clearance(mask).max())
+            )
+        if joins:
             links.append((part, host))
     for group in components(count, np.array(links)) if links else ():
         if len(group) > 1:
@@ -64,9 +67,3 @@ def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
             )
             labels = np.where(both | seam, np.int32(group[0]), labels)
     return labels
-
-
-def _is_part(mask: np.ndarray, open_length: float, open_share: float) -> bool:
-    """Two proper rooms with a wide opening have wall beside it, and are both wider than it is."""
-    small = np.count_nonzero(mask) * CELL**2 <= LARGEST_STALL
-    return open_share > (0.45 if small else 0.85) or open_length > 1.2 * 2 * clearance(mask).max()
