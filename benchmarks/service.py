@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import httpx
 import msgspec
 import numpy as np
 import psutil
@@ -83,17 +84,22 @@ def latencies(pid: int, port: int, rooms: list[str]) -> None:
     pairs = [rng.sample(rooms, 2) for _ in range(REQUESTS)]
     routes = [lambda pair=pair: link("/v1/route", start=pair[0], goal=pair[1], min_width=0.6) for pair in pairs]
     first = [timed(pid, [job])[0] for job in (lambda: link("/v1/query", cypher=OFFICES), routes.pop())]
-    empty = timed(pid, [lambda: link("/healthz")] * REQUESTS)
-    cases = {
-        "Empty request (baseline)": (empty, ""),
-        "`RETURN 1`": (timed(pid, [lambda: link("/v1/query", cypher="RETURN 1")] * REQUESTS), ""),
-        "Offices containing chairs, uncached": (
-            timed(pid, [lambda: link("/v1/query", cypher=OFFICES)] * REQUESTS),
-            f"3 x baseline = {3 * empty[1]:.1f}",
-        ),
-        "Route between random rooms, each pair new": (timed(pid, routes), "20"),
-        "The same routes again": (timed(pid, routes), "20"),
-    }
+    cases = {}
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as full:
+        for name, empty, offices in (
+            ("http.client", lambda: link("/healthz"), lambda: link("/v1/query", cypher=OFFICES)),
+            (
+                "httpx",
+                lambda: full.get("/healthz").raise_for_status(),
+                lambda: full.post("/v1/query", json={"cypher": OFFICES}).raise_for_status(),
+            ),
+        ):
+            baseline = timed(pid, [empty] * REQUESTS)
+            target = f"3 x baseline = {3 * baseline[1]:.1f}"
+            cases[f"Empty request (baseline), by {name}"] = baseline, ""
+            cases[f"Offices containing chairs, uncached, by {name}"] = timed(pid, [offices] * REQUESTS), target
+    cases["Route between random rooms, each pair new"] = timed(pid, routes), "20"
+    cases["The same routes again"] = timed(pid, routes), "20"
     print_table(
         ["Request", "Median ms", "p95 ms", "Server CPU ms", "Target p95 ms"],
         [[k, *t, goal] for k, (t, goal) in cases.items()],

@@ -12,21 +12,21 @@ from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.model import UNKNOWN
 
 _LEVELS = ("Site", "Building", "Storey")
-_PIECE = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|\s{2,}|\n| (?=\d)|[^\sA-Za-z\d]")
+_PIECE = re.compile(r"[A-Za-z]{1,5}|\d{1,3}|^ | (?= )|\n|[^\sA-Za-z\d]")
 _HIDDEN = {"uid", "site", "name", "type", "x", "y", "z", "footprint", "path", "axis", "map_from_input", "first_seen"}
 _KEY = "Pass an id such as room:3 to `outline` to unfold it, or to any other tool."
 _CUT = "(cut short: unfold one node, or raise the budget)"
 
 
 def tokens_in(text: str) -> int:
-    """Errs high for common tokenisers: each word, mark and run of three digits counts, and each byte beyond ASCII."""
+    """An estimate that errs high: each mark counts, as do five letters, three digits, and a byte beyond ASCII."""
     return len(_PIECE.findall(text)) + len(text.encode()) - len(text)
 
 
 def outline(graph: Graph, node: Node, budget: int) -> answers.Outline:
     """The richest form that fits. The poorest is cut at a line if it must be."""
     forms = (
-        (_tree(graph, node, detail, "") for detail in (3, 2, 1, 0))
+        (_tree(graph, node, detail, "") for detail in (4, 3, 2, 1, 0))
         if node.label in _LEVELS
         else _close_ups(graph, node)
     )
@@ -44,7 +44,7 @@ def outline(graph: Graph, node: Node, budget: int) -> answers.Outline:
 
 
 def _tree(graph: Graph, node: Node, detail: int, indent: str) -> Iterator[str]:
-    """Rooms are counted at detail 0, grouped by type at 1, listed at 2, and listed with their objects at 3."""
+    """Rooms are counted at detail 0, grouped by type at 1, and listed at 2; 3 adds objects, and 4 areas and ways."""
     held = _held(graph, node)
     yield f"{indent}{_titled(node)}" + (f", floor at z={node['elevation']:.1f}" if node.label == "Storey" else "")
     indent += " "
@@ -72,8 +72,9 @@ def _room_line(graph: Graph, room: Node, detail: int) -> str:
     line = _titled(room) + "".join(f" [{flag}]" for flag in _flags(graph, room))
     if detail > 2:
         things, onward = _held(graph, room)["Object"], _ordered(graph.targets(room.uid, "LEADS_TO"))
-        line += f", {room['area']:.0f} m2" + (f": {_counted(things)}" if things else "")
-        line += f"; to {_ids(onward)}" if onward else ""
+        line += f", {room['area']:.0f} m2" if detail > 3 else ""
+        line += f": {_counted(things)}" if things else ""
+        line += f"; to {_ids(onward)}" if onward and detail > 3 else ""
     return line
 
 
@@ -120,7 +121,11 @@ def _flags(graph: Graph, node: Node) -> list[str]:
     if node.label != "Room":
         return []
     unviewed = not seen_by_camera(graph, node) and bool(graph.labelled("Scene"))
-    flags = {"no-go": node.props.get("no_go"), "partly seen": node["explored"] < EXPLORED, "contents unseen": unviewed}
+    flags = {
+        "no-go": node.props.get("no_go"),
+        "partly seen": 0 < node["explored"] < EXPLORED,
+        "contents unseen": unviewed,
+    }
     return [flag for flag, holds in flags.items() if holds]
 
 

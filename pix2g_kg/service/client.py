@@ -81,7 +81,7 @@ class Client(Operations):
             raise errors.LinkError(f"{self._http.base_url} answered {reply.status_code}. Is it a `pix2g serve`?")
         problem = reply.json()
         kinds = {kind.__name__: kind for kind in vars(errors).values() if inspect.isclass(kind)}
-        kind = kinds.get(problem.get("error"), errors.InputError)
+        kind: Any = kinds.get(problem.get("error"), errors.InputError)
         raise kind.__new__(kind, problem["detail"])
 
 

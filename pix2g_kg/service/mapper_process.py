@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import logging
 import pickle
 import subprocess
 import sys
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 PATIENCE = 20.0
 """Seconds, within the half minute that service managers commonly allow for stopping."""
 _ENDED = "The mapping process has ended. Start `pix2g serve` again, and it resumes from its last checkpoint."
+_log = logging.getLogger(__name__)
 
 
 class MapperProcess:
@@ -68,8 +70,9 @@ class MapperProcess:
         """Waits a while for what is queued to be mapped. What that leaves out is mapped again after a restart."""
         try:
             if self.opened.exception() is None and not self.ended.done():
-                with suppress(TimeoutError):
-                    self.begin("close").result(PATIENCE)
+                self.begin("close").result(PATIENCE)
+        except TimeoutError:
+            _log.warning("Stopped with work left over. The next start resumes it, and `pix2g sync` updates Neo4j.")
         finally:
             self.process.kill()
             self.ended.result()

@@ -69,8 +69,8 @@ def make_server(operations: Operations, *, writes: bool) -> Server[Any]:
 
 
 async def answer_stdio(server: Server[Any]) -> None:
-    async with stdio_server() as streams:
-        await server.run(*streams, server.create_initialization_options())
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 async def answer_http(server: Server[Any], scope: Scope, receive: Receive, send: Send) -> None:

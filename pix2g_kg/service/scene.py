@@ -60,7 +60,8 @@ def _add_map(scene: viser.SceneApi, graph: Graph, stored: StoredMap | None, orig
         height = ((cloud.points[:, 2] - under) / 2.5).clip(0, 1)[:, None]
         shaded = (cloud.colours * (0.62 + 0.08 * height) + 80 * height + 15).clip(0, 255).astype(np.uint8)
         scene.add_point_cloud("/Map", points, shaded, point_size=0.06, point_shape="circle", precision="float32")
-    lines, colours = [], []
+    lines: list[tuple[np.ndarray, np.ndarray]] = []
+    colours = []
     for room in graph.labelled("Room"):
         for ring in shapely.get_rings(shapes.polygons(shapes.footprint(room))):
             xy = shapely.get_coordinates(ring)
@@ -68,7 +69,9 @@ def _add_map(scene: viser.SceneApi, graph: Graph, stored: StoredMap | None, orig
             lines += pairwise(points)
             colours += [[colour_of(room.uid)] * 2] * (len(xy) - 1)
     if lines:
-        scene.add_line_segments("/Footprints", np.array(lines), np.array(colours, np.uint8), line_width=2.5)
+        scene.add_line_segments(
+            "/Footprints", np.array(lines), np.array(colours, np.uint8), thickness=2.5, thickness_units="screen"
+        )
 
 
 def _add_boxes(scene: viser.SceneApi, graph: Graph, origin: Point3) -> None:
@@ -100,7 +103,7 @@ def _add_layer(scene: viser.SceneApi, layer: Layer) -> None:
     )
     for kind, lines, colour, width in (("holds", layer.down, _LINK, 0.6), ("leads to", layer.across, _WAY, 1.6)):
         if len(lines):
-            scene.add_line_segments(f"{name}/{kind}", lines, colour, line_width=width)
+            scene.add_line_segments(f"{name}/{kind}", lines, colour, thickness=width, thickness_units="screen")
     if layer.label in ("Room", "Building") and len(layer.balls) <= MOST_LABELS:
         for number, each in enumerate(layer.balls):
             above = np.add(each.centre, (0, 0, 1.3 * layer.radius))

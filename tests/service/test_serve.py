@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -71,6 +72,9 @@ def test_a_mistake_gets_one_message_and_changes_nothing(tmp_path, correctable):
 
 def test_with_neo4j_it_delivers_each_change_and_can_serve_from_there_alone(tmp_path, empty_neo4j):
     with serving(mapped(tmp_path / "site"), "--neo4j", empty_neo4j.uri) as server, Client(server.url) as client:
+        while (mapping := client.status()["mapping"])["neo4j_delta"] != mapping["last_delta"]:
+            assert not mapping["neo4j_error"]
+            time.sleep(0.2)
         client.rename(client.locate([3, 5])["room"]["uid"], "Lab")
     assert empty_neo4j.run("MATCH (r:Room {name: 'Lab'}) RETURN count(r) AS n") == [{"n": 1}]
     with serving(None, "--neo4j", empty_neo4j.uri, "--read-only") as server, Client(server.url) as client:
