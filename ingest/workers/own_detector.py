@@ -1,4 +1,4 @@
-"""Replays a recording with a detector of your own: python own_detector.py drive.mcap http://localhost:8000"""
+"""Replays a recording with a detector of your own: python own_detector.py drive.mcap http://localhost:8765"""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Sends scans from a driver of your own: python own_lidar.py http://localhost:8000"""
+"""Sends scans from a driver of your own: python own_lidar.py http://localhost:8765"""
 
 import sys
 import time
