@@ -54,6 +54,10 @@ class Building:
         self.leaves = 0 if drawn else rng.choice([0, 0.5, 0.95])
         self.shut = 0 if drawn else rng.choice([0, 0, 0.1, 0.35])
         self.door_width = rng.uniform(0.7, rng.choice([1.1, 1.8]) if drawn else 1.1)
+        self.paired = rng.random() < 0.35
+        """Doors stand hard by the cross walls, next to and opposite each other."""
+        self.open_fronts = kind != CLOUD and rng.random() < (0.4 if drawn else 0.05)
+        """Narrow rooms are booths, with most of their front missing."""
         if not drawn:
             self.cut_windows()
         self.cut_doors()
@@ -114,7 +118,7 @@ class Building:
                 options[stretch.room][stretch.other].append(stretch)
         joined: set[frozenset[int]] = set()
         extra, wide = rng.choice([0.03, 0.2, 0.7], p=[0.5, 0.38, 0.12]), rng.choice([0.02, 0.06, 0.25])
-        for room, neighbours in options.items():
+        for room, neighbours in sorted(options.items(), key=lambda option: option[0] in self.halls):
             indoors = [other for other in neighbours if other]
             halls = [other for other in indoors if other in self.halls]
             chosen = [other for other in indoors if rng.random() < (0.5 if other in halls else extra / 2)]
@@ -142,11 +146,14 @@ class Building:
             share = rng.choice([0, 1, rng.random()]) if width > 3.3 else rng.choice([0, 1])
             return self.cut_through(stretch, margin + width / 2 + share * (room - width), width + 0.04)
         if {stretch.room, stretch.other} <= self.halls:
-            width = min(room - rng.uniform(0.55, 1.2), rng.choice([width, rng.uniform(1.3, 2.6)]))
+            width = min(room - rng.uniform(0.7, 1.3), rng.choice([width, rng.uniform(1.3, 2.6)]))
             width = max(width, min(0.75, room - 0.3))
         elif rng.random() < wide:
             width = max(width, min(rng.uniform(1.2, 3.4), room * 0.7))
         width = min(width, room - 0.15, max(0.6 * room, 0.85) if width < 1.9 and stretch.room not in self.halls else 9)
+        booth = self.open_fronts and stretch.other in self.halls and stretch.room not in self.halls and 1.6 < room < 3.6
+        if booth:
+            width = room * rng.uniform(0.55, 0.8)
         if width < 0.55:
             return None
         slack = room - width
@@ -154,6 +161,10 @@ class Building:
         if stretch.length < 3.3 and width > 1.2:
             share = rng.uniform(0.3, 0.7)
         share = share if rng.random() < 0.5 else 1 - share
+        if (self.paired or booth) and self.doors and stretch.room not in self.halls:
+            doors = np.array([other.at(middle) for other, middle in self.doors])
+            first, last = (np.linalg.norm(doors - stretch.at(end), axis=1).min() for end in (0, stretch.length))
+            share = abs(float(last < first) - min(rng.choice([0, 0.1]) / slack, 1))
         twice = slack * abs(1 - 2 * share) > width + 0.6 and rng.random() < 0.2
         for part in (share, 1 - share) if twice else (share,):
             self.cut_door(stretch, margin + width / 2 + slack * part, width)

@@ -104,15 +104,19 @@ class Furnisher:
         rng, inset = self.rng, self.building.inset[self.room]
         if rng.random() < self.pilasters * 0.5:
             size = rng.uniform(0.15, 0.6 if corridor else min(1.6, max(width / 2.5, 0.3)))
-            depth = rng.uniform(0.08, 0.2) if corridor else rng.uniform(0.1, max(min(0.9, width / 4), 0.15))
-            pitch, facing = rng.uniform(2.5, 7), rng.random() < 0.5
+            depth = (
+                rng.uniform(0.08, max(0.1, min(0.3, width / 8)))
+                if corridor
+                else rng.uniform(0.1, max(min(0.9, width / 4), 0.15))
+            )
+            pitch, facing = rng.uniform(2.5, 7), rng.random() < 0.7
             for offset in np.arange(
                 rng.choice([0 if corridor else size / 2, rng.uniform(0, pitch)]), wall.length, pitch
             ):
                 self.masonry(wall.at(offset, inset), wall.along, size, 2 * depth)
                 if corridor and facing:
                     self.masonry(wall.at(offset, width - inset), wall.along, size, 2 * depth)
-        if not corridor and width > 2 and wall.length > 2.5 and rng.random() < (0.05 if width < 3.5 else 0.02):
+        if not corridor and width > 2 and wall.length > 2.5 and rng.random() < (0.07 if width < 3.5 else 0.02):
             depth, pitch = (
                 min(rng.uniform(0.25, 0.65) * width, 5),
                 rng.choice([1.0, 1.3, 2.7, 99] if width > 3.5 else [0.9, 1.1, 1.3]),

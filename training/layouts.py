@@ -48,7 +48,7 @@ class Architect:
         self.depth = rng.uniform(3.4, 7.5)
         self.corridor = rng.uniform(1.3, 3.0)
         self.open_plan = rng.choice([0.03, 0.12, 0.35])
-        self.module = rng.uniform(2.3, 5) if rng.random() < 0.45 else None
+        self.module = rng.uniform(2.3, 5) if rng.random() < 0.55 else None
         """A structural grid lines up the walls on both sides of a corridor."""
         self.fire_doors = rng.choice([0.0, 0.1, 0.5])
 
@@ -100,7 +100,7 @@ class Architect:
         rng = self.rng
         left, bottom, right, top = box
         self.layout.add(corners(box, turned), CORRIDOR if cubicles and rng.random() < 0.5 else None, hall=cubicles)
-        size, aisle, count = rng.uniform(1.9, 3.0), rng.uniform(1.1, 2.6), rng.integers(2, 6)
+        size, aisle, count = rng.uniform(1.9, 3.2), rng.uniform(1.0, 2.2), rng.integers(2, 6)
         for y in np.arange(bottom + aisle, top - 2 * size - 1, 2 * size + aisle) if cubicles else ():
             for index, x in enumerate(np.arange(left + aisle, right - size - 1, size)):
                 for low in (y, y + size) if index % (count + 1) < count else ():

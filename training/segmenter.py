@@ -18,9 +18,9 @@ from training.samples import JUDGED, NEAR, NEAR_DOOR, Sampler
 from training.unet import PatchCritic, UNet
 
 WEIGHTS = Path(__file__).parents[1] / "pix2g_kg" / "structure" / "weights" / "rooms.onnx"
-STEPS = 31_500
-CROP, LAST_CROP = 256, 384
-"""Cells. The last steps see wider crops, so that the network learns not to lean on their edges."""
+STEPS = 31_000
+CROP = 256
+"""Cells along the edge of a training crop."""
 WALL_HEAD = 2
 CRITIC_EVERY = 8
 DENOISER_WEIGHT = 0.1
@@ -41,15 +41,15 @@ class Segmenter(nn.Module):
 def error_weights() -> np.ndarray:
     """(targets, 4): how much an error of each head counts. Doorways are few, and decide everything."""
     judged, near, near_door = (np.arange(256) & bit != 0 for bit in (JUDGED, NEAR, NEAR_DOOR))
-    heads = [judged * 0.6, near * (2.5 + 3 * near_door), judged * 0.3, judged * (1.5 + 0.5 * near_door)]
+    heads = [judged * 0.6, near * (3.5 + 1.5 * near_door), judged * 0.3, judged * (1.5 + 0.5 * near_door)]
     return np.column_stack(heads).astype(np.float32)
 
 
 class Lesson:
     """The loss of one step: cross-entropy on every head, and the paper's equation 3 on the wall head, its denoiser."""
 
-    def __init__(self, model: Segmenter, crops: Crops, wide_from: int) -> None:
-        self.model, self.crops, self.wide_from = torch.compile(model, dynamic=False), crops, wide_from
+    def __init__(self, model: Segmenter, crops: Crops) -> None:
+        self.model, self.crops = torch.compile(model, dynamic=False), crops
         self.table = torch.from_numpy(channel_table()).bfloat16()
         self.truths = (np.arange(256)[:, None] >> np.arange(4) & 1).astype(np.float32)
         self.weights = error_weights()
@@ -57,7 +57,7 @@ class Lesson:
         self.critic_optimiser = torch.optim.Adam(self.critic.parameters(), 2e-4, (0.5, 0.99), fused=True)
 
     def __call__(self, step: int) -> Tensor:
-        codes, targets = self.crops.batch(step, CROP if step < self.wide_from else LAST_CROP)
+        codes, targets = self.crops.batch(step, CROP)
         maps = functional.embedding(torch.from_numpy(fold(codes).astype(np.int32)), self.table).flatten(3)
         truth, weight = (torch.from_numpy(table.take(fold(targets), axis=0)) for table in (self.truths, self.weights))
         with torch.autocast("cpu", torch.bfloat16):
@@ -111,7 +111,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     torch.manual_seed(0)
     model = Segmenter().to(memory_format=torch.channels_last)
-    lesson = Lesson(model, Crops(Sampler(arguments.plans)), wide_from=int(arguments.steps * 0.96))
+    lesson = Lesson(model, Crops(Sampler(arguments.plans)))
     write_weights(fit(model, lesson, arguments.steps, arguments.checkpoint), arguments.out)
 
 

@@ -20,7 +20,7 @@ Neighbours = dict[int, dict[int, np.ndarray]]
 
 
 def flood(seeds: np.ndarray, divide: np.ndarray, floor: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The piece of each cell in reach, and the highest divide crossed on the way there. Time follows the cells gained."""
+    """The piece of each cell in reach, and the highest divide crossed on the way there."""
     pieces, crests = np.pad(seeds, 1), np.pad(divide, 1)
     numbers, heights = pieces.ravel(), crests.ravel()
     order = np.pad(np.where(floor, np.minimum(divide, 254), 255), 1).ravel()

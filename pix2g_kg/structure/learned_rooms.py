@@ -11,11 +11,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pix2g_kg.structure.learned_halls import part_halls
 from pix2g_kg.structure.learned_pieces import contacts, flood, join
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
 LIKELY = 128
 """Beliefs run from 0 to 255."""
+PLAUSIBLE = 70
+"""Enough for a cell that a 2-D map calls free to be floor."""
 DOUBT = 15
 """A belief in a divide above this cuts the floor into pieces."""
 BLOCKED = 100
@@ -40,9 +43,10 @@ class Beliefs(NamedTuple):
 
 
 def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
-    floor = cv2.add(beliefs.room, beliefs.doorway) >= LIKELY
-    divide = beliefs.divide
-    if not view.columns.any():
+    indoors, divide, flat = cv2.add(beliefs.room, beliefs.doorway), beliefs.divide, not view.columns.any()
+    floor = indoors >= LIKELY
+    if flat:
+        floor |= view.free & (indoors >= PLAUSIBLE)
         # Beams fan out, and leave unseen cells between them that are no obstacle.
         free = cv2.morphologyEx(view.free.view(np.uint8), cv2.MORPH_CLOSE, square(3 * CELL)).view(bool)
         divide = cv2.add(divide, (view.occupied | ~free) * np.uint8(BLOCKED))
@@ -54,6 +58,8 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     rooms = join(neighbours, np.bincount(pieces[floor], minlength=count) * CELL**2).take(pieces)
     doorways = (beliefs.doorway >= LIKELY) & ~within_one_room(rooms, beliefs.doorway >= LIKELY)
     rooms[doorways] = 0
+    if flat:
+        part_halls(rooms, doorways)
     return Segmentation(rooms, (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways, doorways)
 
 

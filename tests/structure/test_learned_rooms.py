@@ -1,0 +1,66 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from pix2g_kg.structure.learned_halls import part_halls
+from pix2g_kg.structure.learned_rooms import Beliefs, decode
+from pix2g_kg.structure.topdown import TopDown
+
+
+def open_floor(shape=(100, 200)):
+    view = TopDown.blank((0, 0), shape, 0.0)
+    view.free[:] = True
+    beliefs = Beliefs(*np.zeros((4, *shape), np.uint8))
+    beliefs.room[:] = 255
+    return beliefs, view
+
+
+def test_a_weak_spot_in_a_divide_does_not_merge_rooms():
+    beliefs, view = open_floor()
+    beliefs.divide[:, 98:102] = 240
+    beliefs.divide[40:46] = 0
+    rooms = decode(beliefs, view).rooms
+    assert {rooms[50, 20], rooms[50, 180]} == {1, 2}
+
+
+def test_a_doubted_doorway_becomes_floor():
+    beliefs, view = open_floor()
+    beliefs.divide[:, 98:102] = 60
+    beliefs.doorway[40:60, 98:102], beliefs.room[40:60, 98:102] = 140, 100
+    result = decode(beliefs, view)
+    assert (result.rooms == 1).all() and not result.doorways.any()
+
+
+def test_a_doubted_divide_counts_where_the_map_shows_no_way_through():
+    beliefs, view = open_floor()
+    beliefs.divide[:, 98:102] = 60
+    view.occupied[:, 99:101], view.free[:, 99:101] = True, False
+    assert decode(beliefs, view).rooms.max() == 2
+
+
+@given(arrays(np.uint8, st.tuples(st.just(4), st.integers(1, 6), st.integers(1, 6))), st.integers(1, 25))
+def test_any_beliefs_give_rooms_without_gaps_in_their_numbers(coarse, size):
+    beliefs = Beliefs(*coarse.repeat(size, 1).repeat(size, 2))
+    result = decode(beliefs, open_floor(beliefs.room.shape)[1])
+    assert set(np.unique(result.rooms)) - {0} == set(range(1, result.rooms.max() + 1))
+    assert ((result.rooms > 0).astype(int) + result.walls + result.doorways).max() <= 1
+
+
+def hall_with_arm(length):
+    rooms = np.zeros((200, 500), np.int32)
+    rooms[20:180, 20:180] = rooms[80:120, 180 : 180 + length] = 1
+    doorways = np.zeros(rooms.shape, bool)
+    part_halls(rooms, doorways)
+    return rooms, doorways
+
+
+def test_a_corridor_is_parted_from_its_hall_at_the_mouth():
+    rooms, doorways = hall_with_arm(200)
+    assert {rooms[100, 100], rooms[100, 300]} == {1, 2}
+    assert doorways[80:120, 178:195].any(1).all() and doorways.sum() < 200
+
+
+def test_an_alcove_stays_with_its_hall():
+    rooms, doorways = hall_with_arm(40)
+    assert rooms.max() == 1 and not doorways.any()
