@@ -59,7 +59,7 @@ def _stairs_between(points: np.ndarray, lower: Floor, upper: Floor) -> list[Stai
     return [
         _stair(flight, (lower, upper), landings, columns)
         for flight in _flights(find_treads(columns))
-        if len(flight) >= 10
+        if len(flight) >= 6
         and np.ptp(flight[:, 2]) + 4 * PITCH * GOING >= LEAST_CLIMB
         and flight[:, 2].min() < HIGHEST_START
     ]
@@ -71,7 +71,7 @@ def _flights(treads: np.ndarray) -> list[np.ndarray]:
     places = shapely.points(blocks[:, :2])
     links = shapely.STRtree(places).query(places, "dwithin", 2).T
     links = links[np.abs(np.diff(blocks[links, 2])[:, 0]) <= 2]
-    flights = [flight for group in components(len(blocks), links) if len(flight := treads[np.isin(block, group)]) >= 3]
+    flights = [flight for group in components(len(blocks), links) if len(flight := treads[np.isin(block, group)]) >= 2]
     areas = [shapely.multipoints(flight[:, :2]) for flight in flights]
     pairs = shapely.STRtree(areas).query(np.array(areas, object), "dwithin", LANDING).T
     stacked = [flights[a][:, 2].min() > flights[b][:, 2].max() - 2 * GOING for a, b in pairs]

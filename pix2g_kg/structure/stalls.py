@@ -6,13 +6,15 @@ import cv2
 import numpy as np
 
 from pix2g_kg.structure.grouping import components
-from pix2g_kg.structure.raster import clearance, morph
+from pix2g_kg.structure.raster import clearance, grown, morph
 from pix2g_kg.structure.topdown import CELL, band
 
 LARGEST_STALL = 8.0
 """Square metres."""
 FOOT, HIP, SHOULDER, OVERHEAD = band(0.05, 0.35), band(0.55, 1.45), band(1.05, 1.45), band(1.95, 3.5)
 """A wall has a foot, which a stall's partition lacks. It rises above a counter, and it runs on over a door."""
+WALKER = 0.35
+"""Metres of radius."""
 NEXT_DOOR = 0.4
 """Metres between rooms that share a border."""
 OPEN_BORDER = 1.15
@@ -24,7 +26,8 @@ WELL_SEEN = np.array([0.8, 0.65])
 
 
 def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    rooms, count = labels.astype(np.uint16), int(labels.max()) + 1
+    # Specks in the hollow of a wall are no border.
+    rooms, count = labels.astype(np.uint16) * morph(labels > 0, cv2.MORPH_OPEN, 0.25), int(labels.max()) + 1
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     rim = np.flatnonzero((rooms > 0) & (cv2.morphologyEx(rooms, cv2.MORPH_GRADIENT, cross) > 0))
     square = np.ones((2 * round(NEXT_DOOR / CELL) + 1,) * 2, np.uint8)
@@ -44,8 +47,8 @@ def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
         np.bincount(pair, which) * CELL for which in (None, hip, ~shoulder, ~(foot & shoulder))
     )
     outline, seen_outline = np.bincount(room) * CELL, np.bincount(room, hip) * CELL
-    links = []
-    for index in np.flatnonzero((screened >= OPEN_BORDER) & (pairs % count > 0)).tolist():
+    hosts = {}  # one each, the most open, or a cupboard would join the rooms on both its sides
+    for index in sorted(np.flatnonzero((screened >= OPEN_BORDER) & (pairs % count > 0)), key=screened.take):
         part, host = divmod(int(pairs[index]), count)
         known = seen_outline[[part, host]] - seen[index] > WELL_SEEN * (outline[[part, host]] - border[index])
         mask = labels == part
@@ -55,9 +58,9 @@ def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
             joins = known.all() and bare[index] > max(
                 OPEN_BORDER, MOSTLY * min(border[index], 2 * clearance(mask).max())
             )
-        if joins:
-            links.append((part, host))
-    for group in components(count, np.array(links)) if links else ():
+        if joins and _walkable(labels, columns, rim[pair == index]) >= OPEN_BORDER / 2:
+            hosts[part] = host
+    for group in components(count, np.array(list(hosts.items()))) if hosts else ():
         if len(group) > 1:
             both = np.isin(labels, group)
             seam = (
@@ -67,3 +70,14 @@ def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
             )
             labels = np.where(both | seam, np.int32(group[0]), labels)
     return labels
+
+
+def _walkable(labels: np.ndarray, columns: np.ndarray, border: np.ndarray) -> float:
+    """Metres of a border, given as flat indices, that lie in the open and not in the hollow of a wall."""
+    rows, cols = np.divmod(border, labels.shape[1])
+    pad = round(3 * WALKER / CELL)
+    top, left = max(rows.min() - pad, 0), max(cols.min() - pad, 0)
+    box = np.s_[top : rows.max() + pad, left : cols.max() + pad]
+    walls = morph(columns[box] & FOOT != 0, cv2.MORPH_DILATE, 5 * CELL) & (columns[box] & SHOULDER != 0)
+    roomy = clearance(morph(labels[box] > 0, cv2.MORPH_CLOSE, NEXT_DOOR) & ~walls) > WALKER
+    return float(grown(roomy, WALKER)[rows - top, cols - left].sum()) * CELL

@@ -31,6 +31,8 @@ class Load:
     def outweighs(self, other: Load) -> bool:
         if self.attached > 3 * other.attached + self.filled / 400:
             return self.filled > other.filled
+        if self.attached > other.attached + self.filled / 400:
+            return self.filled > 1.1 * other.filled
         return self.attached >= other.attached and self.filled > 1.2 * other.filled
 
 
