@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from pix2g_kg.schema.settings import Settings
 
 PORT = 8765
+KEEP_ALIVE = 120
+"""Seconds. Longer than clients keep an idle connection, so that none is closed just as it is used again."""
 GRACE = 3
 """Seconds that requests get to finish once the service is told to stop."""
 
@@ -74,7 +76,14 @@ def serve(
         operations = Operations(stack.enter_context(Reader(db, neo4j, site)), mapper)
         app = make_app(operations, access, lambda: server.should_exit)
         server: uvicorn.Server = uvicorn.Server(
-            uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=GRACE)
+            uvicorn.Config(
+                app,
+                log_config=None,
+                access_log=False,
+                ws="none",
+                timeout_keep_alive=KEEP_ALIVE,
+                timeout_graceful_shutdown=GRACE,
+            )
         )
 
         def stop(*_: object) -> None:

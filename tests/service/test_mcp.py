@@ -7,13 +7,13 @@ from mcp import Client, StdioServerParameters
 from pix2g_kg.service import client
 from pix2g_kg.service.catalogue import catalogue
 from pix2g_kg.service.operations import ROWS_FOR_A_MODEL
-from tests.service.rig import PIX2G
+from tests.service.rig import PIX2G, mapped
 
 READING = {name for name, operation in catalogue().items() if not operation.writes}
 
 
-def stdio(db):
-    return Client(StdioServerParameters(command=PIX2G, args=["mcp", "--db", str(db)]))
+def stdio(db, *options):
+    return Client(StdioServerParameters(command=PIX2G, args=["mcp", "--db", str(db), *options]))
 
 
 async def names_of(session):
@@ -67,6 +67,16 @@ def test_corrections_are_offered_only_at_the_writing_address(correctable):
         async with Client(f"{correctable.url}/mcp/write") as writer:
             assert await names_of(writer) == set(catalogue())
             assert (await writer.call_tool("mark_no_go", {"uid": uid})).structured_content["id"]
+
+    anyio.run(talk)
+
+
+def test_stdio_offers_corrections_if_asked_to(tmp_path):
+    async def talk():
+        async with stdio(mapped(tmp_path / "site"), "--write") as session:
+            uid = (await session.call_tool("locate", {"point": [3, 5]})).structured_content["room"]["uid"]
+            await session.call_tool("rename", {"uid": uid, "name": "Lab"})
+            assert "'Lab'" in (await session.call_tool("outline", {})).content[0].text
 
     anyio.run(talk)
 
