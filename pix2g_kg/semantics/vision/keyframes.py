@@ -10,7 +10,7 @@ from pix2g_kg.schema.transforms import motion_between
 NEW_VIEW_M, NEW_VIEW_RAD = 0.2, np.radians(10)
 """A walking camera then sees each object several times before it leaves the view."""
 MIN_GAP_S = 0.6
-"""One core needs about 0.4 s for a keyframe. Made-up times promise no such pace, so they hold nothing back."""
+"""One core needs about 0.5 s for a keyframe. Made-up times promise no such pace, so they hold nothing back."""
 MAX_GAP_S = 3.0
 """A camera that stands still looks again, to confirm what it saw and to notice changes."""
 

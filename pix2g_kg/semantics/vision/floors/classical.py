@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from skimage.segmentation import slic
 
-SUPERPIXELS = (120, 250, 400)
-MERGED_SHARES = (0.45, 0.55, 0.65)
-"""Of the region graph's edges, the weakest first. No one setting suits every image, hence the vote."""
+SUPERPIXELS = (120, 300)
+WEAK_EDGES = (3.0, 4.5, 6.5)
+"""Grey levels a pixel, below which a border is no outline. No one setting suits every image, hence the vote."""
 NEAR_BAND = 0.12
 """Share of the image, at its bottom, where a level camera sees the floor before it."""
 HORIZON = 0.45
@@ -27,11 +27,7 @@ def classical_floor(colour: np.ndarray) -> np.ndarray:
     votes = []
     for count in SUPERPIXELS:
         labels = superpixels(colour, count)
-        first, second, strength = _region_graph(labels, edges)
-        for share in MERGED_SHARES:
-            weak = strength <= np.quantile(strength, share) if len(strength) else strength > 0
-            graph = coo_array((weak[weak], (first[weak], second[weak])), shape=(labels.max() + 1,) * 2)
-            votes.append(_floor_region(connected_components(graph, directed=False)[1][labels]))
+        votes += [_floor_region(regions[labels]) for regions in _merge(*_region_graph(labels, edges))]
     return np.mean(votes, axis=0, dtype=np.float32)
 
 
@@ -41,14 +37,33 @@ def _edges(colour: np.ndarray) -> np.ndarray:
     return np.hypot(*np.gradient(smooth, axis=(0, 1))) @ np.array([1, 0.6], np.float32)
 
 
-def _region_graph(labels: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each pair of neighbouring superpixels, and the mean edge strength along their border."""
+def _region_graph(labels: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each pair of superpixels, the length of their border and the sum of edge strength along it."""
     here = np.concatenate([labels[1:].ravel(), labels[:, 1:].ravel()])
     there = np.concatenate([labels[:-1].ravel(), labels[:, :-1].ravel()])
-    strengths = np.concatenate([edges[1:].ravel(), edges[:, 1:].ravel()])
+    along = np.concatenate([edges[1:].ravel(), edges[:, 1:].ravel()])
     border, count = here != there, labels.max() + 1
-    pairs, pair = np.unique((np.minimum(here, there) * count + np.maximum(here, there))[border], return_inverse=True)
-    return pairs // count, pairs % count, np.bincount(pair, strengths[border]) / np.bincount(pair)
+    pairs = (here * count + there)[border]
+    lengths, sums = (np.bincount(pairs, each, count**2).reshape(count, count) for each in (None, along[border]))
+    return lengths + lengths.T, sums + sums.T
+
+
+def _merge(lengths: np.ndarray, sums: np.ndarray) -> Iterator[np.ndarray]:
+    """Removes the weakest border again and again. Gives each superpixel's region at each of `WEAK_EDGES`."""
+    regions = np.arange(len(lengths))
+    strengths = np.where(lengths, sums / np.maximum(lengths, 1), np.inf)
+    for limit in WEAK_EDGES:
+        while strengths.min() < limit:
+            kept, gone = np.unravel_index(strengths.argmin(), strengths.shape)
+            regions[regions == gone] = kept
+            for table in lengths, sums:
+                table[kept] = table[:, kept] = table[kept] + table[gone]
+                table[gone] = table[:, gone] = table[kept, kept] = 0
+            strengths[gone] = strengths[:, gone] = np.inf
+            strengths[kept] = strengths[:, kept] = np.where(
+                lengths[kept], sums[kept] / np.maximum(lengths[kept], 1), np.inf
+            )
+        yield regions
 
 
 def _floor_region(regions: np.ndarray) -> np.ndarray:

@@ -1,0 +1,71 @@
+"""The default, pretrained models on a few real frames, and the choice of keyframes."""
+
+from itertools import islice
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from pix2g_kg.ingest.sources import open_source
+from pix2g_kg.schema.observations import Frame
+from pix2g_kg.schema.pinhole import project, unproject
+from pix2g_kg.schema.settings import Settings
+from pix2g_kg.schema.transforms import moved, planar_pose
+from pix2g_kg.schema.vocabulary import OUTDOORS, object_type
+from pix2g_kg.semantics.vision.keyframes import Keyframes
+from pix2g_kg.semantics.vision.perceiver import Perceiver
+
+
+def walking(speed, seconds=10, **fields):
+    return [
+        Frame(time=time, map_from_camera=planar_pose(speed * time, 0, 0), intrinsics=np.eye(3), size=(4, 3), **fields)
+        for time in np.arange(0, seconds, 1 / 32)
+    ]
+
+
+@pytest.mark.parametrize(("speed", "expected"), [(0, 4), (0.2, 10), (5, 16)])
+def test_keyframes_follow_motion_within_the_detectors_pace(speed, expected):
+    assert sum(map(Keyframes().take, walking(speed))) == expected
+
+
+def test_made_up_times_hold_no_new_view_back():
+    assert sum(map(Keyframes().take, walking(4, time_made_up=True))) == 160
+
+
+def test_each_robot_has_keyframes_of_its_own():
+    keyframes = Keyframes()
+    assert all(keyframes.take(walking(0, robot=robot)[0]) for robot in "ab")
+
+
+def test_frames_that_need_no_model_load_none():
+    perceiver, colour = Perceiver(Settings(detector="never loaded")), np.zeros((3, 4, 3), np.uint8)
+    first, second, *_ = walking(0, colour=colour)
+    perceiver.skip(first)
+    for frame in second, replace(second, time=9, detections=()), replace(second, time=9, colour=None):
+        assert perceiver(frame) is frame
+
+
+@pytest.fixture(scope="module")
+def kitchen(data):
+    source = open_source(data / "kitchen_rgbd")
+    frames = islice(source.observations(), 0, 15, 7)
+    return [replace(frame, map_from_camera=source.map_from_input @ frame.map_from_camera) for frame in frames]
+
+
+def test_the_kitchens_furniture_is_found_and_is_indoors(kitchen):
+    seen = Perceiver()(kitchen[0])
+    sure = {object_type(found.label): found.box for found in seen.detections if found.score > 0.9}
+    assert {"chair", "table", "cup"} <= sure.keys()
+    assert sure["cup"] == pytest.approx((376, 156, 418, 197), abs=10)
+    assert seen.place[OUTDOORS] < 0.1
+    assert seen.ground is None
+
+
+def test_without_depth_the_rays_to_the_floor_land_where_depth_has_the_floor(kitchen):
+    frame = kitchen[-1]
+    rays = Perceiver()(replace(frame, depth=None)).ground
+    columns, rows = project(frame.intrinsics, rays).round().astype(int).T
+    depth = frame.depth[rows, columns]
+    heights = moved(frame.map_from_camera, unproject(frame.intrinsics, columns, rows, depth))[depth > 0, 2]
+    assert len(heights) > 200
+    assert np.mean(heights < 0.1) > 0.9
