@@ -28,11 +28,12 @@ GRAIN = 0.001
 
 def find_footprints(labels: np.ndarray, means: CellMeans, view: TopDown) -> tuple[np.ndarray, list[Polygon]]:
     """The rooms numbered from 1, and their outlines in metres from the window's corner."""
-    boxes = label_boxes(labels)
+    labels, boxes = _in_one_piece(labels)
     traced = trace([(labels[box] == number, corner_of(box)) for number, box in boxes.items()])
     obstacles = morph(view.occupied | (view.columns & BODY != 0), cv2.MORPH_DILATE, 5 * CELL)
     for number, rings in zip(boxes, traced, strict=True):
-        rings[0] = shortened(rings[0], Shadows(labels, number, view.free, obstacles), range(1, 7))
+        shadows = Shadows(labels, number, view.free, obstacles)
+        rings[:] = shortened(rings[0], shadows, range(1, 7)), *(hole for hole in rings[1:] if not shadows.fills(hole))
     if means and any(ring for rings in traced for ring in rings):
         traced = [[without_reveals(ring, view.columns) for ring in rings] for rings in traced]
         moved = pull_in_to_lintels([side for rings in traced for ring in rings for side in ring], view.columns)
@@ -48,6 +49,20 @@ def find_footprints(labels: np.ndarray, means: CellMeans, view: TopDown) -> tupl
     numbers = np.zeros(max(boxes, default=0) + 1, np.int32)
     numbers[list(shapes)] = np.arange(len(shapes)) + 1
     return numbers.take(labels), list(shapes.values())
+
+
+def _in_one_piece(labels: np.ndarray) -> tuple[np.ndarray, dict[int, tuple[slice, slice]]]:
+    """Gives a number of its own to each further piece of a room that is large enough to be one."""
+    boxes, result = label_boxes(labels), labels
+    for number, box in boxes.items():
+        mask = (labels[box] == number).view(np.uint8)
+        pieces = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        for piece in sorted(pieces, key=cv2.contourArea)[:-1]:
+            if cv2.contourArea(piece) * CELL**2 >= 2 * SMALLEST_ROOM:
+                inside = cv2.drawContours(np.zeros_like(mask), [piece], 0, (1,), cv2.FILLED)
+                result = result.copy()
+                result[box][(inside & mask) > 0] = result.max() + 1
+    return result, boxes if result is labels else label_boxes(result)
 
 
 def _is_room(shape: Polygon) -> bool:

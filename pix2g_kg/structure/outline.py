@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import shapely
 
-from pix2g_kg.structure.corners import Side, tidied
+from pix2g_kg.structure.corners import Side, polygon, tidied
 from pix2g_kg.structure.plan import Point2
 from pix2g_kg.structure.topdown import CELL
 
@@ -49,7 +49,11 @@ def trace(rooms: Sequence[tuple[np.ndarray, Point2]]) -> list[list[list[Side]]]:
         untidy = (own[1] < WALL_LENGTH) & ((np.cos(4 * (own[0] - heading)) < 0.8) | (own[1] < WALL_LENGTH / 3))
         ragged = own[1, untidy & ~np.concatenate([ring.curved for ring in rings])].sum() / max(own[1].sum(), CELL)
         price = float(np.interp(ragged, [0.08, 0.3], [CLEAN_PRICE, RAGGED_PRICE]))
-        traced.append([tidied(ring.sides(heading, price)) for ring in rings])
+        chain = [tidied(ring.sides(heading, price)) for ring in rings]
+        # Coarse sides may cross where the cells are thin, which would cut a part of the room off.
+        if price > CLEAN_PRICE and polygon(chain[:1]).area < 0.93 * rings[0].area:
+            chain = [tidied(ring.sides(heading, CLEAN_PRICE)) for ring in rings]
+        traced.append(chain)
     return traced
 
 
@@ -95,6 +99,10 @@ class _Contour:
         turns = np.angle(chords * np.roll(chords, 1).conj())
         gentle = np.abs(turns) < GENTLE_TURN
         self.curved = gentle & np.roll(gentle, -1) & (turns * np.roll(turns, -1) > 0)
+
+    @property
+    def area(self) -> float:
+        return cv2.contourArea(self.bends.astype(np.float32))
 
     def sides(self, heading: float, price: float) -> list[Side]:
         count = len(self.bends)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pix2g_kg.structure.apertures import EYE_LEVEL, LINTEL_HEIGHTS, common_layers
+from pix2g_kg.structure.apertures import LINTEL_HEIGHTS, common_layers
 from pix2g_kg.structure.corners import Side, joined, lines_of, shortened
 from pix2g_kg.structure.raster import sample
 from pix2g_kg.structure.stations import Stations
@@ -16,6 +16,7 @@ DEEPEST = 0.65
 """Metres. A deeper bay is an alcove."""
 NARROWEST_GLAZING = 0.7
 """Metres."""
+UPRIGHT = band(0.55, 1.75)
 LINTEL_OR_KERB = band(*LINTEL_HEIGHTS) | band(0.05, 0.25)
 SPANNED = 0.5
 """Share of a bay's mouth that a lintel or a sill was seen across."""
@@ -27,11 +28,12 @@ def pull_in_to_lintels(sides: Sequence[Side], columns: np.ndarray) -> set[int]:
     Returns the `id` of each side that moved.
     """
     stations, moved = Stations.along(lines_of(sides), 2 * CELL), set()
-    solid = (np.bitwise_or.reduce(stations.probe(columns, -CELL, 2 * CELL)) & EYE_LEVEL) != 0
+    solid = (np.bitwise_or.reduce(stations.probe(columns, -CELL, 2 * CELL)) & UPRIGHT) != 0
     glazed = np.bincount(stations.side, solid) < 0.4 * np.bincount(stations.side)
     for index in np.flatnonzero(glazed & (stations.sides.length > NARROWEST_GLAZING)).tolist():
         found = stations.probe(columns, -DEEPEST - 6 * CELL, 0, np.flatnonzero(stations.side == index)[2:-2])
         frame = found[6:] & ~common_layers(found[:5]) & LINTEL_OR_KERB != 0
+        frame &= (found[6:] & UPRIGHT == 0) | (found[6:] & band(*LINTEL_HEIGHTS) != 0)  # not the foot of a cabinet
         spanned = np.flatnonzero(((frame[:-1] | frame[1:]).mean(1) >= SPANNED) & (frame[:-1].mean(1) > 0.2))
         if len(spanned):
             sides[index].shift(spanned[0] * CELL - DEEPEST)

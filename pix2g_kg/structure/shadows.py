@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,8 +43,12 @@ class Shadows:
         before.end = after.start = corner or before.end
         return [before, after]
 
+    def fills(self, hole: list[Side]) -> bool:
+        edge = [side.start for side in hole]
+        return len(edge) < 3 or self._unseen([*edge, edge[0]], shapely.Polygon(edge))
+
     def _unseen(self, edge: list[tuple[float, float]], area: shapely.Polygon) -> bool:
-        if area.area > LARGEST_SHADOW or math.dist(edge[0], edge[-1]) < CELL:
+        if area.area > LARGEST_SHADOW:
             return False
         along = shapely.get_coordinates(shapely.segmentize(shapely.linestrings(edge), 2 * CELL))
         if sample(self.obstacles, *along.T).mean() >= WALLED:

@@ -13,6 +13,8 @@ LARGEST_STALL = 8.0
 """Square metres."""
 FOOT, HIP, SHOULDER, OVERHEAD = band(0.05, 0.35), band(0.55, 1.45), band(1.05, 1.45), band(1.95, 3.5)
 """A wall has a foot, which a stall's partition lacks. It rises above a counter, and it runs on over a door."""
+BLUR = 0.35
+"""Metres. Evidence counts over this width, so a gap in it seems this much shorter."""
 WALKER = 0.35
 """Metres of radius."""
 NEXT_DOOR = 0.4
@@ -37,7 +39,7 @@ def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
     neighbour = np.where(highest != room, highest, lowest * (lowest != room))
 
     def near(mask: np.ndarray) -> np.ndarray:
-        return morph(mask, cv2.MORPH_DILATE, 7 * CELL).take(rim)
+        return morph(mask, cv2.MORPH_DILATE, BLUR).take(rim)
 
     high = columns & OVERHEAD
     lintel = near(high & high >> np.uint64(1) & high >> np.uint64(2) != 0)  # three layers deep, unlike a lamp
@@ -53,11 +55,10 @@ def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
         known = seen_outline[[part, host]] - seen[index] > WELL_SEEN * (outline[[part, host]] - border[index])
         mask = labels == part
         if np.count_nonzero(mask) * CELL**2 <= LARGEST_STALL:
-            joins = known[0] and screened[index] > 0.45 * border[index]
+            joins = known[0] and outline[host] > outline[part] and screened[index] > 0.45 * border[index]
         else:  # two proper rooms with a wide opening have wall beside it, and are both wider than it is
-            joins = known.all() and bare[index] > max(
-                OPEN_BORDER, MOSTLY * min(border[index], 2 * clearance(mask).max())
-            )
+            span = min(border[index], 2 * clearance(mask).max())
+            joins = known.all() and bare[index] > max(OPEN_BORDER, MOSTLY * span - BLUR)
         if joins and _walkable(labels, columns, rim[pair == index]) >= OPEN_BORDER / 2:
             hosts[part] = host
     for group in components(count, np.array(list(hosts.items()))) if hosts else ():

@@ -41,7 +41,7 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
     proposals = list(propose(labels, segmentation.doorways))
     if means:
         labels, proposals = open_plan(labels, proposals, view.columns)
-        labels = without_terraces(without_stalls(labels, view.columns), view.columns)
+        labels = without_stalls(without_terraces(labels, view.columns), view.columns)
         labels = with_seen_walls(labels, segmentation.doorways, view.columns)
     labels, footprints = find_footprints(labels, means, view)
     if not footprints:
