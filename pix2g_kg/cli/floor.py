@@ -20,7 +20,7 @@ def floor(
     mask: Annotated[Path | None, typer.Option(help="Also write the floor as white on black.")] = None,
     method: Annotated[
         Literal["classical", "neural", "fused"], typer.Option(help="classical needs no model.")
-    ] = "neural",
+    ] = "fused",
     model: Annotated[str | None, typer.Option(help="A semantic segmenter's Hugging Face name or folder.")] = None,
 ) -> None:
     """Find the floor in one photograph."""

@@ -46,4 +46,4 @@ class Perceiver:
 
     @cached_property
     def _floors(self) -> FloorFinder:
-        return FloorFinder(self._settings.floor_model)
+        return FloorFinder(self._settings.floor_model, "neural")

@@ -22,7 +22,7 @@ SURE = 0.8
 
 
 class FloorFinder:
-    def __init__(self, model: str, method: Method = "neural") -> None:
+    def __init__(self, model: str, method: Method) -> None:
         if method != "neural" and find_spec("skimage") is None:
             raise MissingExtraError("Finding floors in camera images", "vision")
         self._neural = None if method == "classical" else NeuralFloor(model)
