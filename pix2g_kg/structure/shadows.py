@@ -48,7 +48,8 @@ class Shadows:
         return len(edge) < 3 or self._unseen([*edge, edge[0]], shapely.Polygon(edge))
 
     def _unseen(self, edge: list[tuple[float, float]], area: shapely.Polygon) -> bool:
-        if area.area > LARGEST_SHADOW:
+        # With the room on its left, an edge runs clockwise round what the room lacks.
+        if area.area > LARGEST_SHADOW or area.exterior.is_ccw:
             return False
         along = shapely.get_coordinates(shapely.segmentize(shapely.linestrings(edge), 2 * CELL))
         if sample(self.obstacles, *along.T).mean() >= WALLED:

@@ -190,3 +190,13 @@ def test_a_room_in_two_pieces_loses_neither():
     assert areas(surveyed(cells_in(shapely.box(1, 1, 3, 3) | shapely.box(5, 1, 8, 3)))) == pytest.approx(
         [4, 6], abs=0.1
     )
+
+
+@given(st.lists(st.tuples(st.floats(0.4, 2.5), st.floats(0.3, 1.5)), min_size=2, max_size=6), st.floats(0, 90))
+def test_completing_a_room_with_no_walls_seen_never_cuts_a_part_off(bands, degrees):
+    tops = np.cumsum([0] + [depth for _, depth in bands])
+    boxes = [shapely.box(6 - half, 3 + tops[k], 7, 3 + tops[k + 1]) for k, (half, _) in enumerate(bands)]
+    shape = affinity.rotate(shapely.union_all([*boxes, shapely.box(5.5, 2, 7, 3)]), degrees)
+    labels = cells_in(shape)
+    (room,) = surveyed(labels, np.zeros_like(labels)).rooms
+    assert (room.footprint & shape).area > 0.92 * shape.area
