@@ -1,6 +1,6 @@
 """`pix2g compare` on simulated scans of three public IFC models: registration, room names and change detection.
 
-Every wall and door of the two small buildings is tried, and a sample in the institute; `--all` tries all of those too.
+Each building gets a sample of the edits. Those named as arguments get them all, which takes minutes.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.schema.graph import Graph
 
 MODELS = {"house": "AC20-FZK-Haus.ifc", "duplex": "duplex.ifc", "institute": "AC20-Institute-Var-2.ifczip"}
-SAMPLED_BATCHES = {"institute": 4}
+SAMPLED_BATCHES = {"house": 6, "duplex": 6, "institute": 4}
 
 
 def placed(pose: np.ndarray, geometry: shapely.Geometry) -> shapely.Geometry:
@@ -94,7 +94,7 @@ def measure(case: str, site: MappedSite, scratch: Path, every: bool) -> list[obj
     corners = shapely.get_coordinates([outline for outline, _ in truth])
     count: Counter[str] = Counter()
     worst = 0.0
-    for batch in [[], *batches[: None if every else SAMPLED_BATCHES.get(case)]]:
+    for batch in [[], *batches[: None if every else SAMPLED_BATCHES[case]]]:
         write_edited(source, batch, scratch / "edited.ifc")
         edited = site.compare(read_design(scratch / "edited.ifc", "design"), hint)
         error = edited.fits[0].design_from_site - pose
@@ -134,7 +134,7 @@ def main() -> None:
             pix2g_kg.build(DATA / "scans" / case / "map.laz", db=Path(scratch, case))
             with pix2g_kg.open(Path(scratch, case)) as opened:
                 site = MappedSite(opened.graph(), StoredMap(opened.reader.folder).points())
-            rows.append(measure(case, site, Path(scratch), "--all" in sys.argv))
+            rows.append(measure(case, site, Path(scratch), case in sys.argv))
     header = "Scan", "Fits that tie", "Worst corner, cm", "Reports with no edit (baseline)", "Rooms named rightly"
     print_table([*header, "Edits reported", "False reports"], rows)
 

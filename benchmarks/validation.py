@@ -1,4 +1,4 @@
-"""Builds the public maps and checks each export with other people's tools. It takes about ten minutes.
+"""Builds the public maps and checks each export with other people's tools. It takes half an hour.
 
 `python -m benchmarks.validation [PART_OF_A_PATH...]` picks inputs. Each IFC goes through the EXPRESS rules, our IDS,
 two mesh readers and back into a graph; the Turtle goes through our SHACL shapes.
