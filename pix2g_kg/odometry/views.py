@@ -87,7 +87,7 @@ def make_view(frame: Frame) -> View | None:
         if found:
             columns, rows = np.array([corner.pt for corner in found]).T
             corners = unproject(frame.intrinsics, columns, rows, depth[rows.astype(int), columns.astype(int)])
-            corners, descriptors = corners[corners[:, 2] > 0], described[corners[:, 2] > 0]
+            corners, descriptors = corners[corners[:, 2] > 0], described[corners[:, 2] > 0].astype(np.uint8)
     return View(surface, sample, frame.intrinsics, corners, descriptors)
 
 

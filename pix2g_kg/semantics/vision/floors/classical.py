@@ -28,7 +28,7 @@ def classical_floor(colour: np.ndarray) -> np.ndarray:
     for count in SUPERPIXELS:
         labels = superpixels(colour, count)
         votes += [_floor_region(regions[labels]) for regions in _merge(*_region_graph(labels, edges))]
-    return np.mean(votes, axis=0, dtype=np.float32)
+    return np.sum(votes, axis=0).astype(np.float32) / len(votes)
 
 
 def _edges(colour: np.ndarray) -> np.ndarray:

@@ -49,5 +49,6 @@ def _looks(colour: np.ndarray, blobs: np.ndarray) -> np.ndarray:
     stacked = np.concatenate(matrices, axis=2)
     texture = np.log1p(np.hstack([graycoprops(stacked, name) for name in ("dissimilarity", "homogeneity")]))
     tint = np.column_stack([_means(blobs, channel) for channel in cv2.split(lab)])
-    place = np.column_stack([_means(blobs, axis) for axis in np.indices(blobs.shape)]) / (REACH * blobs.shape[1])
+    rows, columns = np.mgrid[: blobs.shape[0], : blobs.shape[1]]
+    place = np.column_stack([_means(blobs, rows), _means(blobs, columns)]) / (REACH * blobs.shape[1])
     return np.hstack([texture / (2 * texture.std(axis=0) + 1e-6), tint / (tint.std(axis=0) + 1), place])
