@@ -6,6 +6,7 @@ import argparse
 import http.client
 import random
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
@@ -30,7 +31,7 @@ BETWEEN = 0.01
 """Seconds between timed requests, so that deltas fall among them."""
 THINKING = 0.5
 """Mean seconds between the requests of one client in the soak."""
-# Milliseconds from sending the rename until the frame that shows it has been drawn.
+# Milliseconds until the frame that shows a rename is drawn: from sending it, and from the answer that it is committed.
 _SEEN = """async ([uid, name]) => {
   const drawn = new Promise((done) => new MutationObserver((_, observer) => {
     if (document.querySelector(`[data-uid="${uid}"] title`)?.textContent !== name) return;
@@ -39,7 +40,8 @@ _SEEN = """async ([uid, name]) => {
   }).observe(document.getElementById("world"), {childList: true, subtree: true}));
   const sent = performance.now();
   await fetch("v1/rename", {method: "POST", body: JSON.stringify({uid, name})});
-  return await drawn - sent;
+  const committed = performance.now();
+  return [await drawn - sent, Math.max(await drawn - committed, 0)];
 }"""
 
 
@@ -118,8 +120,11 @@ def page_delay(port: int, rooms: list[str]) -> None:
         for number, uid in enumerate(rooms[:30]):
             time.sleep(0.2)
             times.append(page.evaluate(_SEEN, [uid, f"Renamed {number}"]))
-    row = "From sending a rename until the plan shows it", np.median(times), np.percentile(times, 95), 200
-    print_table(["In Chromium", "Median ms", "p95 ms", "Target ms"], [row])
+    starts = "sending it, with its wait for the mapper", "the answer that it is committed"
+    rows = zip(starts, *np.percentile(times, [50, 95], axis=0), strict=True)
+    print_table(
+        ["Until Chromium shows a rename, from", "Median ms", "p95 ms", "Target ms"], [[*row, 200] for row in rows]
+    )
 
 
 def soak(pid: int, port: int, rooms: list[str], seconds: float) -> None:
@@ -140,7 +145,8 @@ def soak(pid: int, port: int, rooms: list[str], seconds: float) -> None:
             try:
                 rng.choice(jobs)()
                 done += 1
-            except (OSError, http.client.HTTPException):
+            except (OSError, http.client.HTTPException) as error:
+                print(f"A request failed: {error!r}", file=sys.stderr)
                 link, failed = Link(port), failed + 1
         return done, failed
 
@@ -148,11 +154,12 @@ def soak(pid: int, port: int, rooms: list[str], seconds: float) -> None:
         clients, megabytes = [pool.submit(client, seed) for seed in range(CLIENTS)], []
         for _ in range(5):
             time.sleep(seconds / 5)
-            megabytes.append(round(sum(process.memory_info().rss for process in answering(pid)) / 2**20))
+            server, *engines = (process.memory_info().rss >> 20 for process in answering(pid))
+            megabytes.append(f"{server} + {sum(engines)}")
     done, failed = np.sum([each.result() for each in clients], axis=0).tolist()
     print_table(
-        ["Clients", "Seconds", "Requests", "Errors (target 0)", "MB after each fifth (target: no growth)"],
-        [[CLIENTS, round(seconds), done + failed, failed, ", ".join(map(str, megabytes))]],
+        ["Clients", "Seconds", "Requests", "Errors (target 0)", "MB of server + engines, each fifth (target: flat)"],
+        [[CLIENTS, round(seconds), done + failed, failed, ", ".join(megabytes)]],
     )
 
 

@@ -41,7 +41,7 @@ def write_scene(graph: Graph, path: Path, *, stored: StoredMap | None) -> None:
     for layer in layers:
         _add_layer(scene, layer)
     top = max((ball.centre[2] for layer in layers for ball in layer.balls), default=3.0)
-    reach = max(1.1 * math.hypot(*np.ptp(corners, axis=0)), 1.6 * top, 5.0)
+    reach = max(1.3 * math.hypot(*np.ptp(corners, axis=0)), 1.6 * top, 5.0)
     server.initial_camera.fov = math.radians(40)
     server.initial_camera.look_at = 0.0, 0.0, 0.42 * top
     server.initial_camera.position = -0.35 * reach, -0.9 * reach, 0.42 * top + 0.42 * reach

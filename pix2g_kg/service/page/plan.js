@@ -12,6 +12,7 @@ export const layers = Object.fromEntries(ORDER.map((name) => [name, $("world").a
 /** By uid, what is on the plan: `node`, `rings` and `element`. */
 export const drawn = new Map();
 export let level = 0;
+const OBJECTS_FROM = 8; // Pixels a metre.
 let levelChosenByHand = false;
 const marks = { hit: new Set(), chosen: new Set() };
 
@@ -129,6 +130,8 @@ on("graph", ({ changed, anew }) => {
   redraw(everything ? [...changed, ...nodes.keys()] : changed);
 });
 on("resize", fitUnlessMoved);
+// From afar objects are specks, and thousands of them would slow every frame.
+on("view", () => (layers.Object.style.display = view.scale < OBJECTS_FROM ? "none" : ""));
 $("fit").onclick = () => {
   view.movedByHand = false;
   fitUnlessMoved();
