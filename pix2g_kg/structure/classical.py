@@ -38,7 +38,7 @@ def segment(view: TopDown) -> Segmentation:
 def _without_clutter(obstacles: np.ndarray) -> np.ndarray:
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(grown(obstacles, 2 * CELL).astype(np.uint8))
     span = np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]) * CELL - 4 * CELL
-    return obstacles & (span >= CLUTTER_SPAN).take(pieces)
+    return obstacles & (span >= CLUTTER_SPAN)[pieces.astype(np.intp)]
 
 
 def _known_space(view: TopDown, walls: np.ndarray) -> np.ndarray:
@@ -54,7 +54,7 @@ def _known_space(view: TopDown, walls: np.ndarray) -> np.ndarray:
     )
     filled = stats[:, cv2.CC_STAT_AREA] * CELL**2 < largest_pocket
     filled[pockets[0, 0]] = False
-    return seen | filled.take(pockets[1:-1, 1:-1])
+    return seen | filled[pockets[1:-1, 1:-1].astype(np.intp)]
 
 
 def _basins(distance: np.ndarray) -> np.ndarray:
