@@ -50,7 +50,9 @@ class GraphDraft:
         `site`, `type`, `first_seen` and `last_seen` have defaults, and the name follows the type ("Chair 7").
         """
         old = self.graph.nodes.get(uid)
-        new = dict(old.props) if old else {"uid": uid, "site": self.site, "type": UNKNOWN, "first_seen": self.now}
+        new: dict[str, Any] = (
+            dict(old.props) if old else {"uid": uid, "site": self.site, "type": UNKNOWN, "first_seen": self.now}
+        )
         named = old is not None and old["name"] != _default_name(label, old.props) and "name" not in props
         new |= {"last_seen": self.now} | props | self.pins.get(uid, {})
         if not named and not props.get("name") and "name" not in self.pins.get(uid, {}):

@@ -226,4 +226,4 @@ def _supersedes(new: dict[TileKey, Patch], old: dict[TileKey, Patch]) -> bool:
     """A grid from another file or run is a new version if it covers most of the old one, and else another wing."""
     floors = {key: patch.free for key, patch in old.items() if patch.free is not None}
     covered = sum(np.count_nonzero(free & new[key].free) for key, free in floors.items() if key in new)
-    return covered > SAME_MAP * sum(np.count_nonzero(free) for free in floors.values())
+    return bool(covered > SAME_MAP * sum(np.count_nonzero(free) for free in floors.values()))

@@ -81,9 +81,9 @@ class Hierarchy:
                         self._draft.set_parent(part.uid, storey)
         for uid in sorted(known.keys() - set(kept)):
             self._dissolve(uid, kept[successors[uid]] if uid in successors else None)
-        for storey in self._by_number("Storey"):
-            if not self._graph.targets(storey.uid, "CONTAINS", "Room"):
-                self._empty(storey.uid, None)
+        for node in self._by_number("Storey"):
+            if not self._graph.targets(node.uid, "CONTAINS", "Room"):
+                self._empty(node.uid, None)
         for uid in kept:
             self._number_storeys(uid)
 

@@ -195,8 +195,13 @@ class LiveMapper:
             for observation in source.observations():
                 self.offer(observation)
             return
+
+        def read_whole(mapper: Mapper) -> None:
+            for observation in observations_of(mapper, [source]):
+                mapper.observe(observation)
+
         if source.kind == "map":
-            self._call(lambda mapper: [mapper.observe(o) for o in observations_of(mapper, [source])])
+            self._call(read_whole)
         start, resumed = None, self.acknowledged(source.fingerprint)
         for observation in observations_of(self._mapper, [source]) if source.kind == "recording" else ():
             if observation.seq > resumed:

@@ -122,7 +122,8 @@ def patches_of_grid(grid: Grid) -> dict[Place, Patch]:
     patches = {}
     for place in places_in(*corners[:, :2].min(0), *corners[:, :2].max(0)):
         step = CELL / samples
-        grid_from_first = grid_from_map @ planar_pose(*(corner_of(place)[:2] + step / 2), 0.0)
+        x, y, _ = corner_of(place) + step / 2
+        grid_from_first = grid_from_map @ planar_pose(x, y, 0.0)
         lookup = np.column_stack([grid_from_first[:2, :2] * step, grid_from_first[:2, 3]]) / grid.resolution
         lookup[:, 2] -= 0.5
         size = TILE_CELLS * samples
