@@ -6,10 +6,12 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pix2g_kg.service.catalogue import Operation, catalogue
 from pix2g_kg.service.operations import Operations
 from pix2g_kg.service.replies import json_reply
+from pix2g_kg.store.engine import PROCESSES
 
 MAX_BODY_BYTES = 4 << 20
-THREADS = 8
-"""For each operation apart, so that a queue of slow queries holds up no route and no worker."""
+THREADS = PROCESSES
+"""For each operation apart, so that slow queries hold up no route and no worker. With no more than there are engines,
+requests wait their turn here, in order, where the engines would let latecomers overtake."""
 
 
 def router(operations: Operations) -> APIRouter:

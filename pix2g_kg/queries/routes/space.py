@@ -18,6 +18,8 @@ _SQUEEZE = 4.0
 _STRIDE = round(0.2 / CELL)
 """Blocks of 20 cm find most walks at a sixteenth of the cost. Single cells find the rest."""
 _STARTS_TRIED = 3
+_WORTH_KEEPING = 40.0
+"""Square metres of floor. A smaller lattice is quickly made again, and takes more memory than its room."""
 _numbers = itertools.count()
 
 
@@ -87,7 +89,9 @@ class Space:
 
     def _coarse_path(self, start: np.ndarray, goal: np.ndarray) -> np.ndarray | None:
         stride = _STRIDE
-        lattice = self._coarse = self._coarse or self._lattice(stride)
+        lattice = self._coarse or self._lattice(stride)
+        if len(lattice.cells) * (stride * CELL) ** 2 > _WORTH_KEEPING:
+            self._coarse = lattice
         around = np.argwhere(np.ones((5, 5))) - 2
         rows = []
         for end in (start, goal):
