@@ -19,7 +19,7 @@ TALLEST = 70.0
 """Metres that a building's thinnest extent, be it height or width, is taken not to exceed."""
 Z_HABIT, AXIS_HABIT = 2.6, 1.6
 """Odds, before looking, for a direction near z, and for a slanted z or x or y exactly, against any other."""
-SURE = 1.15
+SURE = 1.3
 """If another direction beats z by less than this factor, the user is asked."""
 
 
@@ -95,7 +95,9 @@ def _find_up(points: np.ndarray, facets: Facets) -> np.ndarray:
     best, up = ranked[0]
     for score, z in [pair for pair in ranked if abs(up[2]) < 0.5 and abs(pair[1][2]) > 0.7][:1]:
         # A narrow tower has the planes of a long building on its side; only the furniture tells them apart.
-        if _lopsided(*_loads(points, facets, z)) and not _lopsided(*_loads(points, facets, up)):
+        # And one storey without floor or ceiling has only walls, any two of which could pass for those.
+        furnished = _lopsided(*_loads(points, facets, z)) and not _lopsided(*_loads(points, facets, up))
+        if furnished or _extent(facets, z) < HEADROOM[0] + FACET < HEADROOM[1] < _extent(facets, up):
             up = z
         elif score * SURE > best:
             other = "xy"[np.abs(up[:2]).argmax()]
@@ -106,6 +108,10 @@ def _find_up(points: np.ndarray, facets: Facets) -> np.ndarray:
     return -up if hanging.outweighs(standing) else up
 
 
+def _extent(facets: Facets, direction: np.ndarray) -> float:
+    return float(np.ptp(np.quantile(facets.centres @ direction, [0.01, 0.99]))) + FACET
+
+
 def _lopsided(one: Load, other: Load) -> bool:
     return one.outweighs(other) or other.outweighs(one)
 
@@ -113,7 +119,7 @@ def _lopsided(one: Load, other: Load) -> bool:
 def _ranked(facets: Facets) -> list[tuple[float, np.ndarray]]:
     """The directions that may be up, likeliest first."""
     directions = facets.directions()
-    extents = [float(np.ptp(np.quantile(facets.centres @ direction, [0.01, 0.99]))) + FACET for direction in directions]
+    extents = [_extent(facets, direction) for direction in directions]
     # Few buildings are over three times as high as they are wide.
     scored = [
         (_likeness_to_up(facets, direction, extent) * min(3 * min(extents) / extent, 1), direction)
