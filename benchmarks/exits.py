@@ -28,10 +28,10 @@ class Score(NamedTuple):
     decisions: list[float]
 
 
-def tasks(split: Split, style: Style, starts: int = 1) -> list[Task]:
+def tasks(split: Split, style: Style) -> list[Task]:
     random = np.random.default_rng(0)
     flats = [draw(plan, style, random) for plan in read_plans(DATA / "plans" / "flats.tar.gz", split)]
-    return [Task(f.floor, start, f.exit) for f in flats if f for start in random.choice(f.starts, starts)]
+    return [Task(flat.floor, random.choice(flat.starts), flat.exit) for flat in flats if flat]
 
 
 def score(task: Task, strategy: Strategy) -> Score:
@@ -59,10 +59,10 @@ def row(scores: list[Score]) -> list[object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", choices=("validation", "test"), default="test")
-    parser.add_argument("--starts", type=int, default=1, help="runs in each flat")
+    parser.add_argument("--flats", type=int, default=100, help="at most so many of the split")
     arguments = parser.parse_args()
     header = "Obstacles", "Strategy", "Runs", "Found", "Steps", "Shortest", "Beyond it", "Share", "Camera checks"
-    cases = {count: tasks(arguments.split, Style(obstacles=count), arguments.starts) for count in (0, OBSTACLES)}
+    cases = {count: tasks(arguments.split, Style(obstacles=count))[: arguments.flats] for count in (0, OBSTACLES)}
     print_table(
         [*header, "Decision, median ms", "99th percentile"],
         (

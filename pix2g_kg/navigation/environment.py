@@ -47,7 +47,7 @@ class ExitSearch(gymnasium.Env[Observation, np.int64]):
             raise InputError("The environment needs at least one task, such as open_course(map, start, exit).task.")
         self.tasks, self.weights = tasks, weights or Weights()
         self.action_space = gymnasium.spaces.Discrete(CAMERA + 1)
-        self.observation_space = gymnasium.spaces.Dict(
+        self.observation_space: gymnasium.Space[Any] = gymnasium.spaces.Dict(
             chart=gymnasium.spaces.Box(0, CHECKED, (2 * VIEW + 1,) * 2, np.uint8),
             exit_seen=gymnasium.spaces.MultiBinary(1),
             to_exit=gymnasium.spaces.Box(-VIEW * STEP, VIEW * STEP, (2,), np.float32),
@@ -55,7 +55,7 @@ class ExitSearch(gymnasium.Env[Observation, np.int64]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, dict]:
         super().reset(seed=seed)
-        self.task = self.tasks[self.np_random.integers(len(self.tasks))]
+        self.task = self.tasks[int(self.np_random.integers(len(self.tasks)))]
         self.robot = Robot(self.task)
         return self._observation(), {}
 

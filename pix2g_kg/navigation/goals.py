@@ -17,8 +17,8 @@ from pix2g_kg.navigation.sight import STEP
 from pix2g_kg.navigation.site_chart import SiteChart
 from pix2g_kg.navigation.ways import Ways
 from pix2g_kg.queries.finding import NARROWEST_FRONTIER, seen_by_camera
-from pix2g_kg.queries.places import Atlas, Where, effort, ref
-from pix2g_kg.queries.questions import Questions
+from pix2g_kg.queries.places import Atlas, effort, ref
+from pix2g_kg.queries.questions import Questions, Start
 from pix2g_kg.queries.routes.planner import NoRouteError
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Node
@@ -40,7 +40,7 @@ class Guide:
     """One question. It only reads the site."""
 
     def __init__(
-        self, site: Questions, atlas: Atlas, start: Where | None, checked: Sequence[Sequence[float]], width: float
+        self, site: Questions, atlas: Atlas, start: Start, checked: Sequence[Sequence[float]], width: float
     ) -> None:
         if start is None:
             if len(robots := atlas.graph.labelled("Robot")) != 1:

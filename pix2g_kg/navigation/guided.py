@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pix2g_kg.navigation.chart import Chart
+from pix2g_kg.navigation.chart import CHECKED, FREE, Chart
 from pix2g_kg.navigation.frontier import frontier_move
 from pix2g_kg.navigation.prior import Prediction, predict
 from pix2g_kg.navigation.sight import STEP, SURE_RANGE
@@ -22,14 +22,16 @@ LEAD_RADIUS = 1.3
 """Metres of walk. About what one use of the camera checks."""
 SMOOTHING = 0.3
 """Metres over which chances are blurred before a peak is looked for."""
-MISS = 3.0
+MISS = 1.5
 """Metres of walk that using the camera in vain is worth."""
 STAND_OFF = 0.7
 """Metres short of a lead on seen floor from which the camera can settle it."""
 LOOK_FIRST = 0.3
 """The share of a lead that may be hidden from the laser before a closer look is worth more than the camera."""
-DETOUR, APPROACH = 0.1, 0.02
+DETOUR, APPROACH = 0.1, 0.05
 """The share of a lead that must come into view to be worth a metre aside, and a metre towards it."""
+PATIENCE = 20.0
+"""Square metres checked in vain after which the prior is trusted no more than an even spread over the floor."""
 
 
 class Lead(NamedTuple):
@@ -49,7 +51,10 @@ def guided_move(chart: Chart, robot: np.ndarray) -> Move | None:
 def follow(prediction: Prediction, robot: np.ndarray) -> Move | None:
     """None if the robot can reach nothing of interest within the prediction's window."""
     ways = Ways(prediction.cells, prediction.corner, robot)
-    seen, hidden = ways.at_spots(prediction.exit), ways.at_spots(prediction.gates)
+    trust = PATIENCE / (PATIENCE + np.count_nonzero(prediction.cells == CHECKED) * STEP**2)
+    unchecked = ways.at_spots(prediction.cells == FREE)
+    seen = trust * ways.at_spots(prediction.exit) + (1 - trust) * unchecked / max(unchecked.sum(), 1)
+    hidden = trust * ways.at_spots(prediction.gates)
     if not (leads := _leads(ways, seen, hidden)):
         return None
     lead = _first(ways, leads)

@@ -18,6 +18,8 @@ CHANNELS = np.array([[state == BLOCKED, state >= FREE, state == CHECKED] for sta
 """For each state of a cell, the network's input: the laser's map in two channels, and the camera's in one."""
 MIRRORS = ((), (0,), (1,), (0, 1))
 """The answers for these mirror images are averaged."""
+TEMPERATURE = 1.3
+"""Flattens the heat map, since a search pays most where the network is sure and wrong."""
 _FAINTEST = -30.0
 """Logits under the highest. No open cell is ever ruled out, which keeps the search complete."""
 
@@ -63,13 +65,13 @@ def _logits(cells: np.ndarray) -> np.ndarray:
     total = np.zeros((len(HEADS), *WINDOW), np.float32)
     for axes in MIRRORS:
         (logits,) = session(WEIGHTS).run(None, {"maps": CHANNELS.take(np.flip(cells, axes), axis=0)[None]})
-        total += np.flip(logits[0], [axis + 1 for axis in axes])
+        total += np.flip(logits[0], tuple(axis + 1 for axis in axes))
     return total / len(MIRRORS)
 
 
 def _softmax(logits: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     chances = np.zeros(logits.shape, np.float32)
     if allowed.any():
-        weights = np.exp(np.maximum(logits[allowed] - logits[allowed].max(), _FAINTEST))
+        weights = np.exp(np.maximum(logits[allowed] - logits[allowed].max(), _FAINTEST) / TEMPERATURE)
         chances[allowed] = weights / weights.sum()
     return chances

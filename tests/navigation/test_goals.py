@@ -47,7 +47,8 @@ def test_following_the_coverage_goals_maps_every_room_and_then_stops(site):
         goal = ask(target="coverage", min_width=0.4)
         if goal["action"] == "stop":
             break
-        assert is_roomy(position := goal["position"], 0.1)
+        position = goal["position"]
+        assert is_roomy(position, 0.1)
     assert goal["action"] == "stop"
     assert all(room_at(mapper.graph, x, 5)["explored"] > 0.8 for x in (3, 7))
 
