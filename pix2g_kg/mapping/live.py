@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import queue
 import threading
@@ -61,7 +62,8 @@ class LiveMapper:
         self, db: Path | str, neo4j: str | None = None, settings: Settings | None = None, *, replace: bool = False
     ) -> None:
         self._listeners: list[Callable[[GraphDelta | None], None]] = []
-        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._jobs: queue.PriorityQueue[tuple[bool, int, Callable[[], None] | None]] = queue.PriorityQueue()
+        self._turns = itertools.count()
         self._room = {kind: threading.Semaphore(length) for kind, length in QUEUE_LENGTHS.items()}
         self._received, self._skipped = Counter[str](), Counter[str]()
         self._lag, self._closed = 0.0, False
@@ -100,7 +102,7 @@ class LiveMapper:
             self._lag = time.monotonic() - queued_at
             self._mapper.observe(observation)
 
-        self._jobs.put(take)
+        self._queue(take)
         return True
 
     def observe(self, observation: Observation) -> None:
@@ -148,10 +150,10 @@ class LiveMapper:
             self._feed.drain(timeout)
 
     def correct(self, correction: Correction) -> int:
-        return self._call(lambda mapper: mapper.correct(correction))
+        return self._call(lambda mapper: mapper.correct(correction), urgent=True)
 
     def undo(self, number: int) -> None:
-        self._call(lambda mapper: mapper.undo(number))
+        self._call(lambda mapper: mapper.undo(number), urgent=True)
 
     def corrections(self) -> list[Record]:
         return self._mapper.corrections()
@@ -180,7 +182,7 @@ class LiveMapper:
             for source in self._sources:
                 source.close()
             self._camera.close()
-            self._jobs.put(None)
+            self._queue(None)
             self._thread.join()
             self._resources.close()
 
@@ -211,8 +213,8 @@ class LiveMapper:
                 self.submit(observation, wait=True)
         self._call(lambda mapper: mapper.observe(Finished(stream=source.fingerprint, seq=_PAST_THE_END)))
 
-    def _call(self, job: Callable[[Mapper], T]) -> T:
-        """Runs on the mapper's thread, after everything queued before it."""
+    def _call(self, job: Callable[[Mapper], T], urgent: bool = False) -> T:
+        """Runs on the mapper's thread: after everything queued before it or, for an operator who waits, next."""
         self._check()
         outcome: Future[T] = Future()
 
@@ -226,8 +228,11 @@ class LiveMapper:
                 if not isinstance(error, Pix2gError):
                     raise
 
-        self._jobs.put(run)
+        self._queue(run, urgent)
         return outcome.result()
+
+    def _queue(self, job: Callable[[], None] | None, urgent: bool = False) -> None:
+        self._jobs.put((not urgent, next(self._turns), job))
 
     def _run(self) -> None:
         job: Callable[[], Any] | None = self._checkpoint
@@ -235,7 +240,7 @@ class LiveMapper:
             self._guarded(job)
             job = self._checkpoint
             with suppress(queue.Empty):
-                job = self._jobs.get(timeout=IDLE)
+                job = self._jobs.get(timeout=IDLE)[2]
         self._guarded(self._checkpoint)
 
     def _checkpoint(self) -> None:
