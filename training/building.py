@@ -143,8 +143,13 @@ class Building:
             return cut(stretch, stretch.length / 2, room + 0.04)
         if self.kind == CLOUD and stretch.other and room > 1.2 and rng.random() < 0.07 + wide / 2:
             width = min(room, rng.uniform(1.0, 4.5))
-            share = rng.choice([0, 1, rng.random()]) if width > 3.3 else rng.choice([0, 1])
+            share = rng.choice([0, 1, rng.random()]) if width > 3.9 else rng.choice([0, 1])
             return self.cut_through(stretch, margin + width / 2 + share * (room - width), width + 0.04)
+        if self.kind == CLOUD and stretch.other and room > 3.8 and rng.random() < 0.12:
+            # A wide opening parts two rooms even without a lintel, if a good piece of wall stands on both sides.
+            width = rng.uniform(1.6, min(3.3, room - 1.8))
+            middle = margin + width / 2 + rng.uniform(0.9, room - width - 0.9)
+            return self.cut_door(stretch, middle, width, lintel=rng.random() < 0.25)
         if {stretch.room, stretch.other} <= self.halls:
             width = min(room - rng.uniform(0.7, 1.3), rng.choice([width, rng.uniform(1.3, 2.6)]))
             width = max(width, min(0.75, room - 0.3))
@@ -200,11 +205,12 @@ class Building:
                         return True
         return False
 
-    def cut_door(self, stretch: Stretch, middle: float, width: float) -> None:
+    def cut_door(self, stretch: Stretch, middle: float, width: float, lintel: bool = True) -> None:
         rng = self.rng
         near, cells = self.gap(stretch, middle, width)
         head = rng.uniform(1.98, 2.2) if rng.random() < (0.9 if width < 1.3 else 0.7) else rng.uniform(2.2, 2.8)
-        head = min(head, self.ceiling[stretch.room] - 0.15)
+        ceiling = int(self.ceiling[stretch.room] * 10) / 10
+        head = min(head, ceiling - 0.15) if lintel else ceiling
         self.solid[near][cells & self.shell[near]] = ~np.uint64(span(0.0, head))
         self.wall[near] &= ~cells
         self.glass[near] &= ~cells

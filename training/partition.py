@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from skimage.measure import label
 
+from pix2g_kg.structure.raster import clearance
 from pix2g_kg.structure.topdown import CELL
 from training.layouts import Layout, rotation
 
@@ -35,7 +36,7 @@ class Stretch:
 
 def distance_to(mask: np.ndarray) -> np.ndarray:
     """Metres from each cell to the nearest True one."""
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5) * CELL
+    return clearance(~mask)
 
 
 def borders(spaces: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from pix2g_kg.structure.raster import clearance, label_boxes
 from pix2g_kg.structure.topdown import CELL
 
 HALL = 5.0
@@ -22,7 +23,10 @@ LARGEST_OBSTACLE = 2.0
 def part_halls(rooms: np.ndarray, doorways: np.ndarray) -> None:
     """Draws a doorway across each such mouth, and numbers the rooms that it makes, in place."""
     number = rooms.max(initial=0) + 1
-    for room, window in wide_rooms(rooms):
+    for room, window in label_boxes(rooms).items():
+        narrow, long = sorted(np.multiply(rooms[window].shape, CELL))
+        if narrow < HALL or long < HALL + SHORTEST:
+            continue
         cells = rooms[window] == room
         floor = without_pillars(np.pad(cells, 1).view(np.uint8))
         cuts = np.zeros_like(floor)
@@ -39,25 +43,9 @@ def part_halls(rooms: np.ndarray, doorways: np.ndarray) -> None:
                 doorways[window] |= cells & (cuts[1:-1, 1:-1] > 0)
 
 
-def wide_rooms(rooms: np.ndarray) -> Iterator[tuple[int, tuple[slice, slice]]]:
-    """The rooms whose bounding boxes could hold a hall and a corridor."""
-    padded = np.pad(rooms, ((0, 0), (1, 1)))
-    rows, cols = np.divmod(np.flatnonzero(padded[:, 1:] != padded[:, :-1]), rooms.shape[1] + 1)
-    low, high = np.full((rooms.max(initial=0) + 1, 2), max(rooms.shape)), np.zeros((rooms.max(initial=0) + 1, 2), int)
-    np.minimum.at(low, padded[rows, cols + 1], np.column_stack([rows, cols]))
-    np.maximum.at(high, padded[rows, cols], np.column_stack([rows + 1, cols]))
-    sizes = (high - low)[1:] * CELL
-    for room in np.flatnonzero((sizes.min(1) > HALL) & (sizes.max(1) > HALL + SHORTEST)) + 1:
-        yield room, (slice(low[room, 0], high[room, 0]), slice(low[room, 1], high[room, 1]))
-
-
 def without_pillars(floor: np.ndarray) -> np.ndarray:
     outlines = cv2.findContours(floor, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     return cv2.fillPoly(floor, [line for line in outlines if cv2.contourArea(line) * CELL**2 < LARGEST_OBSTACLE], 1)
-
-
-def clearance(mask: np.ndarray) -> np.ndarray:
-    return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5) * CELL
 
 
 def mouths(floor: np.ndarray) -> Iterator[list[list[int]]]:
@@ -66,10 +54,8 @@ def mouths(floor: np.ndarray) -> Iterator[list[list[int]]]:
     if clear.max() < HALL / 2:
         return
     radius = CORRIDOR[1] * 0.65
-    count, cores = cv2.connectedComponents((clear > radius).view(np.uint8))
-    wide = np.zeros(count, bool)
-    wide[cores[clear >= HALL / 2]] = True
-    from_hall = clearance(~wide[cores]) - radius
+    _, cores = cv2.connectedComponents((clear > radius).view(np.uint8))
+    from_hall = clearance(np.isin(cores, np.unique(cores[clear >= HALL / 2]), invert=True)) - radius
     _, parts, stats, _ = cv2.connectedComponentsWithStats(floor & (from_hall > 2 * CELL), connectivity=4)
     for part in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] * CELL**2 > CORRIDOR[0] * SHORTEST) + 1:
         left, top, width, height, _ = stats[part]

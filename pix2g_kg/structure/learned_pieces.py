@@ -8,9 +8,9 @@ import numpy as np
 
 FLOOD_LEVELS = (15, 64, 128, 192, 254, 255)
 """Pieces grow over weak divides first, so that they meet on the strongest line. The last level is off the floor."""
-KEEP_APART = 115
+KEEP_APART = 84
 """Mean divide between two large pieces that makes them two rooms."""
-NICHE, NICHE_AREA = 20, 2.0
+NICHE, NICHE_AREA = 60, 2.0
 """A tiny piece needs this much more, and one of this many square metres half of it."""
 SMALLEST_ROOM = 0.8
 """Square metres. Anything smaller is part of its neighbour, or a cupboard."""

@@ -13,17 +13,20 @@ import numpy as np
 
 from pix2g_kg.structure.learned_halls import part_halls
 from pix2g_kg.structure.learned_pieces import contacts, flood, join
+from pix2g_kg.structure.raster import morph
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
 LIKELY = 128
 """Beliefs run from 0 to 255."""
 PLAUSIBLE = 70
 """Enough for a cell that a 2-D map calls free to be floor."""
-DOUBT = 15
+DOUBT = 6
 """A belief in a divide above this cuts the floor into pieces."""
-BLOCKED = 100
+GRAVE_DOUBT = 40
+"""A small or poorly seen room is doubted all over. It is still a piece if it stays under this."""
+BLOCKED = 80
 """Added to that belief where a 2-D map shows no way through: alone, just too little to part two rooms."""
-NECK = 0.45
+NECK = 0.65
 """Metres. A narrower way cuts the floor too, so a gap in a poorly seen wall is weighed with the rest of that wall."""
 HALF_WALL = 0.15
 """Metres that pieces reach into walls, so that they meet their neighbours there."""
@@ -48,10 +51,10 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     if flat:
         floor |= view.free & (indoors >= PLAUSIBLE)
         # Beams fan out, and leave unseen cells between them that are no obstacle.
-        free = cv2.morphologyEx(view.free.view(np.uint8), cv2.MORPH_CLOSE, square(3 * CELL)).view(bool)
+        free = morph(view.free, cv2.MORPH_CLOSE, 3 * CELL)
         divide = cv2.add(divide, (view.occupied | ~free) * np.uint8(BLOCKED))
-    count, seeds = find_seeds((floor & (divide < DOUBT)).view(np.uint8))
-    reach = cv2.dilate(floor.view(np.uint8), square(2 * HALF_WALL)).view(bool)
+    count, seeds = find_seeds(floor & (divide < DOUBT), floor & (divide < GRAVE_DOUBT))
+    reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
     pieces, crests = flood(seeds, divide, floor, reach)
     neighbours = contacts(pieces, crests, floor)
     pieces = pieces * floor
@@ -63,18 +66,14 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     return Segmentation(rooms, (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways, doorways)
 
 
-def square(metres: float) -> np.ndarray:
-    return np.ones((round(metres / CELL) | 1,) * 2, np.uint8)
-
-
-def find_seeds(sure: np.ndarray) -> tuple[int, np.ndarray]:
-    """Numbers the wide parts of the undoubted floor, and the narrow parts that lie away from them."""
-    wide = cv2.erode(sure, square(NECK))
-    count, seeds = cv2.connectedComponents(wide | (sure > cv2.dilate(wide, square(2 * NECK))), connectivity=4)
-    numbers = seeds[seeds > 0]
-    kept = np.bincount(numbers, minlength=count) * CELL**2 >= SMALLEST_PIECE
-    kept[seeds[wide.view(bool)]] = True
-    seeds[seeds > 0] = numbers * kept[numbers]
+def find_seeds(sure: np.ndarray, possible: np.ndarray) -> tuple[int, np.ndarray]:
+    """Numbers the wide parts of the undoubted floor, and whatever possible floor lies away from them."""
+    wide = morph(sure, cv2.MORPH_ERODE, NECK)
+    rest = possible & ~morph(wide, cv2.MORPH_DILATE, 2 * NECK)
+    count, labelled = cv2.connectedComponents((wide | rest).view(np.uint8), connectivity=4)
+    seeds = np.asarray(labelled, np.int32)
+    numbers = seeds[rest]
+    seeds[rest] = numbers * (np.bincount(numbers) * CELL**2 >= SMALLEST_PIECE)[numbers]
     return count, seeds
 
 

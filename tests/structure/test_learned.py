@@ -93,7 +93,7 @@ def test_a_window_agrees_with_the_whole_map_away_from_its_edge():
 
 
 def test_a_corridor_stays_whole_across_tiles():
-    assert 4 * 13 > learned.TILE
+    assert learned.TILE < 4 * 13
     result = learned.segment(offices(13))
     assert result.rooms.max() == 27
     assert room_at(result, 2, 7) == room_at(result, 52, 7)
