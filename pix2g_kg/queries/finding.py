@@ -23,7 +23,7 @@ NARROWEST_FRONTIER = 0.5
 def locate(atlas: Atlas, point: tuple[float, ...]) -> answers.Location:
     if room := atlas.room_at(point, 0.0):
         storey = atlas.graph.parent(room.uid)
-        return {"room": ref(room), "storey": storey and ref(storey), "nearest_room": ref(room), "note": ""}
+        return {"room": ref(room), "storey": ref(storey) if storey else None, "nearest_room": ref(room), "note": ""}
     near = atlas.rooms_near(point, NEARBY)
     note = "No mapped room holds the point. It lies in a wall or doorway, outdoors, or in a part not seen yet."
     return {"room": None, "storey": None, "nearest_room": ref(near[0][1]) if near else None, "note": note}
@@ -43,7 +43,7 @@ def find(atlas: Atlas, what: str, near: Where | None, within: str | None, limit:
     matches: list[answers.Match] = []
     for node in found[:limit]:
         room = atlas.room_of(node)
-        matches.append({**ref(node), "room": room and ref(room)})
+        matches.append({**ref(node), "room": ref(room) if room else None})
         if origin:
             matches[-1]["distance"] = round(math.dist(origin, node.position[: len(origin)]), 2)
     note = coverage(graph, rooms)
@@ -99,7 +99,8 @@ def _edges(graph: Graph, folder: SiteFolder) -> list[answers.Frontier]:
         for room in graph.labelled("Room"):
             for line in shapely.get_parts(shapely.line_merge(shapely.from_wkt(shelf.get(frontier_key(room.uid), str)))):
                 if line.length >= NARROWEST_FRONTIER:
-                    found.append(_frontier("edge", room, *line.interpolate(line.length / 2).coords[0], line.length))
+                    middle = line.interpolate(line.length / 2)
+                    found.append(_frontier("edge", room, middle.x, middle.y, line.length))
     return found
 
 

@@ -118,13 +118,15 @@ class Planner:
                 spaces = self._space(way.source), self._space(way.target)
                 if (crossing := self.floors.crossing(self.graph, way, self._body, spaces)) is None:
                     into = self.graph.nodes[way.target]["name"]
-                    return self._block(way.key, f"{way.passage['name']} into {into} is shut, blocked or too tight")
+                    self._block(way.key, f"{way.passage['name']} into {into} is shut, blocked or too tight")
+                    return None
                 self._measured[way.key] = way.length + SHUT_DOOR * crossing.shut
                 shut += [way.passage] * crossing.shut
             leg = room.uid, came_by, way.passage.uid if way else ""
             across = self._across(room, here, tuple(crossing.points[0][:2]) if crossing else there)
             if across is None:
-                return self._block(leg, f"no free floor that is wide enough was seen to lead there in {room['name']}")
+                self._block(leg, f"no free floor that is wide enough was seen to lead there in {room['name']}")
+                return None
             line = [[x, y, room["floor_z"]] for x, y in across.tolist()]
             self._measured[leg] = length_of([origin, *line, way.line[0] if way else goal.position])
             points += line
@@ -159,7 +161,7 @@ class Planner:
 
     def _spots(self, space: Space, end: Place | tuple[float, ...], reach: float) -> Spots:
         if not isinstance(end, Place):
-            return Spots(space.cells([end]), np.zeros(1))
+            return Spots(space.cells(np.array([end])), np.zeros(1))
         if end.kind == "room":
             return space.near(end.position[:2], reach, roomy=True)
         if end.kind == "point":

@@ -93,15 +93,16 @@ class Space:
         if len(lattice.cells) * (stride * CELL) ** 2 > _WORTH_KEEPING:
             self._coarse = lattice
         around = np.argwhere(np.ones((5, 5))) - 2
-        rows = []
+        rows: list[int] = []
         for end in (start, goal):
             near = lattice.index_of(around + end // stride)
             near = near[near >= 0]
             middles = lattice.cells[near] * stride + stride // 2
             order = np.argsort(np.hypot(*(middles - end).T))
-            rows.append(next((near[i] for i in order if least_along(self.clearance, end, middles[i])), None))
-        if None in rows:
-            return None
+            row = next((near[i] for i in order if least_along(self.clearance, end, middles[i])), None)
+            if row is None:
+                return None
+            rows.append(row)
         costs, before = lattice.spread(rows[0])
         if np.isinf(costs[rows[1]]):
             return None
