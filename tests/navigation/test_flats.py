@@ -27,8 +27,8 @@ def test_no_flat_is_in_two_splits(data):
 
 def test_the_prior_beats_frontier_search_on_flats_that_it_never_saw(data):
     some = tasks("validation", Style(obstacles=4))[:12]
-    guided, blind = (np.mean([score(task, s)[:4] for task in some], axis=0) for s in (guided_move, frontier_move))
-    (found, steps, shortest, checks), (also_found, blind_steps, _, blind_checks) = guided, blind
-    assert found == also_found == 1
-    assert steps - shortest < (blind_steps - shortest) / 2
-    assert checks < blind_checks / 4
+    guided, blind = ([score(task, strategy) for task in some] for strategy in (guided_move, frontier_move))
+    assert all(run.found for run in guided + blind)
+    # Medians, since one odd flat would decide the mean of a dozen.
+    ours, theirs = (np.median([(run.steps - run.shortest, run.checks) for run in runs], 0) for runs in (guided, blind))
+    assert (ours < theirs / 5).all()
