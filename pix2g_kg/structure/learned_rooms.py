@@ -14,12 +14,17 @@ import numpy as np
 from pix2g_kg.structure.learned_halls import part_halls
 from pix2g_kg.structure.learned_pieces import contacts, flood, join
 from pix2g_kg.structure.raster import morph
-from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
+from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown, band
 
 LIKELY = 128
 """Beliefs run from 0 to 255."""
 PLAUSIBLE = 70
 """Enough for a cell that a 2-D map calls free to be floor."""
+FAINT = 25
+"""Enough between a floor and a ceiling. The network takes the thin far end of a single scan for a reflection."""
+FLOOR, CEILING = band(-0.15, 0.15), band(2.25, 5.55)
+SCAN_LINES = 0.55
+"""Metres between the lines of a scan that still count as one surface."""
 DOUBT = 6
 """A belief in a divide above this cuts the floor into pieces."""
 GRAVE_DOUBT = 40
@@ -53,6 +58,8 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
         # Beams fan out, and leave unseen cells between them that are no obstacle.
         free = morph(view.free, cv2.MORPH_CLOSE, 3 * CELL)
         divide = cv2.add(divide, (view.occupied | ~free) * np.uint8(BLOCKED))
+    else:
+        floor |= roofed(view) & (indoors >= FAINT) & (divide < LIKELY) & (beliefs.wall < FAINT)
     count, seeds = find_seeds(floor & (divide < DOUBT), floor & (divide < GRAVE_DOUBT))
     reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
     pieces, crests = flood(seeds, divide, floor, reach)
@@ -64,6 +71,12 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     if flat:
         part_halls(rooms, doorways)
     return Segmentation(rooms, (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways, doorways)
+
+
+def roofed(view: TopDown) -> np.ndarray:
+    """Where a scanner's lines show both floor and ceiling."""
+    below, above = (morph(view.columns & layers != 0, cv2.MORPH_CLOSE, SCAN_LINES) for layers in (FLOOR, CEILING))
+    return below & above
 
 
 def find_seeds(sure: np.ndarray, possible: np.ndarray) -> tuple[int, np.ndarray]:

@@ -5,7 +5,7 @@ from hypothesis.extra.numpy import arrays
 
 from pix2g_kg.structure.learned_halls import part_halls
 from pix2g_kg.structure.learned_rooms import Beliefs, decode
-from pix2g_kg.structure.topdown import TopDown
+from pix2g_kg.structure.topdown import TopDown, band
 
 
 def open_floor(shape=(100, 200)):
@@ -64,3 +64,12 @@ def test_a_corridor_is_parted_from_its_hall_at_the_mouth():
 def test_an_alcove_stays_with_its_hall():
     rooms, doorways = hall_with_arm(40)
     assert rooms.max() == 1 and not doorways.any()
+
+
+def test_doubted_floor_under_a_seen_ceiling_stays_in_its_room():
+    beliefs, view = open_floor()
+    beliefs.room[:, 100:] = 60
+    view.columns[:, ::6] = band(-0.05, 0.05)
+    view.columns[:, :150:6] |= band(2.45, 2.55)
+    rooms = decode(beliefs, view).rooms
+    assert rooms[50, 120] == rooms[50, 20] == 1 and rooms[50, 180] == 0
