@@ -10,6 +10,7 @@ import random
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from pathlib import Path
@@ -43,6 +44,7 @@ class Mission:
         self.commands = {"mapper": ["serve", "--port", port, "--db", self.db, "--neo4j", server.uri]}
         for bag in bags:
             self.commands[bag.stem] = ["worker", bag, "--to", self.url, "--robot", bag.stem, "--spool", home / bag.stem]
+        self.restart: threading.Thread | None = None
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def keep_running(self) -> bool:
@@ -74,7 +76,9 @@ class Mission:
     def kill(self, victim: str) -> None:
         before = self.acknowledged()
         if victim == "neo4j":
-            self.server.restart()
+            self.server.kill()
+            self.restart = threading.Thread(target=self.server.start)
+            self.restart.start()
         else:
             self.processes[victim].kill()
             self.processes[victim].wait()
@@ -86,6 +90,8 @@ class Mission:
 
     def finish(self) -> Graph:
         self.run_until(float("inf"))
+        if self.restart:
+            self.restart.join()
         with pix2g_kg.open(self.db) as site:
             graph, site_id = site.graph(), site.reader.site
         deadline = time.monotonic() + PATIENCE
@@ -105,7 +111,7 @@ class Mission:
 
 
 def main(kills: int = 50, robots: int = 1) -> None:
-    rng, world = random.Random(SEED), make_office(SEED, 2, 8)
+    rng, world = random.Random(SEED), make_office(SEED, 2, 14)
     with tempfile.TemporaryDirectory() as scratch, Neo4jServer(Path(scratch, "neo4j")) as server:
         os.environ.update(server.environment)
         bags = [Path(scratch, f"robot{number}.mcap") for number in range(robots)]
@@ -115,10 +121,12 @@ def main(kills: int = 50, robots: int = 1) -> None:
             calm, total = mission.finish(), sum(mission.acknowledged().values())
         victims = Counter[str]()
         with Mission(Path(scratch, "rough"), bags, server) as mission:
-            for moment in sorted(rng.uniform(0, 0.9 * total) for _ in range(kills)):
+            for moment in sorted(rng.uniform(0, 0.8 * total) for _ in range(kills)):
                 if mission.run_until(moment):
                     time.sleep(rng.uniform(0, 0.15))
                     kind = rng.choices(["mapper", "worker", "neo4j"], [6, 3, 1])[0]
+                    if kind == "neo4j" and mission.restart and mission.restart.is_alive():
+                        kind = "mapper"
                     mission.kill(rng.choice(bags).stem if kind == "worker" else kind)
                     victims[kind] += 1
             rough = mission.finish()

@@ -18,6 +18,8 @@ WIDEST_DOOR = 2.0
 """Metres, for a double door. Anything wider is an opening."""
 USUAL_DOOR = (0.7, 2.3)
 """Metres: the least width and the greatest height that are usual for a door."""
+SLIT = 0.6
+"""Metres: the narrowest door that is made."""
 KERB = 0.25
 """Metres. Between two rooms, a lower sill is a threshold or a thick floor."""
 
@@ -37,7 +39,9 @@ def find_gaps(
         _try(_clear_ways(view, labels, stations, untried), thresholds, found)
     # Last, because the points tell an outer door from a low window better than the segmenter does.
     _try([gap for gap in proposals if len(gap.rooms) == 1 and gap.marked], thresholds, found)
-    return found.gaps
+    # Points place jambs truly, so in 3-D a slit that is narrower than any door is a joint between two walls.
+    narrowest = SLIT if view.columns.any() else 0.0
+    return [gap for gap in found.gaps if gap.window or gap.width >= narrowest]
 
 
 def _try_apertures(apertures: list[Aperture], thresholds: Thresholds, stations: Stations, found: _Found) -> None:

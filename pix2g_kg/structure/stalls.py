@@ -23,6 +23,10 @@ OPEN_BORDER = 1.15
 """Metres without wall or lintel: more than a door whose lintel was not seen."""
 MOSTLY = 0.85
 """An opening that takes this share of a border, or of a room's width, parts nothing."""
+ALONGSIDE = 2.0
+"""A border this many times a room's width is its side, so a double door off a narrow corridor is no open end."""
+WIDE_OPENING = 2.6
+"""Metres. In a room's side, a gap well under this is a door, however narrow the room."""
 WELL_SEEN = np.array([0.8, 0.65])
 """Share of their other walls that a part and its host must show, for a missing one to mean anything."""
 
@@ -57,7 +61,8 @@ def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
         if np.count_nonzero(mask) * CELL**2 <= LARGEST_STALL:
             joins = known[0] and outline[host] > outline[part] and screened[index] > 0.45 * border[index]
         else:  # two proper rooms with a wide opening have wall beside it, and are both wider than it is
-            span = min(border[index], 2 * clearance(mask).max())
+            width = 2 * clearance(mask).max()
+            span = min(border[index], max(width, WIDE_OPENING) if border[index] > ALONGSIDE * width else width)
             joins = known.all() and bare[index] > max(OPEN_BORDER, MOSTLY * span - BLUR)
         if joins and _walkable(labels, columns, rim[pair == index]) >= OPEN_BORDER / 2:
             hosts[part] = host
