@@ -48,6 +48,8 @@ LASER = SensorKind("laser", "planar", 0.1, 0.1, 0.5, 1 / 16)
 DEPTH = SensorKind("depth", "spatial", 0.2, 0.2, 1.0, 1 / 8, patience=30)
 GROUND = SensorKind("ground", "ground", 0.2, 0.2, 1.0, 1 / 16)
 
+UPDATE_TRAVEL = 2.0
+"""Most metres that a sensor moves between structural updates."""
 WALKING_HEIGHTS = 0.1, 1.8
 """Metres above the floor between which an empty voxel counts as seen-free space."""
 SAME_MAP = 0.7
@@ -99,6 +101,11 @@ class Evidence:
             return True
         metres, radians = motion_between(last.map_from_sensor, pose)
         return metres >= kind.step - 1e-6 or radians >= kind.turn or abs(time - last.time) >= kind.pause
+
+    def effort(self, kind: SensorKind, robot: str, pose: np.ndarray) -> float:
+        """Share of a structural update that a sweep from here earns: more where scans lie far apart."""
+        travel = [motion_between(last.map_from_sensor, pose)[0] for last in self._recent(kind, robot)[-1:]]
+        return max([kind.effort, *(metres / UPDATE_TRAVEL for metres in travel)])
 
     def has_range_sensor(self, robot: str) -> bool:
         return any(f"{kind.name}/{robot}" in self._state.sensors for kind in (LIDAR, LASER))

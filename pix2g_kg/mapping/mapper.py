@@ -172,8 +172,8 @@ class Mapper:
         if isinstance(seen, Scan):
             self._locate(seen, pose)
         if self.evidence.wants(kind, seen.robot, seen.time, pose):
+            self.progress.effort += self.evidence.effort(kind, seen.robot, pose)
             self.evidence.add_sweep(kind, seen.robot, seen.time, pose, points())
-            self.progress.effort += kind.effort
             self._behind.pop(seen.robot, None)
 
     def _look(self, frame: Frame) -> None:

@@ -41,8 +41,17 @@ class Rooms:
         same = {id(room) for room in found} & {id(room) for room in known.values()}
         before = {uid: room.footprint for uid, room in known.items() if id(room) not in same}
         found = [room for room in found if id(room) not in same]
-        matches, successors = heirs(before, [room.footprint for room in found])
-        uids = [uid or self._returning(level, room) for uid, room in zip(matches, found, strict=True)]
+        # A merge that comes apart again returns each uid, whichever part is the larger by now.
+        absorbed = {former for uid in before for former in self._draft.graph.nodes[uid].props.get("former_uids", ())}
+        parted = absorbed if len(found) > len(before) else set()
+        returned = [self._returning(level, room, parted) if parted else None for room in found]
+        matches, successors = heirs(
+            before, [shapely.Polygon() if uid else room.footprint for uid, room in zip(returned, found, strict=True)]
+        )
+        uids = [
+            back or uid or self._returning(level, room) or self._draft.new_uid("Room")
+            for back, uid, room in zip(returned, matches, found, strict=True)
+        ]
         changed = [uid for uid, room in zip(uids, found, strict=True) if self._put(uid, level, room)]
         turned_over = [room.footprint for uid, room in zip(matches, found, strict=True) if uid is None]
         for uid in (uid for uid in before if uid not in uids):
@@ -85,18 +94,19 @@ class Rooms:
         self._draft.retire(uid, successor)
         self._index.remove(uid)
 
-    def _returning(self, level: int, room: RoomShape) -> str:
+    def _returning(self, level: int, room: RoomShape, among: set[str] | None = None) -> str | None:
         """A planner may still hold the uid of a room that one doubtful update merged away."""
         for entry in reversed(self._retired):
             node = entry[1]
-            if entry[0] == level and shapely.contains_xy(room.footprint, node["x"], node["y"]):
+            wanted = entry[0] == level and (among is None or node.uid in among)
+            if wanted and shapely.contains_xy(room.footprint, node["x"], node["y"]):
                 footprint = shapely.from_wkt(node["footprint"])
                 if (footprint & room.footprint).area > RETURNING * (footprint | room.footprint).area:
                     self._retired.remove(entry)
                     self._checkpoint.put("rooms/retired", self._retired)
                     self._disown(node.uid, level, footprint)
                     return node.uid
-        return self._draft.new_uid("Room")
+        return None
 
     def _disown(self, uid: str, level: int, footprint: Geometry) -> None:
         for other in self._index.near("Room", level, footprint):
