@@ -70,6 +70,11 @@ class GraphDraft:
         node = self.graph.nodes[uid]
         return self.put(node.label, uid, last_seen=node["last_seen"], **props)
 
+    def has_moved(self, uid: str) -> bool:
+        """Since the last delta."""
+        before = self._nodes_before.get(uid, self.graph.nodes[uid])
+        return before is None or before.position != self.graph.nodes[uid].position
+
     def retire(self, uid: str, successor: str | None = None) -> None:
         """Removes the node and its edges. The successor, which must exist, lists it in `former_uids`."""
         node = self.graph.nodes.get(uid)

@@ -16,6 +16,7 @@ from pix2g_kg.mapping.identities import heirs
 from pix2g_kg.mapping.passages import PARTY_WALL, link_neighbours, set_adjacent, sharing_a_wall
 from pix2g_kg.mapping.rooms import Rooms
 from pix2g_kg.mapping.shapes import ShapeIndex, opening_shape, threshold, wkt
+from pix2g_kg.mapping.stitching import carried_on
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.structure.plan import Opening, StairShape
 from pix2g_kg.structure.walls import find_walls
@@ -24,6 +25,8 @@ THROUGH_WALL = 0.9
 """Metres from the middle of a door within which its rooms begin."""
 BESIDE = 0.3
 """Metres by which two estimates of one door or wall may differ."""
+WALL_HORIZON = 10.0
+"""Metres beyond an update within which walls are measured again. A longer wall keeps its far end."""
 STAIR_REACH = 1.5
 """Metres from the end of a stair to the room that it serves."""
 
@@ -99,12 +102,17 @@ class Fabric:
                 ]
                 served = [self._room_at(shapely.Point(x, y), nearest_level(elevations, z)) for x, y, z in ends]
                 rooms |= self._link_rooms(uid, [room for room in served if room])
-        for room in sorted(rooms & self._graph.nodes.keys()):
-            link_neighbours(self._draft, room)
+        # Edges run both ways, so a corridor's are all covered from its neighbours' side, unless its spot has moved.
+        alive = sorted(rooms & self._graph.nodes.keys())
+        hub = max(alive, key=lambda room: sum(1 for _ in self._graph.touching(room)), default=None)
+        for room in alive:
+            if room != hub or self._draft.has_moved(room):
+                link_neighbours(self._draft, room)
 
     def rebuild_walls(self, level: int, area: Geometry) -> None:
         known = self._index.near("Wall", level, area)
-        reach = shapely.GeometryCollection([area, *known.values()]).envelope
+        horizon = area.envelope.buffer(WALL_HORIZON, join_style="mitre")
+        reach = shapely.GeometryCollection([area, *known.values()]).envelope & horizon
         rooms = self._index.near("Room", level, reach, PARTY_WALL)
         uids, footprints = list(rooms), list(rooms.values())
         openings = [
@@ -116,10 +124,13 @@ class Fabric:
         )
         axes = [shapely.LineString([wall.start, wall.end]) for wall in walls]
         known |= self._superseded(level, axes, known)
+        axes = [carried_on(axis, known.values(), horizon) for axis in axes]
         matches, successors = heirs({uid: _strip(axis) for uid, axis in known.items()}, [_strip(axis) for axis in axes])
         kept = [uid or self._draft.new_uid("Wall") for uid in matches]
         for uid, wall, axis in zip(kept, walls, axes, strict=True):
             bounded = [self._graph.nodes[uids[room]] for room in wall.rooms]
+            if not horizon.contains(axis):
+                bounded += [room for room in self._graph.targets(uid, "BOUNDS") if room.uid not in rooms]
             z = min(room["floor_z"] for room in bounded)
             self._put(
                 "Wall",
@@ -145,8 +156,8 @@ class Fabric:
         """Looks again at each pair of a changed room and a room in the area."""
         around = self._index.near("Room", level, area, PARTY_WALL)
         for room in (room for room in changed if room in self._index):
-            was = {other.uid for other in self._graph.targets(room, "ADJACENT_TO")}
-            others = {uid: self._index[uid] for uid in (was | around.keys()) - {room}}
+            was = {other.uid for other in self._graph.targets(room, "ADJACENT_TO")} & around.keys()
+            others = {uid: shape for uid, shape in around.items() if uid != room}
             for other in sorted(was ^ sharing_a_wall(self._index[room], others)):
                 set_adjacent(self._draft, room, other, other not in was)
 

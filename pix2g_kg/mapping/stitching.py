@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import shapely
-from shapely import Geometry, Polygon
+from shapely import Geometry, LineString, Polygon
 
 from pix2g_kg.structure.plan import RoomShape
 
@@ -82,6 +82,18 @@ def _walled(room: RoomShape) -> Geometry:
     if not room.frontier.is_empty:
         edges -= room.frontier.buffer(_SEAM, quad_segs=1)
     return edges.buffer(_SLIVER, quad_segs=1)
+
+
+def carried_on(axis: LineString, known: Iterable[Geometry], horizon: Polygon) -> LineString:
+    """A wall that was measured up to the horizon, continued to the far end of the known wall that it is part of."""
+    ends = shapely.get_coordinates(axis)
+    at_horizon = ~shapely.contains_xy(horizon.buffer(-EDGE, join_style="mitre"), *ends.T)
+    for other in known if at_horizon.any() else ():
+        for end, back in ((0, 1), (1, 0)):
+            near = shapely.points([ends[end], axis.interpolate(EDGE if end == 0 else -EDGE).coords[0]])
+            if at_horizon[end] and shapely.dwithin(other, near, _SLIVER).all():
+                ends[end] = max([ends[end], *shapely.get_coordinates(other)], key=(ends[end] - ends[back]).dot)
+    return LineString(ends)
 
 
 def polygons_of(area: Geometry) -> list[Polygon]:

@@ -154,3 +154,19 @@ def test_height_drift_along_a_floor_makes_one_storey(open_mapper):
     graph = mapped(open_mapper(online=False), drifted).graph
     assert len(graph.labelled("Storey")) == 1
     assert len(match_rooms(world, graph)) == len(world.rooms)
+
+
+def test_an_update_at_one_end_of_a_long_wall_leaves_the_far_end_as_it_was(open_mapper):
+    def longest_inner_wall(graph):
+        walls = [wall for wall in graph.labelled("Wall") if wall["type"] == "interior"]
+        wall = max(walls, key=lambda wall: shapely.from_wkt(wall["axis"]).length)
+        ties = [len(graph.targets(wall.uid, tie)) for tie in ("BOUNDS", "HOSTS")]
+        return wall.uid, round(shapely.from_wkt(wall["axis"]).length), ties, len(graph.labelled("Wall"))
+
+    mapper, changed = mapped(open_mapper(), [grid(16)]), grid(16)
+    before, seq = longest_inner_wall(mapper.graph), mapper.graph.seq
+    changed.cells[120:139, 21:50] = OCCUPIED
+    mapper.observe(replace(changed, time=100.0))
+    assert mapper.graph.seq > seq
+    assert before[1:3] == (64, [17, 16])
+    assert longest_inner_wall(mapper.graph)[:3] == before[:3]
