@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 from pix2g_kg.ingest.poses import LINK_FROM_OPTICAL
+from pix2g_kg.ingest.ros.messages import Topic
 from pix2g_kg.ingest.ros.pictures import detections_of
 from pix2g_kg.ingest.sources import open_source
 from pix2g_kg.schema.errors import InputError
@@ -22,6 +23,7 @@ from tests.ingest.inputs import INTRINSICS, SIZE, START, bag, driving, mounted, 
 
 WHEN = START + 0.5
 RED = np.full((24, 32, 3), (200, 10, 30), np.uint8)
+MOSAIC = np.tile(np.array([[200, 10], [10, 30]], np.uint8), (12, 16))
 CHAIR = Detection(label="chair", score=0.75, box=(2, 4, 12, 20))
 INFO = ("/camera/color/camera_info", START, ros.camera_info(START, "camera", INTRINSICS, SIZE))
 
@@ -38,8 +40,8 @@ def raw(encoding, pixels, topic="/camera/color/image_raw", frame="camera"):
     return topic, WHEN, ros.image(WHEN, frame, encoding, pixels)
 
 
-def compressed(kind, pixels, topic, prefix=b""):
-    Image.fromarray(pixels).save(file := io.BytesIO(), "png")
+def compressed(kind, pixels, topic, prefix=b"", codec="png"):
+    Image.fromarray(pixels).save(file := io.BytesIO(), codec)
     data = np.frombuffer(prefix + file.getvalue(), np.uint8)
     return topic, WHEN, ros.message("sensor_msgs/CompressedImage", ros.header(WHEN, "camera"), kind, data)
 
@@ -54,7 +56,8 @@ def detected(*detections, delay=0.0):
         raw("rgb8", RED),
         raw("bgr8", RED[..., ::-1]),
         raw("bgra8", cv2.cvtColor(RED, cv2.COLOR_RGB2BGRA)),
-        raw("bayer_rggb8", np.tile(np.array([[200, 10], [10, 30]], np.uint8), (12, 16))),
+        raw("bayer_rggb8", MOSAIC),
+        compressed("bayer_rggb8; png compressed ", MOSAIC, "/camera/color/image_raw/compressed"),
         compressed("bgr8; png compressed bgr8", RED, "/camera/color/image_raw/compressed"),
     ],
 )
@@ -74,6 +77,7 @@ def depth_image(good, *bad, kind):
         raw("16UC1", depth_image(2500, 0, 65535, kind="u2"), "/camera/depth"),
         raw("32FC1", depth_image(2.5, np.nan, np.inf, kind="f4"), "/camera/depth"),
         compressed("16UC1; compressedDepth png", depth_image(2500, 0, 0, kind="u2"), "/camera/depth", bytes(12)),
+        compressed("png", depth_image(2500, 0, 0, kind="u2"), "/camera/depth/compressed"),
         compressed(
             "32FC1; compressedDepth", depth_image(41, 0, 0, kind="u2"), "/camera/depth", struct.pack("<iff", 0, 100, 1)
         ),
@@ -83,6 +87,30 @@ def test_depth_becomes_metres_beside_detections_that_come_late(tmp_path, image):
     (frame,) = frames(tmp_path, image, detected(CHAIR, delay=0.4), raw("rgb8", RED))
     assert np.array_equal(frame.depth, depth_image(2.5, 0, 0, kind="f4"))
     assert (frame.detections, frame.colour, frame.time) == ((CHAIR,), None, WHEN)
+
+
+def test_the_jpeg_that_image_transport_makes_of_depth_is_passed_over(tmp_path, caplog):
+    depth = depth_image(2500, kind="u2")
+    cut = compressed("16UC1; jpeg compressed ", depth.astype("u1"), "/camera/depth/compressed", codec="jpeg")
+    (frame,) = frames(tmp_path, raw("rgb8", RED), cut, raw("16UC1", depth, "/camera/depth"))
+    assert (frame.depth == 2.5).all()
+    assert not caplog.text
+    assert frames(tmp_path, raw("rgb8", RED), cut)[0].depth is None
+    assert "Leaving out /camera/depth/compressed (16UC1; jpeg" in caplog.text
+
+
+def test_a_16_bit_grey_camera_is_not_taken_for_depth(tmp_path):
+    for topic, is_depth in (("/cam0/image_raw", False), ("/device_0/Depth_0/image/data", True)):
+        (frame,) = frames(tmp_path, detected(CHAIR), raw("mono16", depth_image(2500, kind="u2"), topic))
+        assert (frame.depth is not None) == is_depth
+
+
+def test_binning_and_a_region_of_interest_are_taken_out_of_the_calibration(tmp_path):
+    info = ros.camera_info(START, "camera", np.array([[80, 0, 41], [0, 80, 29], [0, 0, 1]]), (100, 60))
+    info.binning_x = info.binning_y = 2
+    info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height = 10, 6, 64, 48
+    (frame,) = frames(tmp_path, detected(CHAIR), info=(INFO[0], START, info))
+    assert (frame.intrinsics.tolist(), frame.size) == (INTRINSICS.tolist(), SIZE)
 
 
 @pytest.mark.parametrize("mount", [LINK_FROM_OPTICAL, np.eye(4)], ids=["optical", "link"])
@@ -124,6 +152,37 @@ def test_the_ros1_layout_of_detections_is_read():
     guesses = [SimpleNamespace(id=0, score=0.1), SimpleNamespace(id=62, score=0.75)]
     message = SimpleNamespace(detections=[SimpleNamespace(bbox=box, results=guesses)])
     assert detections_of(message, {62: "chair"}, "/detections") == (CHAIR,)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_detections_in_a_foxy_bag_are_read_without_their_definition(count):
+    def put(code, *values):
+        data.extend(bytes(-len(data) % struct.calcsize(code)) + struct.pack(f"<{len(values)}{code}", *values))
+
+    def text(value):
+        put("I", len(value) + 1)
+        data.extend(value + b"\0")
+
+    def header():
+        put("I", 1, 2)
+        text(b"camera")
+
+    data = bytearray()
+    header()
+    put("I", count)
+    for _ in range(count):
+        header()
+        put("I", 1)
+        text(b"chair")
+        put("d", 0.75, *[0] * 43, 7, 12, 0, 10, 16)  # score, pose with covariance, box
+        header()  # of an empty source_img
+        put("I", 0, 0, 1)
+        put("B", 0, 0)
+        put("I", 0, 0)
+        put("B", 0)  # is_tracking
+        text(b"")
+    message = Topic("/detections", "vision_msgs/msg/Detection2DArray", "cdr").decode(b"\0\1\0\0" + data)
+    assert detections_of(message, {}, "/detections") == (CHAIR,) * count
 
 
 def test_a_camera_without_calibration_or_mount_is_left_out_with_a_warning(tmp_path, caplog):

@@ -3,6 +3,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+import zstandard
 from mcap.writer import IndexType, Writer
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -84,6 +85,18 @@ def test_a_db3_opens_without_type_definitions_or_metadata(tmp_path):
         assert_poses(read(path))
     (folder / "metadata.yaml").unlink()
     assert_poses(read(folder))
+
+
+@pytest.mark.parametrize("plugin", [rosbag2.StoragePlugin.SQLITE3, rosbag2.StoragePlugin.MCAP])
+@pytest.mark.parametrize("mode", ["file", "message"])
+def test_a_bag_that_rosbag2_compressed_opens(tmp_path, plugin, mode):
+    writer, messages = rosbag2.Writer(tmp_path / "a", version=8, storage_plugin=plugin), as_ros2()
+    if mode == "file":
+        writer.set_compression(rosbag2.CompressionMode.FILE, rosbag2.CompressionFormat.ZSTD)
+    else:  # `rosbags` would compress an MCAP's chunks instead, which rosbag2 does not.
+        messages = [(*rest, zstandard.compress(bytes(data))) for *rest, data in messages]
+    record(writer, messages)
+    assert_poses(read(tmp_path / "a"))
 
 
 def test_a_split_recording_is_read_as_one(tmp_path):
@@ -211,6 +224,15 @@ def test_robots_that_share_a_bag_are_read_one_at_a_time(tmp_path):
     assert_poses(read(path, ros={"topics": ["/scout/points"]}))
 
 
+def test_transforms_that_tf_does_not_listen_to_are_left_out(tmp_path):
+    parked = [
+        (topic, time + 0.01, ros.transform(time + 0.01, "odom", "base_link", MOUNT))
+        for _, time, _ in driving()
+        for topic in ("/tf_old", "/model/a/pose", "/world/default/dynamic_pose/info")
+    ]
+    assert_poses(read(bag(tmp_path, drive(), parked)))
+
+
 def test_registered_scans_get_their_rays_back(tmp_path):
     world = [
         ("/cloud_registered", START + t, ros.point_cloud(START + t, "camera_init", moved(pose_at(t), POINTS)))
@@ -249,6 +271,20 @@ def test_a_path_corrects_the_lidar_only_when_it_changes_the_past(tmp_path):
     truth = np.array([planar_pose(0, 0.1 * time, 0) @ pose_at(time) @ MOUNT for time in times])
     assert abs(found[-1].map_from_sensor - truth)[::3].max() < 1e-5
     assert abs(found[-1].map_from_sensor - truth).max() < 0.06
+
+
+@pytest.mark.parametrize(("speed", "corrections"), [(0, 1), (0.1, 0)], ids=["pinned", "drifting"])
+def test_a_slam_path_in_odom_counts_while_that_stands_still_in_the_map(tmp_path, speed, corrections):
+    times, map_from_odom = np.arange(0, 4, 0.25), planar_pose(5, 2, 1)
+    link = [
+        ("/tf", START + time, ros.transform(START + time, "map", "odom", planar_pose(5 + speed * time, 2, 1)))
+        for time in times
+    ]
+    closed = [planar_pose(0, 0.1 * time, 0) @ pose_at(time) for time in times]
+    path = "/lio_sam/mapping/path", START + 4, ros.trajectory(START + 4, "odom", START + times, closed)
+    found = read(bag(tmp_path, driving(5), link, sweeps(times), [path]))[len(times) :]
+    assert len(found) == corrections
+    assert all(np.allclose(each.map_from_sensor, map_from_odom @ closed, atol=1e-5) for each in found)
 
 
 def test_a_mount_published_on_tf_is_not_taken_for_poses(tmp_path):

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import foxglove
 import numpy as np
 import pytest
+from websockets.sync.server import serve
 
 from pix2g_kg.ingest.poses import LINK_FROM_OPTICAL
 from pix2g_kg.ingest.ros import foxglove as bridge
@@ -94,3 +95,15 @@ def test_a_bridge_that_is_not_there_is_named_without_its_password():
     with pytest.raises(LinkError, match="foxglove_bridge") as caught:
         open_source(robot.url.replace("//", "//me:secret@"))
     assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("protocols", [["foxglove.websocket.v1"], None], ids=["bridge before 3", "rosbridge"])
+def test_only_a_server_that_speaks_the_protocol_is_taken_for_a_bridge(protocols):
+    with serve(list, "127.0.0.1", 0, subprotocols=protocols) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
+        if protocols:
+            assert open_source(url).kind == "live"
+        else:
+            with pytest.raises(LinkError, match="rosbridge"):
+                open_source(url)

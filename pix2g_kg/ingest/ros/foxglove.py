@@ -58,7 +58,7 @@ def public_name(url: str) -> str:
 def _connect(url: str) -> Connection:
     try:
         # A robot is on the local network, where a proxy from the environment cannot reach it.
-        return connect(
+        link = connect(
             url, subprotocols=_PROTOCOLS, compression=None, proxy=None, max_size=MAX_MESSAGE_BYTES, close_timeout=1
         )
     except (InvalidURI, ValueError) as error:
@@ -68,6 +68,13 @@ def _connect(url: str) -> Connection:
             f"No Foxglove bridge answers at {public_name(url)} ({error}). Start foxglove_bridge on the robot; "
             "its port is 8765 by default."
         ) from error
+    if link.subprotocol is None:
+        link.close()
+        raise LinkError(
+            f"{public_name(url)} is another kind of WebSocket server, such as rosbridge. Start foxglove_bridge on the "
+            "robot; its port is 8765 by default."
+        )
+    return link
 
 
 def _follow(url: str, settings: RosSettings, stop: threading.Event) -> Iterator[Observation]:

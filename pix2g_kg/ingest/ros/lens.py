@@ -28,12 +28,25 @@ def is_calibrated(info: Any) -> bool:
     return np.isfinite(matrix).all() and min(matrix[[0, 4]]) > 0 and 0 < info.width * info.height <= MAX_FRAME_PIXELS
 
 
+def _window(info: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Corner and size of the region of interest. One that does not fit was already taken out of the calibration."""
+    roi, whole = info.roi, np.array([info.width, info.height])
+    corner, size = np.array([roi.x_offset, roi.y_offset]), np.array([roi.width, roi.height])
+    return (corner, size) if size.all() and (corner + size <= whole).all() else (np.zeros(2), whole)
+
+
 class Lens:
     def __init__(self, info: Any, *, rectified: bool) -> None:
         projection = _field(info, "p").reshape(3, 4)[:, :3]
         self.intrinsics = projection.copy() if rectified and projection[0, 0] > 0 else _field(info, "k").reshape(3, 3)
         self.intrinsics[2] = 0, 0, 1
-        self.size = (info.width, info.height)
+        # The calibration is of the whole sensor, while images and boxes count binned pixels of a window on it.
+        corner, window = _window(info)
+        binning = np.maximum([info.binning_x, info.binning_y], 1)
+        self.intrinsics[:2, 2] -= corner
+        self.intrinsics[:2] /= binning[:, None]
+        width, height = np.maximum(window // binning, 1).tolist()
+        self.size = (width, height)
         self._fisheye = info.distortion_model in ("equidistant", "fisheye")
         self._distortion = _field(info, "d")
         self._distorted = not rectified and len(self._distortion) in ((4,) if self._fisheye else (4, 5, 8, 12, 14))
@@ -42,7 +55,7 @@ class Lens:
             self._distorted = abs(self._straight(edges) - edges).max() > NEGLIGIBLE_DISTORTION * self.intrinsics[0, 0]
 
     def straight_image(self, image: np.ndarray) -> np.ndarray:
-        """At the calibrated size. Depth is never blended, which would make up surfaces at edges."""
+        """At the size that the calibration gives. Depth is never blended, which would make up surfaces at edges."""
         blending = cv2.INTER_LINEAR if image.ndim == 3 else cv2.INTER_NEAREST
         if image.shape[1::-1] != self.size:
             image = cv2.resize(image, self.size, interpolation=blending)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
 
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
@@ -26,6 +27,11 @@ _VISION_MSGS = {
     "LabelInfo": "std_msgs/Header header; VisionClass[] class_map; float32 threshold",
 }
 """The layout of vision_msgs 4, which ROS 2 has had since Humble and which `rosbags` does not ship."""
+_FOXY_VISION_MSGS = _VISION_MSGS | {
+    "ObjectHypothesisWithPose": "string id; float64 score; geometry_msgs/PoseWithCovariance pose",
+    "Detection2D": "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox2D bbox; "
+    "sensor_msgs/Image source_img; bool is_tracking; string tracking_id",
+}
 
 
 @dataclass(frozen=True)
@@ -43,13 +49,28 @@ class Topic:
         return self.type.rpartition("/")[2]
 
     def decode(self, data: bytes | memoryview) -> Any:
-        return _decoder(self)(data)
+        try:
+            return _decoder(self)(data)
+        except SerdeError:
+            # Such a bag does not say which ROS wrote it, and only this type has changed its bytes since Foxy.
+            if self.definition or self.kind != "Detection2DArray":
+                raise
+            return _foxy_types().deserialize_cdr(data, self.type)
 
 
 @lru_cache(maxsize=1)
 def standard_types() -> Typestore:
+    return _with_vision(_VISION_MSGS)
+
+
+@lru_cache(maxsize=1)
+def _foxy_types() -> Typestore:
+    return _with_vision(_FOXY_VISION_MSGS)
+
+
+def _with_vision(layouts: dict[str, str]) -> Typestore:
     types = get_typestore(Stores.ROS2_HUMBLE)
-    for name, fields in _VISION_MSGS.items():
+    for name, fields in layouts.items():
         types.register(get_types_from_msg(fields.replace("; ", "\n"), f"vision_msgs/msg/{name}"))
     return types
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pix2g_kg.ingest.poses import interpolated, nearest_gaps
-from pix2g_kg.ingest.ros.messages import Topic, pose_numbers, stamp_of
+from pix2g_kg.ingest.ros.messages import Topic, frame_of, pose_numbers, stamp_of
 from pix2g_kg.schema.observations import PoseCorrection, Scan
 
 MIN_SHIFT_M = 0.05
@@ -40,7 +40,10 @@ class PathWatch:
         old_poses = slice(_HEADER_BYTES, len(self._read))
         self._rewritten = not self._read or data[old_poses] != self._read[old_poses]
 
-    def due(self, now: float, mounts: Callable[[], Sequence[np.ndarray]]) -> PoseCorrection | None:
+    def due(
+        self, now: float, mounts: Callable[[], Sequence[np.ndarray]], place: Callable[[str], np.ndarray | None]
+    ) -> PoseCorrection | None:
+        """`place` gives a frame's pose in the map, or None for one that moves in it."""
         if self._newest is None:
             return None
         topic, data, scans = self._newest
@@ -48,7 +51,10 @@ class PathWatch:
         if abs(now - self._read_at) < pause:
             return None
         self._newest, self._read, self._read_at = None, data, now
-        return self.trail.correction(topic.decode(data), scans, mounts())
+        path = topic.decode(data)
+        if (map_from_path := place(frame_of(path))) is None:
+            return None
+        return self.trail.correction(path, map_from_path, scans, mounts())
 
 
 class Trail:
@@ -68,7 +74,9 @@ class Trail:
         self._times.append(scan.time)
         self._poses.append(scan.map_from_sensor)
 
-    def correction(self, path: Any, scans: int, mounts: Sequence[np.ndarray]) -> PoseCorrection | None:
+    def correction(
+        self, path: Any, map_from_path: np.ndarray, scans: int, mounts: Sequence[np.ndarray]
+    ) -> PoseCorrection | None:
         """How `path` moves the first `scans` scans, if it does.
 
         A Path does not say which frame of the robot it follows, so `mounts` gives the sensor's pose in each.
@@ -82,7 +90,7 @@ class Trail:
         known = np.flatnonzero(nearest_gaps(stamps, taken) <= SAME_MOMENT_S)
         if len(known) < 2:
             return None
-        body = interpolated(stamps, numbers, np.nan_to_num(taken))
+        body = map_from_path @ interpolated(stamps, numbers, np.nan_to_num(taken))
         if self._body_from_sensor is None:
             # Early poses have not drifted, so the right frame fits some of the path closely.
             misfits = [np.quantile(_shift(body[known] @ mount, told[known]), 0.1) for mount in mounts]

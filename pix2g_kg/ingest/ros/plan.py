@@ -11,7 +11,7 @@ from typing import Literal
 from pix2g_kg.ingest.ros.frames import Anchoring, anchor, is_fixed, lidar_frame, loose_root
 from pix2g_kg.ingest.ros.lens import is_calibrated
 from pix2g_kg.ingest.ros.messages import Topic, frame_of
-from pix2g_kg.ingest.ros.pictures import is_colour, is_depth
+from pix2g_kg.ingest.ros.pictures import is_colour, is_depth, may_be_brightness
 from pix2g_kg.ingest.ros.survey import IMAGE_KINDS, RANGE_KINDS, Survey
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.settings import RosSettings
@@ -25,6 +25,8 @@ _DERIVED = re.compile(
 _WHOLE_MAP = re.compile(r"(?!.*(local|sub)).*map(?!p).*")
 _NOT_A_VIEW = re.compile(r"depth|infra|(\b|_)ir\b|right|thermal|debug|dbg|annot|mask|seg|overlay|result|detect|track")
 _NOT_DEPTH = re.compile(r"infra|(\b|_)ir\b|thermal|confidence|disparity|signal|reflec|nearir|range_image")
+_TRANSPORT = re.compile(r"/(compressed|compressedDepth|zstd)$")
+_OPTIMISED = re.compile(r"pgo|opt|loop|graph|slam|map|correct")
 _NOT_A_TRAIL = re.compile(r"plan|goal|waypoint|local|ground_?truth|(\b|_)gt(\b|_)")
 
 
@@ -141,11 +143,14 @@ def _cameras(survey: Survey, sensors: list[Topic], notes: list[str], *, every: b
     if not every:
         colours = [topic for topic in colours if not _NOT_A_VIEW.search(topic.name.lower())] or colours[:1]
         depths = [topic for topic in depths if not _NOT_DEPTH.search(topic.name.lower())]
+        depths = [t for t in depths if "depth" in t.name.lower() or not may_be_brightness(survey.samples[t])]
     detectors = [topic for topic in sensors if topic.kind == "Detection2DArray"]
     if not infos:
         if unused := [topic.name for topic in detectors + colours + depths]:
             notes.append(f"Leaving out {', '.join(unused)}: there is no calibrated CameraInfo topic.")
         return []
+    if unread := _unread(survey, images, depths):
+        notes.append(f"Leaving out {', '.join(unread)}. Record 8-bit images, and depth raw or as compressedDepth PNG.")
 
     def nearness(one: Topic, other: Topic) -> tuple[object, ...]:
         same_frame = frame_of(survey.samples[one]) == frame_of(survey.samples[other])
@@ -170,6 +175,16 @@ def _cameras(survey: Survey, sensors: list[Topic], notes: list[str], *, every: b
     ]
 
 
+def _unread(survey: Survey, images: list[Topic], depths: list[Topic]) -> list[str]:
+    """Cameras' topics, with their encodings, that no transport brings in a form that we read."""
+    read = {_TRANSPORT.sub("", t.name) for t in images if t in depths or is_colour(survey.samples[t])}
+    return [
+        f"{topic.name} ({getattr(survey.samples[topic], 'encoding' if topic.kind == 'Image' else 'format')})"
+        for topic in images
+        if _TRANSPORT.sub("", topic.name) not in read and not _NOT_DEPTH.search(topic.name.lower())
+    ]
+
+
 def _path(survey: Survey, settings: RosSettings, fixed: str) -> Topic | None:
     paths = survey.of("Path")
     if settings.path_topic not in ("", "none"):
@@ -178,10 +193,15 @@ def _path(survey: Survey, settings: RosSettings, fixed: str) -> Topic | None:
         raise InputError(
             f"{survey.name} has no Path on {settings.path_topic}. Change ros.path_topic. {survey.listing()}"
         )
+    # LIO-SAM closes its loops in `odom`, which it pins to `map`. Any other path in such a frame is only odometry.
+    pinned = [frame for frame in survey.tree.fixed_to(fixed) if is_fixed(frame, settings)]
     paths = [
-        topic for topic in paths if frame_of(survey.samples[topic]) == fixed and not _NOT_A_TRAIL.search(topic.name)
+        topic
+        for topic in paths
+        if frame_of(survey.samples[topic]) in (fixed, *(pinned if _OPTIMISED.search(topic.name.lower()) else ()))
+        and not _NOT_A_TRAIL.search(topic.name)
     ]
-    paths.sort(key=lambda topic: not re.search("pgo|opt|loop|graph|slam|map|correct", topic.name.lower()))
+    paths.sort(key=lambda topic: (not _OPTIMISED.search(topic.name.lower()), frame_of(survey.samples[topic]) != fixed))
     return paths[0] if paths and not settings.path_topic else None
 
 

@@ -9,11 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import zstandard
+
 from pix2g_kg.ingest.ros.messages import Topic
 from pix2g_kg.schema.errors import InputError
 
 MAX_CHUNK_BYTES = 1 << 30
 _MCAP_MAGIC = b"\x89MCAP0\r\n"
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 Record = tuple[Topic, float, bytes]
 """With the time in seconds at which it was recorded."""
@@ -58,6 +61,15 @@ def open_storage(path: Path) -> Iterator[Storage]:
             yield _rosbag(reader2, "cdr")
 
 
+def _record(topic: Topic, nanoseconds: int, data: bytes) -> Record:
+    """rosbag2 can compress each message, and says so only in metadata.yaml. No CDR message starts as zstd does."""
+    if topic.encoding == "cdr" and data[:4] == _ZSTD_MAGIC:
+        if zstandard.frame_content_size(data) > MAX_CHUNK_BYTES:
+            raise InputError(f"A message on {topic.name} claims over 1 GB. Record the bag again.")
+        data = zstandard.decompress(data, MAX_CHUNK_BYTES)
+    return topic, nanoseconds / 1e9, data
+
+
 def _rosbag(reader: Any, encoding: str) -> Storage:
     topics = {each.id: Topic(each.topic, each.msgtype, encoding, each.msgdef.data) for each in reader.connections}
     counts: Counter[Topic] = Counter()
@@ -67,7 +79,7 @@ def _rosbag(reader: Any, encoding: str) -> Storage:
     def records(wanted: Collection[Topic]) -> Iterator[Record]:
         if connections := [each for each in reader.connections if topics[each.id] in wanted]:
             for connection, nanoseconds, data in reader.messages(connections):
-                yield topics[connection.id], nanoseconds / 1e9, data
+                yield _record(topics[connection.id], nanoseconds, data)
 
     return Storage(counts, records)
 
@@ -101,7 +113,7 @@ def _mcap(path: Path, file: Any) -> Storage:
     def records(wanted: Collection[Topic]) -> Iterator[Record]:
         for schema, channel, message in messages({topic.name for topic in wanted}) if wanted else ():
             if (topic := topic_of(schema, channel)) in wanted:
-                yield topic, message.log_time / 1e9, message.data
+                yield _record(topic, message.log_time, message.data)
 
     counts: Counter[Topic] = Counter()
     if summary and summary.statistics and summary.channels and summary.schemas:

@@ -36,18 +36,23 @@ class Survey:
         self.robots: tuple[str, ...] = ()
         """Namespaces that have a tf tree of their own, where there are several. Their frames' names clash."""
         self._others: tuple[str, ...] = ()
+        self._not_tf: set[Topic] = set()
         self.samples: dict[Topic, Any] = {}
         self.tree = TransformTree()
 
     def know(self, topics: Iterable[Topic]) -> None:
         self.topics = list(topics)
-        spaces = {topic.name.rpartition("/")[0] + "/" for topic in self.topics if topic.kind in TRANSFORM_KINDS} - {"/"}
+        ends = {topic: topic.name.rpartition("/")[2] for topic in self.topics if topic.kind in TRANSFORM_KINDS}
+        # tf listens to two names. Transforms under another, such as /tf_old or Gazebo's true poses, contradict them.
+        has_tf = "tf" in ends.values()
+        self._not_tf = {topic for topic, end in ends.items() if has_tf and end not in ("tf", "tf_static")}
+        spaces = {topic.name.rpartition("/")[0] + "/" for topic in ends.keys() - self._not_tf} - {"/"}
         self.robots = tuple(sorted(spaces)) if len(spaces) > 1 else ()
         listed = [f"/{name.lstrip('/')}" for name in self._settings.topics]
         self._others = tuple(space for space in self.robots if not any(name.startswith(space) for name in listed))
 
     def wants(self, topic: Topic) -> bool:
-        if topic.name.startswith(self._others):
+        if topic.name.startswith(self._others) or topic in self._not_tf:
             return False
         if topic.kind in TRANSFORM_KINDS or topic not in self.samples:
             return is_usable(topic)

@@ -112,7 +112,7 @@ class Translator:
         while self._waiting and (len(self._waiting) > MAX_WAITING or self._is_ready(self._waiting[0], now)):
             if observation := self._translate(self._waiting.popleft()):
                 yield observation
-        if self.plan.path and (correction := self._paths.due(now, self._mounts)):
+        if self.plan.path and (correction := self._paths.due(now, self._mounts, self._pinned)):
             yield correction
 
     def _add_pose(self, message: Any, arrival: float) -> None:
@@ -197,6 +197,13 @@ class Translator:
         """The range sensor's pose in each frame that is fixed to it."""
         poses = (self._tree.lookup(frame, self.plan.sensor, _ALWAYS) for frame in self._tree.fixed_to(self.plan.sensor))
         return [pose for pose in poses if pose is not None]
+
+    def _pinned(self, frame: str) -> np.ndarray | None:
+        """The pose of a frame that has not moved in the map. One that tf does not know is taken for the map's."""
+        fixed = self._anchoring.fixed
+        if frame not in self._tree.relatives(fixed):
+            return np.eye(4)
+        return self._tree.lookup(fixed, frame, _ALWAYS) if frame in self._tree.fixed_to(fixed) else None
 
 
 _REMEDY = "If tf lacks that frame, give its place on the robot in the setting ros.mounts."
