@@ -60,7 +60,8 @@ def deliver(server: Server, delta: GraphDelta, *, checked: bool = True) -> bool:
 
 def restore(server: Server, site: str, graph: Graph, on_progress: Callable[[], None] = lambda: None) -> None:
     """Makes the server's copy equal `graph`. Only differences are sent, so links from foreign nodes survive."""
-    for part in _in_parts(graph.since(server.contents(site), site)):
+    # In a cluster, a difference from a member that lags would not fit the leader's copy.
+    for part in _in_parts(graph.since(server.contents(site, from_leader=True), site)):
         on_progress()
         deliver(server, part, checked=False)
 

@@ -13,7 +13,7 @@ from pix2g_kg.schema.errors import LinkError, Pix2gError
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.store import delivery
 from pix2g_kg.store.folder import NoSiteError, SiteFolder
-from pix2g_kg.store.server import Server
+from pix2g_kg.store.server import Server, patiently
 
 POLL_SECONDS = 1.0
 """How soon a commit is noticed without `notify`, and a lost link is tried again."""
@@ -61,7 +61,7 @@ def sync(path: Path | str, uri: str) -> int:
     """Makes Neo4j's copy of the site equal the folder's, whatever it was. Returns the number of the last delta."""
     with SiteFolder.open(path) as folder, Server(uri) as server:
         follower = _Follower(server)
-        follower.step(folder)
+        patiently(follower.step)(folder)
         return follower.seq
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from functools import wraps
+from time import sleep
+from typing import Any, ParamSpec, Self, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
@@ -22,6 +24,18 @@ from pix2g_kg.store.results import Limits, Result, node_value, relationship_valu
 CONNECT_SECONDS = 10.0
 READ_ATTEMPTS = 5
 """Neo4j shows a reader each commit as it lands, so a graph that changed while being read is read again."""
+RETRY_PAUSES_S = (0.25, 1.0, 2.0, 4.0, 8.0)
+"""Long enough together for a cluster to elect a leader, as Aura's do at each update."""
+_TLS_ADVICE = "+s needs TLS with a trusted certificate, and +ssc accepts a self-signed one. "
+_ADVICE = {
+    "neo4j": "Aura needs neo4j+s://, and a server behind a tunnel or another port needs bolt://. ",
+    "neo4j+s": _TLS_ADVICE,
+    "bolt+s": _TLS_ADVICE,
+}
+"""By scheme. With routing, the driver gives the same words for every cause."""
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 # Every fault reaches the user as an exception; the driver would also write it to stderr.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
@@ -31,6 +45,27 @@ class RefusedError(LinkError):
     """Neo4j answered, and trying again will not change its answer."""
 
     retryable = False
+
+
+class _PassingError(LinkError):
+    """Neo4j is there, and the same work should succeed in a moment."""
+
+
+def patiently(work: Callable[P, T]) -> Callable[P, T]:
+    """For work that is safe to repeat. The driver's own retries would also wait for a server that is not there."""
+
+    @wraps(work)
+    def attempts(*args: P.args, **options: P.kwargs) -> T:
+        pauses = iter(RETRY_PAUSES_S)
+        while True:
+            try:
+                return work(*args, **options)
+            except _PassingError as error:
+                if (pause := next(pauses, None)) is None:
+                    raise LinkError(str(error)) from error
+                sleep(pause)
+
+    return attempts
 
 
 class Server:
@@ -43,6 +78,7 @@ class Server:
         self._user = os.environ.get("NEO4J_USERNAME") or "neo4j"
         password = os.environ.get("NEO4J_PASSWORD")
         self._database = os.environ.get("NEO4J_DATABASE") or None
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
         try:
             if not uri.startswith(("bolt", "neo4j")) or urlsplit(uri).port == 0:
                 raise ValueError("not a Bolt address")
@@ -76,23 +112,41 @@ class Server:
             with self._driver.session(
                 database=self._database,
                 default_access_mode=neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS,
-                bookmark_manager=self._driver.execute_query_bookmark_manager,
+                bookmark_manager=self._bookmarks,
             ) as session:
                 yield session
         except exceptions.Neo4jError as error:
-            if re.search("Unauthorized|AuthenticationRateLimit", error.code or ""):
-                raise RefusedError(
-                    f"Neo4j at {self.uri} refused the password of user {self._user!r}. "
-                    "Set NEO4J_USERNAME and NEO4J_PASSWORD."
-                ) from error
-            passing = error.is_retryable() or re.search("EquivalentSchemaRule|\\.Transaction\\.", error.code or "")
-            raise (LinkError if passing else RefusedError)(f"Neo4j at {self.uri} says: {error.message}") from error
+            if "Bookmark" in (error.code or ""):
+                # A server that was restored from a back-up never reaches the transaction that we last saw.
+                self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+            raise self._refusal(error) from error
+        except exceptions.ConfigurationError as error:
+            raise RefusedError(f"Neo4j at {self.uri} is too old. Use version 5.26 or later.") from error
         except (exceptions.DriverError, OSError, ValueError) as error:  # The last is a host name that is no good.
-            raise LinkError(
+            # The first of these is a cluster's member that went away; the others may be there.
+            passing = isinstance(error, exceptions.SessionExpired | exceptions.IncompleteCommit)
+            raise (_PassingError if passing else LinkError)(
                 f"cannot reach Neo4j at {self.uri}. Check that it runs, and that this is its Bolt port (usually 7687). "
-                f"The driver says: {str(error).splitlines()[0].rstrip(':')}"
+                f"{_ADVICE.get(urlsplit(self.uri).scheme, '')}The driver says: {str(error).splitlines()[0].rstrip(':')}"
             ) from error
 
+    def _refusal(self, error: exceptions.Neo4jError) -> LinkError:
+        code, says = error.code or "", f"Neo4j at {self.uri} says: {error.message}"
+        if re.search("Unauthorized|AuthenticationRateLimit", code):
+            return RefusedError(
+                f"Neo4j at {self.uri} refused the password of user {self._user!r}. "
+                "Set NEO4J_USERNAME and NEO4J_PASSWORD."
+            )
+        if "DatabaseNotFound" in code:
+            return RefusedError(
+                f"{says.rstrip('.')}. Correct NEO4J_DATABASE, or unset it for the user's home database."
+            )
+        if error.is_retryable() or re.search("EquivalentSchemaRule|Bookmark", code):
+            return _PassingError(says)
+        # A hook is a rule of the server's, such as a limit on the number of nodes.
+        return LinkError(says) if ".Transaction." in code and "HookFailed" not in code else RefusedError(says)
+
+    @patiently
     def query(self, cypher: str, params: dict[str, Any], limits: Limits) -> Result:
         """For queries that have passed the guard."""
         with self.session() as session:
@@ -120,12 +174,14 @@ class Server:
             except (exceptions.BrokenRecordError, RecursionError, TypeError) as error:
                 raise QueryError(f"the answer has a value that JSON cannot hold ({error}). Use toString().") from None
 
+    @patiently
     def names(self) -> frozenset[str]:
         """Every label, relationship type and property on the server, other people's included."""
         with self.session() as session:
             procedures = "labels", "relationshipTypes", "propertyKeys"
             return frozenset(name for procedure in procedures for name in session.run(f"CALL db.{procedure}()").value())
 
+    @patiently
     def sites(self) -> dict[str, Node]:
         with self.session() as session:
             found = session.run("MATCH (s:Site) WHERE s.last_delta IS NOT NULL AND s.uid STARTS WITH s.site RETURN s")
@@ -153,12 +209,13 @@ class Server:
                 return found
         raise LinkError(f"site {site} keeps changing in Neo4j while it is read. Try again, or read it with --db.")
 
-    def contents(self, site: str) -> Graph:
+    @patiently
+    def contents(self, site: str, *, from_leader: bool = False) -> Graph:
         """Whatever is there of the site's own nodes, and the schema's edges between them."""
         found = Graph()
         own = "MATCH (n:{}) WHERE n.uid STARTS WITH $prefix"
         edges = f"MATCH (n)-[r:{'|'.join(RELATIONSHIPS)}]->(m) RETURN n.uid, type(r), m.uid, properties(r)"
-        with self.session() as session:
+        with self.session(write=from_leader) as session:
             for label in LABELS:
                 for (props,) in session.run(f"{own.format(label)} RETURN properties(n)", prefix=f"{site}:"):
                     found.put_node(Node(label, props))

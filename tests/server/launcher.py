@@ -19,6 +19,7 @@ server.bolt.enabled=true
 server.bolt.listen_address=127.0.0.1:{port}
 server.bolt.advertised_address=127.0.0.1:{port}
 server.memory.pagecache.size=256m
+db.transaction.bookmark_ready_timeout=1s
 db.tx_log.preallocate=false
 dbms.security.auth_enabled=true
 dbms.usage_report.enabled=false

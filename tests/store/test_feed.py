@@ -1,3 +1,4 @@
+import base64
 import json
 import re
 import shutil
@@ -5,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from neo4j import Session, exceptions
 
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import InputError, LinkError, SiteError
@@ -117,6 +119,40 @@ def test_a_wrong_password_is_named_and_not_waited_for(tmp_path, neo4j, monkeypat
     monkeypatch.setenv("NEO4J_USERNAME", "nobody")
     with Neo4jFeed(tmp_path, neo4j.uri) as feed, pytest.raises(LinkError, match="NEO4J_PASSWORD"):
         feed.drain(3600)
+
+
+def test_a_wrong_database_is_named(neo4j, monkeypatch):
+    monkeypatch.setenv("NEO4J_DATABASE", "other")
+    for uri in (neo4j.uri, neo4j.uri.replace("bolt", "neo4j")):
+        with Server(uri) as server, pytest.raises(LinkError, match="NEO4J_DATABASE"):
+            server.sites()
+
+
+def test_sync_and_queries_outlast_a_cluster_s_change_of_leader(tmp_path, empty_neo4j, monkeypatch):
+    """The Community Edition has no clusters, so the driver is made to fail as it does when a member goes."""
+
+    def run(session, query, *arguments, **options):
+        if failing and failing[0] in str(query):
+            raise exceptions.SessionExpired(f"lost the connection during {failing.pop(0)}")
+        return real(session, query, *arguments, **options)
+
+    real, failing, routed = Session.run, ["MERGE", "AS rooms"], empty_neo4j.uri.replace("bolt", "neo4j")
+    monkeypatch.setattr(Session, "run", run)
+    write_building(tmp_path, offices=2)
+    sync(tmp_path, routed)
+    with Reader(neo4j=routed) as reader:
+        assert reader.query("MATCH (r:Room) RETURN count(r) AS rooms").rows == [{"rooms": 6}]
+    assert not failing
+
+
+def test_a_server_that_was_wound_back_is_not_waited_for_for_ever(empty_neo4j):
+    with Server(empty_neo4j.uri) as server:
+        server.sites()
+        (seen,) = server._bookmarks.get_bookmarks()
+        # After the database's id comes the number of the last transaction seen, here one far ahead.
+        ahead = base64.b64decode(seen.removeprefix("FB:"))[:19] + b"\xca\x7f\0\0\0\x90"
+        server._bookmarks.update_bookmarks([seen], [f"FB:{base64.b64encode(ahead).decode()}"])
+        assert server.sites() == {}
 
 
 def test_a_bad_address_is_named(tmp_path):
