@@ -24,6 +24,7 @@ def mcp(
     from pix2g_kg.service.mcp_tools import answer_stdio, make_server
     from pix2g_kg.service.operations import Operations
 
+    db = db and db.expanduser()  # Hosts start this without a shell.
     with ExitStack() as stack:
         mapper = None
         if write:

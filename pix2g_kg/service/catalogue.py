@@ -18,11 +18,21 @@ from pix2g_kg.service.operations import Operations, marks_of, operation_names
 _VIEW = Annotated[str | None, "From `freeze`: answer as of that moment."]
 
 
-class _Untitled(GenerateJsonSchema):
-    """Titles only repeat the names, and a model pays for them in tokens."""
+class _Plain(GenerateJsonSchema):
+    """Titles only repeat the names, and a model pays for them in tokens.
+
+    An optional argument shows its own type alone. Given a union with null or a default of null, common MCP hosts
+    send lists as text or demand the argument. Null is still accepted.
+    """
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+    def nullable_schema(self, schema: Any) -> dict[str, Any]:
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: Any) -> dict[str, Any]:
+        return {key: value for key, value in super().default_schema(schema).items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -35,7 +45,7 @@ class Operation:
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        schema = self.arguments.model_json_schema(schema_generator=_Untitled)
+        schema = self.arguments.model_json_schema(schema_generator=_Plain)
         return {key: value for key, value in schema.items() if key != "title"}
 
     def call(self, operations: Operations, json: bytes | str) -> Any:
@@ -65,7 +75,7 @@ def catalogue() -> dict[str, Operation]:
 
 
 def function_schemas(*, writes: bool = False) -> list[dict[str, Any]]:
-    """The operations in the form that chat APIs take as `tools`."""
+    """The operations in the form that OpenAI's Chat Completions, and the APIs that copy it, take as `tools`."""
     return [
         {"type": "function", "function": {"name": op.name, "description": op.description, "parameters": op.schema}}
         for op in catalogue().values()

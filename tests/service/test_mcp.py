@@ -1,8 +1,10 @@
 import json
+import re
 
 import anyio
 import jsonschema
-from mcp import Client, StdioServerParameters
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
 
 from pix2g_kg.service import client
 from pix2g_kg.service.catalogue import catalogue
@@ -32,13 +34,14 @@ def test_a_model_explores_plans_and_repairs_its_query_over_stdio(furnished):
             for name, arguments, words in (
                 ("query", {"cypher": "MATCH (r:Room) RETURN r.aera"}, "Did you mean 'area'"),
                 ("route", {"start": "room:2"}, "goal: Field required"),
-                ("rename", {"uid": "s1:room:2", "name": "No"}, "no tool 'rename'"),
             ):
                 failed = await session.call_tool(name, arguments)
                 assert failed.is_error
                 assert words in failed.content[0].text
             many = (await session.call_tool("query", {"cypher": "MATCH (a), (b) RETURN 1 AS n"})).structured_content
             assert (len(many["rows"]), many["truncated"]) == (ROWS_FOR_A_MODEL, True)
+            (query,) = (tool for tool in (await session.list_tools()).tools if tool.name == "query")
+            assert query.input_schema["properties"]["limit"]["default"] == ROWS_FOR_A_MODEL
 
     anyio.run(talk)
 
@@ -63,7 +66,9 @@ def test_corrections_are_offered_only_at_the_writing_address(correctable):
         async with Client(f"{correctable.url}/mcp", mode="legacy") as reader:
             assert await names_of(reader) == READING
             uid = (await reader.call_tool("locate", {"point": [3, 5]})).structured_content["room"]["uid"]
-            assert (await reader.call_tool("mark_no_go", {"uid": uid})).is_error
+            with pytest.raises(MCPError, match="no tool 'mark_no_go'") as refusal:
+                await reader.call_tool("mark_no_go", {"uid": uid})
+            assert refusal.value.code == -32602
         async with Client(f"{correctable.url}/mcp/write") as writer:
             assert await names_of(writer) == set(catalogue())
             assert (await writer.call_tool("mark_no_go", {"uid": uid})).structured_content["id"]
@@ -71,9 +76,12 @@ def test_corrections_are_offered_only_at_the_writing_address(correctable):
     anyio.run(talk)
 
 
-def test_stdio_offers_corrections_if_asked_to(tmp_path):
+def test_stdio_offers_corrections_if_asked_to(tmp_path, monkeypatch):
+    mapped(tmp_path / "site")
+    monkeypatch.setenv("HOME", str(tmp_path))
+
     async def talk():
-        async with stdio(mapped(tmp_path / "site"), "--write") as session:
+        async with stdio("~/site", "--write") as session:
             uid = (await session.call_tool("locate", {"point": [3, 5]})).structured_content["room"]["uid"]
             await session.call_tool("rename", {"uid": uid, "name": "Lab"})
             assert "'Lab'" in (await session.call_tool("outline", {})).content[0].text
@@ -88,4 +96,5 @@ def test_function_schemas_are_valid_and_describe_every_argument(furnished):
         jsonschema.Draft202012Validator.check_schema(tool["parameters"])
         assert tool["description"]
         assert "$ref" not in json.dumps(tool)
+        assert not re.search(r': "?null', json.dumps(tool))
         assert all(argument["description"] for argument in tool["parameters"]["properties"].values())
