@@ -15,12 +15,12 @@ import ifcopenshell
 import ifcopenshell.geom
 import numpy as np
 import shapely
-from ifcopenshell.util import geolocation, unit
+from ifcopenshell.util import unit
 from ifcopenshell.util.element import get_parts, get_pset
 
+from pix2g_kg.design.georeference import georeference
 from pix2g_kg.exporters.ifc.model import IDENTITY, OBSERVATION
 from pix2g_kg.exporters.ifc.step import code_points
-from pix2g_kg.exporters.ifc.writer import LOCAL_CRS
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.transforms import moved, planar_pose
 
@@ -67,7 +67,7 @@ class ModelFile:
         if not self.ifc.by_type("IfcProject"):
             raise InputError(f"{path} has no IfcProject, so its units are unknown. {_REMEDY}")
         self.metres_per_unit = unit.calculate_unit_scale(self.ifc)
-        self.map_from_model, self.crs = self._georeference()
+        self.map_from_model, self.crs = georeference(self.ifc, self.metres_per_unit)
         self._bodies: dict[int, Body] = {}
 
     def all(self, *classes: str) -> list[Entity]:
@@ -97,19 +97,6 @@ class ModelFile:
             return own
         parts = [body for part in _with_parts([element]) if (body := self._bodies.get(part.id()))]
         return Body(np.concatenate([part.triangles for part in parts]), parts[0].yaw) if parts else None
-
-    def _georeference(self) -> tuple[np.ndarray, str | None]:
-        conversion = geolocation.get_helmert_transformation_parameters(self.ifc)
-        if not conversion:
-            return np.eye(4), None
-        crs = geolocation.get_crs(self.ifc) or {}
-        if isinstance(map_unit := crs.get("MapUnit"), ifcopenshell.entity_instance):
-            metres = unit.convert(1.0, getattr(map_unit, "Prefix", None), map_unit.Name.upper(), None, "METRE")
-        else:
-            metres = self.metres_per_unit / (conversion.scale or 1)
-        east, north, height = (metres * value for value in (conversion.e, conversion.n, conversion.h))
-        named = crs.get("Name") if crs.get("Name") != LOCAL_CRS and math.isclose(metres, 1) else None
-        return planar_pose(east, north, math.atan2(conversion.xao, conversion.xaa), height), named
 
 
 def own_properties(element: Entity) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from itertools import pairwise
 
 import numpy as np
 import shapely
-from ifcopenshell.util.element import get_pset
 from ifcopenshell.util.placement import get_local_placement
 from shapely import LineString, Point
 
@@ -47,7 +46,7 @@ def add_openings(sketch: Sketch) -> None:
 
 
 def _virtual_body(sketch: Sketch, element: Entity) -> Body:
-    sizes = get_pset(element, "Qto_OpeningElementBaseQuantities") or {}
+    sizes = own_properties(element)
     map_from_element = sketch.file.map_from_model @ get_local_placement(element.ObjectPlacement)
     width, height = sizes.get("Width", NARROWEST), sizes.get("Height", LOWEST)
     corners = moved(map_from_element, np.array([[0, 0, 0], [width, 0, 0], [width, 0, height]]))

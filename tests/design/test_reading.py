@@ -65,6 +65,66 @@ def test_another_program_s_model_is_read_from_its_geometry_in_any_unit(tmp_path,
     assert_same_building(graph, read_design(path, "s1"))
 
 
+def placed(tmp_path, edit, schema="IFC4"):
+    """The CRS and the first room's corner of a model 500 km east and 5,800 km north, after an edit of its file."""
+    graph = office(1, 1, origin=(500_000, 5_800_000), crs="EPSG:25832")
+    (path,) = export(graph, tmp_path / "design.ifc", schema=schema)
+    edit(path)
+    read = read_design(path, "s1")
+    corners = [min(footprint(room).bounds[:2] for room in each.labelled("Room")) for each in (read, graph)]
+    return read.labelled("Site")[0].props.get("crs"), corners[0] == pytest.approx(corners[1], rel=0, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("model_unit", "map_unit", "scale", "crs"),
+    [
+        ("METER", None, 0.9996, "EPSG:25832"),
+        ("MILLIMETER", None, 0.0009996, "EPSG:25832"),
+        ("MILLIMETER", None, 1000.0, "EPSG:25832"),
+        ("MILLIMETER", 0.001, 1.0, "EPSG:25832"),
+        ("METER", 1200 / 3937, 3937 / 1200, None),
+    ],
+)
+def test_a_map_conversion_is_read_in_the_map_s_own_unit(tmp_path, model_unit, map_unit, scale, crs):
+    def edit(path):
+        before = ifcopenshell.open(path)
+        east, north = list(before.by_type("IfcMapConversion")[0])[2:4]
+        model = convert_file_length_units(before, model_unit)
+        (conversion,), unit = model.by_type("IfcMapConversion"), None
+        if map_unit:
+            unit = model.createIfcSIUnit(None, "LENGTHUNIT", "MILLI" if map_unit == 0.001 else None, "METRE")
+        if not crs:
+            factor = model.createIfcMeasureWithUnit(model.createIfcLengthMeasure(map_unit), unit)
+            unit = model.createIfcConversionBasedUnit(None, "LENGTHUNIT", "US survey foot", factor)
+        conversion.Eastings, conversion.Northings = east / (map_unit or 1), north / (map_unit or 1)
+        conversion.Scale, conversion.TargetCRS.MapUnit = scale, unit
+        model.write(path)
+
+    assert placed(tmp_path, edit) == (crs, True)
+
+
+def test_ifc2x3_s_georeference_is_found_on_the_site_and_in_other_capitals(tmp_path):
+    def edit(path):
+        model = ifcopenshell.open(path)
+        for tie in model.by_type("IfcProject")[0].IsDefinedBy:
+            tie.RelatedObjects = model.by_type("IfcSite")
+            tie.RelatingPropertyDefinition.Name = tie.RelatingPropertyDefinition.Name.replace("ePSet", "EPset")
+        model.write(path)
+
+    assert placed(tmp_path, edit, "IFC2X3") == ("EPSG:25832", True)
+
+
+def test_ifc4x3_is_read_and_its_degrees_are_not_taken_for_metres(tmp_path):
+    graph = office(yaw=0.4)
+    path = foreign(graph, tmp_path / "design.ifc")
+    path.write_text(path.read_text().replace("'IFC4'", "'IFC4X3_ADD2'"))
+    model = ifcopenshell.open(path)
+    context, globe = model.by_type("IfcProject")[0].RepresentationContexts[0], model.createIfcGeographicCRS("EPSG:4326")
+    model.createIfcRigidOperation(context, globe, *map(model.createIfcPlaneAngleMeasure, (0.9, 0.2)))
+    model.write(path)
+    assert_same_building(graph, read_design(path, "s1"))
+
+
 def test_a_model_without_spaces_gets_the_rooms_that_its_walls_enclose(tmp_path):
     model = ifcopenshell.open(foreign(office(objects_per_room=0), tmp_path / "design.ifc"))
     for space in model.by_type("IfcSpace"):

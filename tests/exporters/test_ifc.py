@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 import shapely
 from ifcdiff import IfcDiff
-from ifcopenshell.util.element import get_container, get_material, get_predefined_type, get_pset, get_type
+from ifcopenshell.util.element import get_container, get_material, get_predefined_type, get_pset, get_psets, get_type
 from ifcopenshell.util.geolocation import auto_xyz2enh
 from ifcopenshell.util.placement import get_local_placement
+from ifcopenshell.util.pset import get_template
 
 from pix2g_kg.exporters.formats import export
 from pix2g_kg.exporters.global_ids import global_id
@@ -119,6 +120,20 @@ def test_objects_get_their_proper_class(tmp_path):
     assert classes["chair"] == ("IfcFurniture", "CHAIR")
     assert classes["toilet"] == ("IfcSanitaryTerminal", "TOILETPAN")
     assert [proxy.ObjectType for proxy in model.by_type("IfcBuildingElementProxy")] == ["gizmo"]
+
+
+def test_standard_sets_and_types_are_used_as_buildingsmart_defines_them(tmp_path):
+    graph = ragged_office()
+    graph.remove_node("s1:wall:5")
+    model = exported(graph, tmp_path)
+    assert model.by_type("IfcVirtualElement")
+    for element in model.by_type("IfcProduct"):
+        for name, values in get_psets(element).items():
+            if not name.startswith("Pix2g_"):
+                template = get_template("IFC4").get_by_name(name)
+                assert element.is_a(template.ApplicableEntity)
+                assert values.keys() - {"id"} <= {each.Name for each in template.HasPropertyTemplates}
+    assert {wall.PredefinedType for wall in model.by_type("IfcWallType")} == {"NOTDEFINED"}
 
 
 def test_a_second_export_differs_only_in_what_changed(tmp_path):

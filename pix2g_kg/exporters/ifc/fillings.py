@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pix2g_kg.exporters import shapes
-from pix2g_kg.exporters.ifc.model import Model, Place, boolean
+from pix2g_kg.exporters.ifc.model import Model, Place, boolean, length
 from pix2g_kg.exporters.ifc.step import UNSET, real
 from pix2g_kg.schema.graph import Node
 
@@ -18,9 +18,9 @@ def add_filling(model: Model, node: Node, floor: Place, placement: str, depth: f
     kind, width, height, solids = node.label, max(node["width"], 0.01), max(node["height"], 0.01), model.solids
     if shapes.is_bare_opening(node):
         # With no wall to cut, all that is left of an opening is the imaginary plane between its rooms.
-        element = model.element("IfcVirtualElement", node, floor, placement, UNSET)
-        model.quantities(node.uid, element, "OpeningElement", Width=width, Height=height)
-        return element
+        # No standard quantity set applies to one.
+        own = {"Width": length(width), "Height": length(height)}
+        return model.element("IfcVirtualElement", node, floor, placement, UNSET, **own)
     frame = min(FRAME, width / 4, height / 4)
     sill, clear = (frame if kind == "Window" else 0), width - 2 * frame
     parts = [solids.box((x, 0, 0), (frame, depth, height), "frame") for x in (frame / 2, width - frame / 2)]

@@ -66,13 +66,15 @@ class Model:
         name = UNSET if name is None else text(name)
         return self.step.add(entity, f"'{global_id(key)}'", self._history, name, UNSET, *attributes)
 
-    def element(self, entity: str, node: Node, place: Place | None, placement: str, shape: str, *rest: str) -> str:
-        """The element that stands for a node; `rest` are the attributes after the tag."""
+    def element(
+        self, entity: str, node: Node, place: Place | None, placement: str, shape: str, *rest: str, **own: str
+    ) -> str:
+        """The element that stands for a node; `rest` are the attributes after the tag, and `own` more properties."""
         head = text(node["type"]), placement, shape, text(node.uid)
         element = self.rooted(entity, node.uid, node["name"], *head, *rest)
         if place:
             self.contain(place, element)
-        self.describe(node, element)
+        self.describe(node, element, **own)
         return element
 
     def describe(self, node: Node, entity: str, **own: str) -> None:
@@ -135,7 +137,9 @@ class Model:
                 "IfcMaterialLayerSet", listed([layer]), text(name), *self.since_ifc4(UNSET)
             )
         layers = self._types[type_key]
-        own_type = self.give_type(element, f"Ifc{kind}Type", name, UNSET, ".STANDARD." if wall else ".FLOOR.")
+        # buildingSMART's validation refuses STANDARD from IFC4 on.
+        sort = ".FLOOR." if not wall else ".NOTDEFINED." if self.ifc4 else ".STANDARD."
+        own_type = self.give_type(element, f"Ifc{kind}Type", name, UNSET, sort)
         if fresh:
             self._gathered["IfcRelAssociatesMaterial", type_key, layers].append(own_type)
         position = (".AXIS2.", ".POSITIVE.", real(-thickness / 2)) if wall else (".AXIS3.", ".POSITIVE.", "0.")
