@@ -154,6 +154,12 @@ def test_poses_that_come_late_are_waited_for_and_the_map_frame_is_preferred(tmp_
     assert_poses(read(path, ros={"map_frame": "odom"}))
 
 
+def test_a_correction_that_is_dated_ahead_counts_from_its_stamp(tmp_path):
+    """AMCL and slam_toolbox stamp map to odom with the time until which it holds."""
+    steps = [("/tf", START + t, ros.transform(START + t + 0.5, "map", "odom", planar_pose(t, 0, 0))) for t in (0, 0.2)]
+    assert_poses(read(bag(tmp_path, drive(), steps)), [*POSES[:2], planar_pose(0.2, 0, 0) @ POSES[2]])
+
+
 def odometry(child="base_link", offset=None):
     still = ros.message("geometry_msgs/Vector3", 0, 0, 0)
     twist = ros.message(
