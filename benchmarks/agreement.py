@@ -7,6 +7,7 @@ import shapely
 from scipy.optimize import linear_sum_assignment
 
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.model import LABELS
 
 
 def room_ious(rooms: list[Node], others: list[Node]) -> np.ndarray:
@@ -21,3 +22,9 @@ def mean_iou(reference: Graph, graph: Graph) -> float:
     """In per cent, over the reference's rooms, matched one to one."""
     ious = room_ious(reference.labelled("Room"), graph.labelled("Room"))
     return float(100 * ious[linear_sum_assignment(-ious)].sum() / len(ious))
+
+
+def unequal_counts(reference: Graph, graph: Graph) -> dict[str, tuple[int, int]]:
+    """Nodes by label, where the two graphs differ in that."""
+    counts = {label: (len(reference.labelled(label)), len(graph.labelled(label))) for label in LABELS}
+    return {label: pair for label, pair in counts.items() if pair[0] != pair[1]}

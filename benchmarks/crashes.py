@@ -18,7 +18,7 @@ from pathlib import Path
 import httpx
 
 import pix2g_kg
-from benchmarks.agreement import mean_iou
+from benchmarks.agreement import mean_iou, unequal_counts
 from benchmarks.measure import PIX2G, print_table
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.progress import Progress
@@ -130,8 +130,7 @@ def main(kills: int = 50, robots: int = 1) -> None:
                     mission.kill(rng.choice(bags).stem if kind == "worker" else kind)
                     victims[kind] += 1
             rough = mission.finish()
-    counts = [Counter(node.label for node in graph.nodes.values()) for graph in (calm, rough)]
-    unequal = {label: (count, counts[1][label]) for label, count in counts[0].items() if counts[1][label] != count}
+    unequal = unequal_counts(calm, rough)
     print_table(
         ["Robots", "Kills", "Identical graph", "Counts that differ", "mIoU"],
         [[robots, dict(victims), contents_of(calm) == contents_of(rough), unequal or "none", mean_iou(calm, rough)]],

@@ -3,29 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import http.client
 import random
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import httpx
-import msgspec
 import numpy as np
-import psutil
 
+from benchmarks.clients import OFFICES, Link, answering, crowd
 from benchmarks.measure import print_table
 from benchmarks.service_site import serving, write_site
 
-OFFICES = (
-    "MATCH (r:Room {type: 'office'})-[:CONTAINS]->(c:Object {type: 'chair'}) "
-    "RETURN r.name AS office, count(c) AS chairs ORDER BY chairs DESC"
-)
 REQUESTS, CLIENTS = 300, 50
 BETWEEN = 0.01
 """Seconds between timed requests, so that deltas fall among them."""
@@ -43,27 +34,6 @@ _SEEN = """async ([uid, name]) => {
   const committed = performance.now();
   return [await drawn - sent, Math.max(await drawn - committed, 0)];
 }"""
-
-
-class Link:
-    """One kept-alive connection, with less work of its own than a full client."""
-
-    def __init__(self, port: int) -> None:
-        self._http = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
-
-    def __call__(self, path: str, **body: Any) -> bytes:
-        self._http.request("POST" if body else "GET", path, msgspec.json.encode(body) if body else None)
-        reply = self._http.getresponse()
-        content = reply.read()
-        if reply.status != 200:
-            raise http.client.HTTPException(content)
-        return content
-
-
-def answering(pid: int) -> list[psutil.Process]:
-    """The server and its query engines, without the mapper, whose map is meant to grow."""
-    server = psutil.Process(pid)
-    return [server, *(child for child in server.children() if "mapper_host" not in " ".join(child.cmdline()))]
 
 
 def timed(pid: int, jobs: Iterable[Callable[[], object]]) -> tuple[float, float, float]:
@@ -128,38 +98,15 @@ def page_delay(port: int, rooms: list[str]) -> None:
 
 
 def soak(pid: int, port: int, rooms: list[str], seconds: float) -> None:
-    end = time.monotonic() + seconds
-
-    def client(seed: int) -> tuple[int, int]:
-        link, rng, done, failed = Link(port), random.Random(seed), 0, 0
-        jobs = [
-            lambda: link("/v1/query", cypher=OFFICES),
-            lambda: link("/v1/query", cypher="MATCH (r:Room {uid: $r}) RETURN r", params={"r": rng.choice(rooms)}),
-            lambda: link("/v1/route", start=rng.choice(rooms), goal=rng.choice(rooms), min_width=0.6),
-            lambda: link("/v1/find", what="couch", near=rng.choice(rooms)),
-            lambda: link("/v1/outline", node=rng.choice(rooms)),
-            lambda: link(f"/v1/changes?wait=1&after={msgspec.json.decode(link('/v1/status'))['last_delta']}"),
-        ]
-        while time.monotonic() < end:
-            time.sleep(rng.uniform(0, 2 * THINKING))
-            try:
-                rng.choice(jobs)()
-                done += 1
-            except (OSError, http.client.HTTPException) as error:
-                print(f"A request failed: {error!r}", file=sys.stderr)
-                link, failed = Link(port), failed + 1
-        return done, failed
-
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        clients, megabytes = [pool.submit(client, seed) for seed in range(CLIENTS)], []
+    megabytes = []
+    with crowd(port, rooms, CLIENTS, THINKING) as outcomes:
         for _ in range(5):
             time.sleep(seconds / 5)
             server, *engines = (process.memory_info().rss >> 20 for process in answering(pid))
             megabytes.append(f"{server} + {sum(engines)}")
-    done, failed = np.sum([each.result() for each in clients], axis=0).tolist()
     print_table(
-        ["Clients", "Seconds", "Requests", "Errors (target 0)", "MB of server + engines, each fifth (target: flat)"],
-        [[CLIENTS, round(seconds), done + failed, failed, ", ".join(megabytes)]],
+        ["Clients", "Seconds", "Requests", "MB of server + engines, each fifth"],
+        [[CLIENTS, round(seconds), dict(outcomes), ", ".join(megabytes)]],
     )
 
 
@@ -170,14 +117,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         write_site(db := Path(scratch, "site"))
         with serving(db) as (pid, port):
-            before = msgspec.json.decode(Link(port)("/v1/status"))["last_delta"]
-            nodes = msgspec.json.decode(Link(port)("/v1/changes"))["deltas"][0]["nodes"]
+            before = Link(port).json("/v1/status")["last_delta"]
+            nodes = Link(port).json("/v1/changes")["deltas"][0]["nodes"]
             rooms = [n["props"]["uid"] for n in nodes if n["label"] == "Room" and n["props"]["y"] > 30]
             print(f"{len(nodes):,} nodes and {len(rooms)} rooms, all simulated.\n")
             latencies(pid, port, rooms)
             page_delay(port, rooms)
             soak(pid, port, rooms, seconds)
-            status = msgspec.json.decode(Link(port)("/v1/status"))
+            status = Link(port).json("/v1/status")
     mapping = status["mapping"]
     print(
         f"Meanwhile the mapper took {sum(mapping['received'].values()):,} observations, made "

@@ -45,13 +45,13 @@ def walk(
 ) -> Iterator[Observation]:
     """Scans and frames in time order. Rates are in hertz, and 0 switches a sensor off.
 
-    `rooms` and `share` choose the route (see `Route`), and `duration` cuts it short. With `person`, someone paces
-    the corridor. With `drift`, reported poses stray by about that many metres by the end, and a `PoseCorrection`
-    comes last. With `depth`, frames carry a depth image at a quarter of the resolution, and a dictionary given as
-    `labels` receives each one's true pixel labels by `seq`.
+    `rooms` and `share` choose the route (see `Route`). `duration` cuts it short, or has the robot patrol it to and
+    fro. With `person`, someone paces the corridor. With `drift`, reported poses stray by about that many metres by
+    the end, and a `PoseCorrection` comes last. With `depth`, frames carry a depth image at a quarter of the
+    resolution, and a dictionary given as `labels` receives each one's true pixel labels by `seq`.
     """
     route = Route(world, rooms, share)
-    end = min(route.duration, duration or np.inf)
+    end = duration or route.duration
     rng = np.random.default_rng([seed, zlib.crc32(robot.encode())])
     stream = f"simulation-{seed}-{robot}-{start:.0f}"
     seqs = count(1)

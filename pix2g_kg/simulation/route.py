@@ -37,7 +37,9 @@ class Route:
         self.duration = self._keys[-1][0]
 
     def map_from_body(self, elapsed: float) -> np.ndarray:
-        """The body's origin is on the floor, and it stays level on stairs."""
+        """The body's origin is on the floor, and it stays level on stairs. From the end it retraces its steps."""
+        if elapsed > self.duration:
+            elapsed = abs((elapsed + self.duration) % (2 * self.duration) - self.duration)
         x, y, z, yaw = (float(np.interp(elapsed, self._table[0], values)) for values in self._table[1:])
         return planar_pose(x, y, yaw, z)
 
