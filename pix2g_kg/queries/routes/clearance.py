@@ -1,4 +1,4 @@
-"""How far each cell lies from the nearest thing in a robot's way, in pieces that are worked out only once."""
+"""How far each cell lies from the nearest thing in a robot's way, in pieces that can be worked out apart."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import shapely
-from cachetools import LRUCache
 from shapely import Geometry
 
 from pix2g_kg.queries.routes.ground import BLOCKED, FLOOR, FREE, Ground
@@ -26,7 +25,6 @@ FLOOR_GAP = 0.2
 """Metres: half the widest gap between measured floor points that still counts as floor."""
 SHADOW = 0.3
 """Metres. The body may overhang an unseen patch in which no disc of this radius fits; its middle may not."""
-_BYTES_KEPT = 24 << 20
 _SUBCELL_BITS = 4
 
 
@@ -73,38 +71,25 @@ def box_of(shape: Geometry, margin: int) -> Box:
     return bottom - margin, left - margin, top + 1 + margin, right + 1 + margin
 
 
-class Clearances:
-    def __init__(self, ground: Ground) -> None:
-        self._ground = ground
-        self._known: LRUCache[object, np.ndarray] = LRUCache(_BYTES_KEPT, lambda cells: cells.nbytes + 2048)
-
-    def key(self, piece: Piece) -> object:
-        return piece, self._ground.stamps(piece.elevation, piece.window)
-
-    def of(self, piece: Piece) -> np.ndarray:
-        """uint8 centimetres within the piece's box, and 0 where the robot's middle may not be."""
-        if (key := self.key(piece)) not in self._known:
-            self._known[key] = self._measured(piece)
-        return self._known[key]
-
-    def _measured(self, piece: Piece) -> np.ndarray:
-        box, window = piece.box, piece.window
-        roomy, standing = _filled(piece.around, window), _filled(piece.inside, window)
-        if self._ground.is_mapped:
-            cells = self._ground.cells(piece.elevation, window)
-            blocked = cells & BLOCKED > 0
-            if not piece.body.optimistic:
-                seen = cells & (FREE | FLOOR) > 0
-                if (cells & FLOOR).any():
-                    seen |= raster.closed(cells & FLOOR > 0, FLOOR_GAP)
-                if (roomy & ~(seen | blocked)).any():
-                    standing &= seen
-                    roomy &= raster.closed(seen | blocked | ~roomy, SHADOW)
-            roomy &= ~blocked
-        gap = np.minimum(raster.clearance(roomy) - CELL / 2, max(piece.body.radius, COMFORT))
-        standing &= gap >= piece.body.radius - 1e-3
-        centimetres = (np.minimum(gap * 100 + 0.5, 255) * standing).astype(np.uint8)
-        return centimetres[box[0] - window[0] : box[2] - window[0], box[1] - window[1] : box[3] - window[1]].copy()
+def clearance_of(piece: Piece, ground: Ground) -> np.ndarray:
+    """uint8 centimetres within the piece's box, and 0 where the robot's middle may not be."""
+    box, window = piece.box, piece.window
+    roomy, standing = _filled(piece.around, window), _filled(piece.inside, window)
+    if ground.is_mapped:
+        cells = ground.cells(piece.elevation, window)
+        blocked = cells & BLOCKED > 0
+        if not piece.body.optimistic:
+            seen = cells & (FREE | FLOOR) > 0
+            if (cells & FLOOR).any():
+                seen |= raster.closed(cells & FLOOR > 0, FLOOR_GAP)
+            if (roomy & ~(seen | blocked)).any():
+                standing &= seen
+                roomy &= raster.closed(seen | blocked | ~roomy, SHADOW)
+        roomy &= ~blocked
+    gap = np.minimum(raster.clearance(roomy) - CELL / 2, max(piece.body.radius, COMFORT))
+    standing &= gap >= piece.body.radius - 1e-3
+    centimetres = (np.minimum(gap * 100 + 0.5, 255) * standing).astype(np.uint8)
+    return centimetres[box[0] - window[0] : box[2] - window[0], box[1] - window[1] : box[3] - window[1]]
 
 
 def _cut(box: Box) -> Iterator[Box]:

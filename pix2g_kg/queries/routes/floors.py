@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from shapely import Geometry
 
 from pix2g_kg.queries.places import box_outline, footprint_of
-from pix2g_kg.queries.routes.clearance import COMFORT, Body, Clearances, Piece, pieces_of
+from pix2g_kg.queries.routes.clearance import COMFORT, Body, Piece, pieces_of
 from pix2g_kg.queries.routes.ground import Ground
 from pix2g_kg.queries.routes.network import Way
 from pix2g_kg.queries.routes.space import Space, Spots
@@ -35,7 +35,6 @@ class _Known(NamedTuple):
     shapes: object
     pieces: list[Piece]
     map_version: object
-    keys: list[object]
     space: Space
 
 
@@ -43,9 +42,9 @@ class Floors:
     """For one thread at a time."""
 
     def __init__(self, ground: Ground) -> None:
-        self.ground, self._clearances = ground, Clearances(ground)
+        self.ground = ground
         self._spaces: LRUCache[object, _Known] = LRUCache(
-            _BYTES_KEPT, lambda known: min(3 * known.space.clearance.nbytes + 4096, _BYTES_KEPT // 2)
+            _BYTES_KEPT, lambda known: min(6 * known.space.clearance.nbytes + 4096, _BYTES_KEPT // 2)
         )
         self._crossings: LRUCache[object, tuple[object, Crossing | None]] = LRUCache(4096)
 
@@ -105,9 +104,10 @@ class Floors:
             pieces = known.pieces
         else:
             pieces = pieces_of(*outlines(), z, body)
-        keys = [self._clearances.key(piece) for piece in pieces]
-        space = known.space if known and known.keys == keys else Space(pieces, self._clearances)
-        self._spaces[name] = _Known(shapes, pieces, self.ground.version, keys, space)
+        space = known.space if known else None
+        if space is None or not space.is_current(pieces, self.ground):
+            space = Space(pieces, self.ground, space)
+        self._spaces[name] = _Known(shapes, pieces, self.ground.version, space)
         return space
 
 

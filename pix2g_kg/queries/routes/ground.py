@@ -36,7 +36,7 @@ class Ground:
         self.is_mapped = False
         self._elevations: list[float] = []
         self._stamps: dict[TileKey, int] = {}
-        self._tiles: LRUCache[tuple[TileKey, int], np.ndarray] = LRUCache(_TILES_KEPT)
+        self._tiles: LRUCache[TileKey, tuple[int, np.ndarray]] = LRUCache(_TILES_KEPT)
 
     def refresh(self) -> None:
         with self._folder.steady() as db:
@@ -73,10 +73,10 @@ class Ground:
         return self._stamps[key]
 
     def _tile(self, key: TileKey) -> np.ndarray:
-        if (stamped := (key, self._stamp(key))) not in self._tiles:
+        if key not in self._tiles or self._tiles[key][0] != self._stamp(key):
             bits = np.zeros((TILE_CELLS, TILE_CELLS), np.uint8)
             if view := self._shelf.get(tile_name("view", key), TileView):
                 bits |= (view.occupied | (view.columns & _BODY != 0)) * np.uint8(BLOCKED)
                 bits |= view.free * np.uint8(FREE) | (view.columns & _UNDERFOOT != 0) * np.uint8(FLOOR)
-            self._tiles[stamped] = bits
-        return self._tiles[stamped]
+            self._tiles[key] = self._stamp(key), bits
+        return self._tiles[key][1]

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
-from cachetools import LRUCache
 
 from pix2g_kg.queries.places import Place, box_outline, footprint_of
 from pix2g_kg.queries.routes.clearance import LEAST_RADIUS, Body
@@ -59,7 +58,6 @@ class Planner:
     graph: Graph
     network: Network
     floors: Floors | None
-    walks: LRUCache[object, np.ndarray | None]
     rules: Rules
     _measured: dict[Leg, float] = field(default_factory=dict)
     _spaces: dict[str, Space] = field(default_factory=dict)
@@ -149,15 +147,15 @@ class Planner:
 
     def _across(self, room: Node, *ends: Place | tuple[float, ...]) -> np.ndarray | None:
         space = self._space(room.uid)
-        key = space.number, *((end.kind, end.position) if isinstance(end, Place) else end for end in ends)
-        if key not in self.walks:
+        key = tuple((end.kind, end.position) if isinstance(end, Place) else end for end in ends)
+        if key not in space.walks:
             walk = None
             for reach in _AROUND_THE_SPOT:
                 walk = space.walk(*(self._spots(space, end, reach) for end in ends))
                 if walk is not None or not any(isinstance(end, Place) and end.kind == "room" for end in ends):
                     break
-            self.walks[key] = walk
-        return self.walks[key]
+            space.walks[key] = walk
+        return space.walks[key]
 
     def _spots(self, space: Space, end: Place | tuple[float, ...], reach: float) -> Spots:
         if not isinstance(end, Place):

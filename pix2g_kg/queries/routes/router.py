@@ -7,8 +7,6 @@ import threading
 from contextlib import suppress
 from dataclasses import replace
 
-from cachetools import LRUCache
-
 from pix2g_kg.queries import answers
 from pix2g_kg.queries.places import Atlas, Place, ref
 from pix2g_kg.queries.reader import Reader
@@ -30,7 +28,6 @@ class Router:
         self._lock = threading.Lock()
         self._floors: Floors | None = None
         self._network: tuple[Atlas, Network] | None = None
-        self._walks: LRUCache = LRUCache(8192)
 
     def route(self, atlas: Atlas, start: Place, goal: Place, rules: Rules) -> answers.Route:
         walk = self.walk(atlas, start, goal, rules)
@@ -101,4 +98,4 @@ class Router:
                 self._floors = Floors(Ground(self._reader.folder))
         if self._floors:
             self._floors.ground.refresh()
-        return Planner(atlas.graph, self._network[1], self._floors, self._walks, rules)
+        return Planner(atlas.graph, self._network[1], self._floors, rules)

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
-from pix2g_kg.queries.routes.clearance import COMFORT, Clearances, Piece
+from pix2g_kg.queries.routes.clearance import COMFORT, Piece, clearance_of
 from pix2g_kg.queries.routes.grid_paths import Lattice, least_along, straightened
+from pix2g_kg.queries.routes.ground import Ground
 from pix2g_kg.structure.topdown import CELL
 
 _COMFORT_CM = round(100 * COMFORT)
@@ -20,6 +22,8 @@ _STRIDE = round(0.2 / CELL)
 _STARTS_TRIED = 3
 _WORTH_KEEPING = 40.0
 """Square metres of floor. A smaller lattice is quickly made again, and takes more memory than its room."""
+_CELLS_PER_WALK = 128
+"""A small room keeps some fifty walks, and a long corridor those between most of its doors."""
 _numbers = itertools.count()
 
 
@@ -35,17 +39,26 @@ class Spots(NamedTuple):
 
 
 class Space:
-    def __init__(self, pieces: Sequence[Piece], clearances: Clearances) -> None:
+    def __init__(self, pieces: Sequence[Piece], ground: Ground, earlier: Space | None = None) -> None:
+        """Takes over the pieces of its `earlier` self that have not changed."""
         boxes = np.array([piece.box for piece in pieces] or [(0, 0, 1, 1)])
         self._corner = boxes[:, :2].min(0)
         shape = boxes[:, 2:].max(0) - self._corner
         self.clearance = np.zeros(shape + -shape % _STRIDE, np.uint8)
         """Centimetres, and 0 where the robot's middle may not be."""
+        self._parts: dict[object, np.ndarray] = {}
         for piece, (top, left, bottom, right) in zip(pieces, boxes - np.tile(self._corner, 2), strict=False):
-            self.clearance[top:bottom, left:right] = clearances.of(piece)
+            key = _key(piece, ground)
+            part = self._parts[key] = self.clearance[top:bottom, left:right]
+            part[:] = earlier._parts[key] if earlier and key in earlier._parts else clearance_of(piece, ground)
+        self.walks: LRUCache[object, np.ndarray | None] = LRUCache(1 + self.clearance.size // _CELLS_PER_WALK)
+        """Those asked for lately. They go with the space, so a changing map leaves none behind."""
         self.number = next(_numbers)
         """Tells this space from every other, so that what is worked out from it need not keep it alive."""
         self._coarse: Lattice | None = None
+
+    def is_current(self, pieces: Sequence[Piece], ground: Ground) -> bool:
+        return list(self._parts) == [_key(piece, ground) for piece in pieces]
 
     def xy(self, cells: np.ndarray) -> np.ndarray:
         return ((cells + self._corner + 0.5) * CELL)[..., ::-1]
@@ -128,3 +141,7 @@ class Space:
         least = blocks.min((1, 2))
         short = np.maximum(1 - least[least > 0] / _COMFORT_CM, 0)
         return Lattice(cells[least > 0], 1 + _SQUEEZE * short**2)
+
+
+def _key(piece: Piece, ground: Ground) -> object:
+    return piece, ground.stamps(piece.elevation, piece.window)
