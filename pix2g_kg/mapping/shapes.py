@@ -11,6 +11,7 @@ from shapely import Geometry
 
 from pix2g_kg.mapping.draft import number_of
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.structure.corners import valid
 from pix2g_kg.structure.plan import Opening, RoomShape
 
 _SQUARE = 16.0
@@ -19,7 +20,7 @@ _SQUARE = 16.0
 
 def wkt(shape: Geometry) -> str:
     """To the millimetre, and still valid after rounding."""
-    rounded = shapely.set_precision(shape, 0.001)
+    rounded = shapely.set_precision(valid(shape), 0.001)
     largest = max(shapely.get_parts(rounded), key=lambda part: part.area, default=shape)
     return shapely.to_wkt(shapely.orient_polygons(largest), rounding_precision=3)
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import shapely
 from shapely import Geometry, LineString, Polygon
 
+from pix2g_kg.structure.corners import valid
 from pix2g_kg.structure.plan import RoomShape
 
 EDGE = 0.8
@@ -55,12 +56,12 @@ def stitch(
 
 def joined_rooms(parts: Sequence[_Part], gap: float) -> list[RoomShape]:
     """One room from parts at most twice `gap` apart, or more where they do not meet. The first part's spot wins."""
-    grown = shapely.union_all([shapely.buffer(area, gap, join_style="mitre") for area, _ in parts])
+    grown = shapely.union_all([_offset(area, gap) for area, _ in parts])
     total = sum(area.area for area, _ in parts)
     largest = max(parts, key=lambda part: part[0].area)[1]
     walled = shapely.union_all([_walled(room) for _, room in parts])
     rooms = []
-    for footprint in polygons_of(grown.buffer(-gap, join_style="mitre").simplify(_SEAM)):
+    for footprint in polygons_of(valid(_offset(grown, -gap).simplify(_SEAM))):
         if footprint.area >= SMALLEST_ROOM:
             spots = (room.spot for _, room in parts if shapely.contains_xy(footprint, *room.spot))
             spot = next(spots, None) or shapely.maximum_inscribed_circle(footprint, 0.1).coords[0]
@@ -116,4 +117,8 @@ def _overlap(a: Geometry, b: Geometry) -> float:
 
 
 def _without_slivers(area: Geometry) -> Geometry:
-    return area.buffer(-_SLIVER, join_style="mitre").buffer(_SLIVER, join_style="mitre") & area
+    return _offset(_offset(area, -_SLIVER), _SLIVER) & area
+
+
+def _offset(area: Geometry, distance: float) -> Geometry:
+    return valid(area.buffer(distance, join_style="mitre"))

@@ -70,8 +70,12 @@ def polygon(rings: list[list[Side]]) -> Polygon:
     shell, *holes = (_corners(ring) for ring in rings)
     if len(shell) < 3:
         return Polygon()
-    shape = Polygon(shell, [hole for hole in holes if len(hole) > 2])
-    return shape if shape.is_valid else largest_part(shapely.make_valid(shape, method="structure"))
+    return largest_part(valid(Polygon(shell, [hole for hole in holes if len(hole) > 2])))
+
+
+def valid(shape: shapely.Geometry) -> shapely.Geometry:
+    """Offsetting, straightening or rounding an outline now and then makes it cross itself, and overlays then fail."""
+    return shape if shape.is_valid else shapely.make_valid(shape, method="structure", keep_collapsed=False)
 
 
 def largest_part(shape: shapely.Geometry) -> Polygon:

@@ -3,9 +3,10 @@ import itertools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from shapely import box
+from shapely import Polygon, box, from_wkt
 
 from pix2g_kg.mapping.identities import heirs
+from pix2g_kg.mapping.shapes import wkt
 from pix2g_kg.mapping.stitching import stitch
 from pix2g_kg.structure.plan import RoomShape
 
@@ -34,3 +35,10 @@ def test_the_largest_part_keeps_the_uid_in_a_split_and_in_a_merge():
     small, large, whole = box(0, 0, 2, 4), box(2, 0, 9, 4), box(0, 0, 9, 4)
     assert heirs({"a": whole}, [small, large]) == ([None, "a"], {})
     assert heirs({"a": small, "b": large}, [whole]) == (["b"], {"a": 0})
+
+
+@given(st.lists(st.tuples(st.floats(1, 9), st.floats(1, 9)), min_size=3, max_size=8))
+def test_an_outline_that_crosses_itself_is_stored_as_a_valid_polygon(tangle):
+    stray_hole = [(20, 20), (21, 20), (21, 21)]
+    stored = from_wkt(wkt(Polygon([(0, 0), (10, 0), (10, 10), *tangle, (0, 10)], [stray_hole])))
+    assert stored.is_valid and stored.geom_type == "Polygon" and stored.covers(box(1, 0.1, 9, 0.9))
