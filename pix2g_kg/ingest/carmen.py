@@ -17,6 +17,7 @@ from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.observations import Scan
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.transforms import planar_pose
+from pix2g_kg.schema.validation import MAX_COORDINATE_M
 
 MAX_LOG_BYTES = 2 << 30
 MAX_UNPACKING_RATIO = 200
@@ -112,7 +113,7 @@ def _robot_laser(words: list[str]) -> _Sweep:
 def _sweep(words: list[str], count_at: int, first: float, step: float, pose_at: int, stamp_after: int) -> _Sweep:
     beams = int(words[count_at])
     x, y, yaw = map(float, words[pose_at : pose_at + 3])
-    if beams < 1 or not math.isfinite(x + y + yaw + first + step) or len(words) < pose_at + 6:
+    if beams < 1 or not sum(map(abs, (x, y, yaw, first, step))) < MAX_COORDINATE_M or len(words) < pose_at + 6:
         raise ValueError(beams)
     with np.errstate(over="ignore"):
         ranges = np.array(words[count_at + 1 : count_at + 1 + beams], np.float32)

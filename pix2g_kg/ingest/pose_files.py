@@ -11,6 +11,8 @@ import numpy as np
 from pix2g_kg.ingest.poses import interpolated, nearest_gaps, rigid, seven_numbers
 from pix2g_kg.ingest.tables import Table, open_table
 from pix2g_kg.schema.errors import InputError
+from pix2g_kg.schema.settings import METRES
+from pix2g_kg.schema.validation import MAX_COORDINATE_M
 
 MAX_POSE_FILE_BYTES = 500 << 20
 MAX_POSE_GAP_S = 1.0
@@ -27,13 +29,15 @@ _COLUMNS = {
     "yaw": r"yaw|theta|heading",
     "roll": "roll",
     "pitch": "pitch",
-    **{axis: rf"[tp]?{axis}|(.*\W)?(t|p|p_rs_r|pos|position|translation)[._ ]{axis}" for axis in "xyz"},
-    **{f"q{axis}": rf"q{axis}|(.*\W)?(q|q_rs|quat|ori|orientation|rotation)[._ ]{axis}" for axis in "xyzw"},
+    **{axis: rf"[tp]?{axis}|(.*[._ ])?(t|p|p_rs_r|pos|position|translation)[._ ]?{axis}" for axis in "xyz"},
+    **{f"q{axis}": rf"(.*[._ ])?(q|q_rs|quat|quaternion|ori|orientation|rot|rotation)[._ ]?{axis}" for axis in "xyzw"},
+    "height": "height|elevation|altitude",
 }
 
 
 @dataclass(frozen=True)
 class Trajectory:
+    path: Path
     poses: np.ndarray
     """(n, 4, 4) map_from_sensor, in file order."""
     times: np.ndarray | None = None
@@ -44,24 +48,36 @@ class Trajectory:
         if self.times is None:
             return [None] * len(times)
         near = nearest_gaps(np.sort(self.times), times) <= MAX_POSE_GAP_S
+        stuck = (np.diff(self.times) == 0) & np.diff(self.poses, axis=0).any(axis=(1, 2))
+        if near.any() and 2 * stuck.sum() >= len(stuck) > 0:
+            raise InputError(
+                f"In {self.path}, most poses have the time of the one before, as when a spreadsheet has rounded "
+                "the times. Save them with all their digits."
+            )
         blended = interpolated(self.times, seven_numbers(self.poses), times)
         return [pose if is_near else None for pose, is_near in zip(blended, near, strict=True)]
 
 
-def read_trajectory(path: Path) -> Trajectory:
+def read_trajectory(path: Path, unit: str = "m") -> Trajectory:
+    """Positions are in `unit`, unless the header names theirs."""
     if path.stat().st_size > MAX_POSE_FILE_BYTES:
         raise InputError(f"{path} is larger than {MAX_POSE_FILE_BYTES >> 20} MB. Keep one pose for each scan.")
     table = open_table(path, 3)
     named = _named_columns(table)
-    if "x" in named and "y" in named:
+    is_matrix = len(table.filled) in (12, 13, 16, 17) and not named.keys() & {"qw", "yaw"}
+    if named.keys() & {"x", "qw", "yaw"} and not is_matrix:
         times, poses = _by_name(table, named)
     else:
         times, poses = _by_count(table)
+    stated = [table.units[named[axis]] if axis in named else "" for axis in "xyz"]
+    poses[:, :3, 3] *= [METRES.get(each, METRES[unit]) for each in stated]
+    if (far := abs(poses[:, :3, 3]).max(axis=1) > MAX_COORDINATE_M).any():
+        raise InputError(f"{path}: pose {far.argmax() + 1} lies beyond any map. {_FORMS}")
     rotations = poses[:, :3, :3]
     skew = abs(rotations @ rotations.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2))
     if (wrong := (skew > ROTATION_TOLERANCE) | (np.linalg.det(rotations) < 0)).any():
         raise InputError(f"{path}: pose {wrong.argmax() + 1} is not a rotation and a shift. {_FORMS}")
-    return Trajectory(rigid(seven_numbers(poses)), None if times is None else in_seconds(times))
+    return Trajectory(path, rigid(seven_numbers(poses)), None if times is None else in_seconds(times))
 
 
 def in_seconds(stamps: np.ndarray) -> np.ndarray:
@@ -73,6 +89,7 @@ def in_seconds(stamps: np.ndarray) -> np.ndarray:
 def _named_columns(table: Table) -> dict[str, int]:
     names = [re.sub(r"\s*[(\[].*", "", name) for name in table.names]
     found = {key: [i for i, name in enumerate(names) if re.fullmatch(form, name)] for key, form in _COLUMNS.items()}
+    found["z"] += found.pop("height")
     return {key: columns[0] for key, columns in found.items() if columns}
 
 
@@ -84,6 +101,8 @@ def _numbers(table: Table, columns: list[int]) -> np.ndarray:
 
 
 def _by_name(table: Table, named: dict[str, int]) -> tuple[np.ndarray | None, np.ndarray]:
+    if not {"x", "y"} <= named.keys():
+        raise InputError(f"{table.path} lacks a column named x or y. {_FORMS}")
     values = dict(zip(named, _numbers(table, list(named.values())).T, strict=True))
     zeros = np.zeros_like(values["x"])
     position = np.stack([values.get(axis, zeros) for axis in "xyz"], axis=1)
@@ -93,9 +112,9 @@ def _by_name(table: Table, named: dict[str, int]) -> tuple[np.ndarray | None, np
     if "yaw" not in values:
         raise InputError(f"{table.path} has positions but no column of rotations. {_FORMS}")
     angles = np.stack([values.get(name, zeros) for name in ("roll", "pitch", "yaw")])
-    if "deg" in table.names[named["yaw"]]:
+    if (unit := table.units[named["yaw"]]) == "deg":
         angles = np.radians(angles)
-    elif abs(angles).max() > 2 * np.pi + 0.01 and "rad" not in table.names[named["yaw"]]:
+    elif abs(angles).max() > 2 * np.pi + 0.01 and unit != "rad":
         raise InputError(f"{table.path} has angles beyond a turn. Name the column 'yaw (deg)' or 'yaw (rad)'.")
     poses = np.eye(4)
     for axis, angle in enumerate(angles):
@@ -107,7 +126,7 @@ def _by_name(table: Table, named: dict[str, int]) -> tuple[np.ndarray | None, np
 
 
 def _by_count(table: Table) -> tuple[np.ndarray | None, np.ndarray]:
-    columns = [index for index, cell in enumerate(table.first_row) if cell]
+    columns = list(table.filled)
     if len(columns) not in (7, 8, 12, 13, 16, 17):
         raise InputError(f"{table.path} has {len(columns)} columns and no header that names them. {_FORMS}")
     rows = _numbers(table, columns)

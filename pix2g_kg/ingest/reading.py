@@ -36,6 +36,8 @@ class Reading:
     """Gives `Source.map_from_input`, for a recording whose frame need not be z-up."""
     stop: Event | None = None
     """Set to end a live reading."""
+    side_files: Sequence[Path] = ()
+    """Poses, times and calibration. One digit changed in these makes another input, however large the rest is."""
 
 
 @contextmanager
@@ -45,11 +47,11 @@ def blaming(name: object) -> Iterator[None]:
         yield
     except Pix2gError:
         raise
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {name}: {error.strerror or error}. Check the file and its permissions."
-        ) from error
+    except MemoryError as error:
+        raise InputError(f"There is not enough memory to read {name}. Thin it or split it.") from error
     except BaseException as error:
+        if isinstance(error, OSError) and error.strerror:  # Decoders raise it too, without one.
+            raise InputError(f"Cannot read {name}: {error.strerror}. Check the file and its permissions.") from error
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":  # That is Rust's.
             raise
         cause = " ".join(str(error).split())[:200] or type(error).__name__

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import unicodedata
+from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
@@ -17,6 +19,8 @@ from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.transforms import planar_pose
 
 MAX_YAML_BYTES = 16_384
+MAX_AREA_M2 = 500_000
+"""Of free and occupied cells. Memory goes by area, so a small image with a mistyped resolution could exhaust it."""
 UNKNOWN_GREYS = (203, 207)
 """Map savers paint unknown space 205, and image editors shift that a little."""
 
@@ -38,6 +42,11 @@ def open_ros_map(path: Path, settings: Settings) -> Reading:
     image_path = _find_image(path, description.image)
     with blaming(image_path):
         cells = _cells(image_path, description)
+    if (area := np.count_nonzero(cells != UNSEEN) * description.resolution**2) > MAX_AREA_M2:
+        raise InputError(
+            f"{path} maps {area:,.0f} square metres, and the limit is {MAX_AREA_M2:,}. Check that its resolution, "
+            f"{description.resolution:g}, is in metres for each pixel, or crop it."
+        )
     grid = Grid(
         cells=np.ascontiguousarray(cells[::-1]),
         resolution=description.resolution,
@@ -54,9 +63,16 @@ def _describe(path: Path) -> _Description:
     try:
         # Every value is loaded as text, because YAML 1.1 would take 5e-2 for a word and an image "007" for a number.
         fields = yaml.load(path.read_bytes().expandtabs(4), yaml.BaseLoader)
+        if isinstance(fields, dict):
+            fields = {key.lower(): value for key, value in fields.items()}
         description = msgspec.convert(fields, _Description, strict=False)
     except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
         raise InputError(f"{path} does not describe a map: {' '.join(str(error).split())}. {remedy}") from error
+    # Other keys are common and harmless, but a misspelt one would leave a default in force.
+    absent = set(_Description.__struct_fields__) - fields.keys()
+    for key in fields.keys() - set(_Description.__struct_fields__):
+        if meant := get_close_matches(key, absent, 1, 0.8):
+            raise InputError(f"{path} has the key {key}. Spell it {meant[0]}.")
     description.mode = description.mode.lower()
     if description.mode not in ("trinary", "scale", "raw"):
         raise InputError(f"{path} has mode: {description.mode}. Use trinary, scale or raw.")
@@ -71,9 +87,14 @@ def _find_image(path: Path, named: str) -> Path:
     # The path is often one on the computer that saved the map, which may not mind upper and lower case.
     name = PureWindowsPath(named).name
     for beside in (path.parent / name, *sorted(path.parent.iterdir())):
-        if beside.name.lower() == name.lower() and beside.is_file():
+        if _plain(beside.name) == _plain(name) and beside.is_file():
             return beside
     raise InputError(f"{path} names the image {named}, which is missing. Put {name} beside the YAML file.")
+
+
+def _plain(name: str) -> str:
+    """macOS stores a letter and its accent as two characters."""
+    return unicodedata.normalize("NFC", name).lower()
 
 
 def _cells(path: Path, description: _Description) -> np.ndarray:

@@ -87,8 +87,14 @@ def open_source(
             path = path.parent
         reading = open_folder(path, settings) if path.is_dir() else open_file(path, settings)
         camera = settings.camera_mount, settings.intrinsics, settings.depth_scale
-        manner = pack((robot, settings.transforms.get(robot), settings.ros, camera))
+        sides = [_digest(file) for file in reading.side_files]
+        manner = pack((robot, settings.transforms.get(robot), settings.ros, camera, *sides))
         return Source(name, _fingerprint(reading.files or [path], manner), robot, reading, settings)
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _fingerprint(files: Sequence[Path], manner: bytes) -> str:

@@ -13,12 +13,26 @@ from typing import IO
 import numpy as np
 
 from pix2g_kg.schema.errors import InputError
+from pix2g_kg.schema.settings import METRES
 
 MAX_LINE_CHARACTERS = 1 << 20
 MAX_HEADER_LINES = 1000
 BLOCK_CHARACTERS = 8 << 20
+SAMPLE_ROWS = 10
+"""A column that is empty in this many rows is a spreadsheet's margin."""
 
 _COMMENTS = ("#", "//", "%")
+_SEPARATORS = (";", "\t", "|", None, ",")
+_MINUS = "\N{MINUS SIGN}"
+"""Programs set to a Nordic language write it in place of the hyphen."""
+_UNIT_WORDS = {
+    **{unit: unit for unit in METRES},
+    **{f"{prefix}{word}": f"{prefix[:1]}m" for prefix in ("", "centi", "milli") for word in ("metre", "meter")},
+    **{"foot": "ft", "feet": "ft", "inch": "in", "inche": "in", "deg": "deg", "degree": "deg", "°": "deg"},
+    **{"rad": "rad", "radian": "rad"},
+}
+_WITH_UNIT = re.compile(rf"(.+?)[_ /(\[]({'|'.join(_UNIT_WORDS)})s?[)\]]?")
+_AXIS_NAME = re.compile(r"(^|[^a-z])([tpq]|pos|position|coord|quat|rot)?[xy]($|[^a-z])|east|^lat")
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*|,\d+)?|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 
 
@@ -31,8 +45,11 @@ class Table:
     """None for any white space."""
     decimal_comma: bool = False
     names: tuple[str, ...] = ()
-    """Lower-case column names, where there is a header."""
-    first_row: tuple[str, ...] = ()
+    """Lower-case column names without their units, where there is a header."""
+    units: tuple[str, ...] = ()
+    """For each name a key of `METRES`, "deg" or "rad", or "" where the header gives none of them."""
+    filled: tuple[int, ...] = ()
+    """The columns that are not empty."""
 
     def chunks(self, columns: Sequence[int], rows: int | None = None) -> Iterator[np.ndarray]:
         """The chosen columns as float64, a few hundred thousand rows at a time, and at most `rows` in all."""
@@ -41,7 +58,7 @@ class Table:
                 file.readline(MAX_LINE_CHARACTERS)
             number = self.skipped + 1
             while rows != 0 and (text := file.read(BLOCK_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS)):
-                lines = (text.replace(",", ".") if self.decimal_comma else text).removesuffix("\n").split("\n")
+                lines = text.replace(_MINUS, "-").removesuffix("\n").split("\n")
                 kept = [line for line in lines if _has_cells(line)][:rows]
                 if kept:
                     yield self._parse(kept, columns, lines, number)
@@ -50,7 +67,8 @@ class Table:
 
     def _parse(self, kept: list[str], columns: Sequence[int], lines: list[str], number: int) -> np.ndarray:
         try:
-            return np.loadtxt(kept, delimiter=self.separator, usecols=columns, ndmin=2, quotechar='"')
+            plain = [line.replace(",", ".") for line in kept] if self.decimal_comma else kept
+            return np.loadtxt(plain, delimiter=self.separator, usecols=columns, ndmin=2, quotechar='"')
         except ValueError as error:
             if len(kept) > 1:  # Halving finds the line to blame.
                 halves = kept[: len(kept) // 2], kept[len(kept) // 2 :]
@@ -59,7 +77,7 @@ class Table:
                 return np.empty((0, len(columns)))
             raise InputError(
                 f"{self.path}, line {number + lines.index(kept[0])}: expected plain numbers in columns "
-                f"{', '.join(str(column + 1) for column in columns)}, but found {kept[0][:80]!r}. "
+                f"{', '.join(str(column + 1) for column in sorted(columns))}, but found {kept[0][:80]!r}. "
                 "Repair or delete the line."
             ) from error
 
@@ -68,21 +86,37 @@ def open_table(path: Path, min_columns: int) -> Table:
     """Finds the first row with `min_columns` numbers, how it is separated, and the header above it."""
     above: list[str] = []
     with _open(path) as file:
-        for line in islice(bounded_lines(file, path), MAX_HEADER_LINES):
-            for separator in (";", "\t", "|", None, ",") if _has_cells(line) else ():
+        lines = (line.replace(_MINUS, "-") for line in bounded_lines(file, path))
+        for line in islice(lines, MAX_HEADER_LINES):
+            for separator in _SEPARATORS if _has_cells(line) else ():
                 cells = _cells(line, separator)
-                numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
-                if len(numbers) >= max(min_columns, sum(map(bool, cells)) / 2):
-                    spaces = separator == "\t" and len(line.split()) == len(cells)
-                    names = _names(above, separator, len(cells))
-                    marks = "".join(numbers)
-                    comma = separator != "," and ("," in marks or "." not in marks)
-                    return Table(path, len(above), None if spaces else separator, comma, names, tuple(cells))
+                if len(_numbers(cells)) >= max(min_columns, sum(map(bool, cells)) / 2):
+                    return _table(path, above, [line, *filter(_has_cells, islice(lines, SAMPLE_ROWS))], separator)
             above.append(line)
     raise InputError(
         f"{path} has no row of at least {min_columns} numbers. Save it as UTF-8 text with one row on each line, "
         "separated by spaces, tabs, commas or semicolons."
     )
+
+
+def _table(path: Path, above: list[str], sample: list[str], separator: str | None) -> Table:
+    rows = [_cells(line, separator) for line in sample]
+    width = len(rows[0])
+    if above and _has_cells(above[-1]):
+        last = _cells(above[-1], separator)
+        if len(last) == width and len(_numbers(last)) >= max(2, len(_numbers(rows[0])) - 1):
+            raise InputError(
+                f"{path}, line {len(above)}: expected a row of plain numbers, but found {above[-1].strip()[:80]!r}. "
+                "Repair or delete the line."
+            )
+    filled = tuple(sorted({index for row in rows for index, cell in enumerate(row[:width]) if cell}))
+    titles = [_WITH_UNIT.fullmatch(title) or title for title in _titles(path, above, separator, filled[-1] + 1, width)]
+    names = tuple(title if isinstance(title, str) else title[1] for title in titles)
+    units = tuple("" if isinstance(title, str) else _UNIT_WORDS[title[2]] for title in titles)
+    marks = "".join(_numbers(rows[0]))
+    comma = separator != "," and ("," in marks or "." not in marks)
+    spaces = separator == "\t" and len(sample[0].split()) == width
+    return Table(path, len(above), None if spaces else separator, comma, names, units, filled)
 
 
 def bounded_lines(file: IO[str], path: Path, limit: float = np.inf) -> Iterator[str]:
@@ -108,12 +142,28 @@ def _cells(line: str, separator: str | None) -> list[str]:
     return [cell.strip().strip('"') for cell in cells]
 
 
-def _names(above: list[str], separator: str | None, width: int) -> tuple[str, ...]:
-    """The topmost of the last few lines that names each column; a row of units may follow it."""
+def _numbers(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if _NUMBER.fullmatch(cell)]
+
+
+def _titles(path: Path, above: list[str], separator: str | None, filled: int, width: int) -> list[str]:
+    """From the topmost of the last few lines that names each column; a row of units may follow it."""
+    misfit = None
     for line in [line for line in above if line.strip(" \t\n,;|")][-3:]:
-        # Units in brackets would otherwise count as columns of their own.
-        line = re.sub(r"\s+(?=[(\[])", "", line.lower().lstrip("#/% "))
-        names = _cells(line, separator)
-        if len(names) == width and any(re.search(r"(^|[^a-z])[tpq]?[xy]($|[^a-z])|east|^lat", name) for name in names):
-            return tuple(names)
-    return ()
+        # A label, and units in brackets, would otherwise count as columns of their own.
+        text = re.sub(r"^\w+: |(?<!\s)\s+(?=[(\[])", "", line.lower().lstrip("#/% "))
+        for own_separator in (separator, None, ","):  # A header in a comment is often typed by hand.
+            titles = _cells(text, own_separator)
+            while titles and not titles[-1] and len(titles) > filled:
+                titles.pop()
+            if len(titles) > 1 and any(map(_AXIS_NAME.search, titles)):
+                if filled <= len(titles) <= width:
+                    return titles
+                if separator and own_separator == separator and {"x", "y"} <= set(titles) and _has_cells(line):
+                    misfit = titles
+    if misfit:
+        raise InputError(
+            f"{path} has a header of {len(misfit)} names above rows of {filled} values. Name each column, "
+            "and write decimals with a point if commas separate the columns."
+        )
+    return []

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from pix2g_kg.ingest.sources import Source, open_source
 from pix2g_kg.mapping.mapper import Mapper
 from pix2g_kg.mapping.replay import admit, observations_of
 from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.schema.graph import Graph
-from pix2g_kg.schema.settings import Settings
+from pix2g_kg.schema.settings import METRES, Settings
 from pix2g_kg.store.folder import SiteFolder
+from pix2g_kg.structure.levelling import axis_named
 
 NEO4J_PATIENCE = 10.0
 """Seconds for which a finished build keeps trying to reach Neo4j."""
@@ -47,7 +51,10 @@ def build_site(
         folder = stack.enter_context(SiteFolder.open(db, write=True, fresh=replace))
         mapper = Mapper(folder, online=online)
         saved, mapper.progress.settings = mapper.progress.settings, settings or mapper.progress.settings
-        sources = admit(mapper, _opened(inputs, mapper.progress.settings, robot), append)
+        opened = _opened(inputs, mapper.progress.settings, robot)
+        if append and any(source.kind == "map" for source in opened):
+            _check_same_frame(db, mapper.progress.map_from_input, saved, mapper.progress.settings)
+        sources = admit(mapper, opened, append)
         if mapper.graph.nodes and not append and mapper.progress.settings != saved:
             raise SiteError(f"{db} was built from this input with other settings. Give --replace to build it afresh.")
         deliver = delivery(stack, db, neo4j, mapper)
@@ -82,6 +89,21 @@ def _opened(inputs: Sequence[str | os.PathLike[str]], settings: Settings, robot:
         if source.kind == "live":
             raise InputError(f"{source.name} is a running robot, which has no end. Map it with `pix2g serve`.")
     return sources
+
+
+def _check_same_frame(db: Path, map_from_input: np.ndarray | None, saved: Settings, given: Settings) -> None:
+    """All input goes through the frame that the first one set, so another unit or up axis would be ignored."""
+    if map_from_input is None:
+        return
+    scale = float(np.linalg.norm(map_from_input[:3, 0]))
+    up = map_from_input[2, :3] / scale
+    other_unit = given.units not in ("auto", saved.units) and not math.isclose(scale, METRES[given.units], rel_tol=1e-6)
+    other_up = given.up not in ("auto", saved.up) and up @ axis_named(given.up) < 0.5
+    if other_unit or other_up:
+        raise SiteError(
+            f"{db} was built from input with another {'unit' if other_unit else 'up axis'}, and what is appended must "
+            "share it. Convert the cloud first, or give --replace to build the site afresh."
+        )
 
 
 def _map(mapper: Mapper, sources: Sequence[Source], report: Report) -> None:

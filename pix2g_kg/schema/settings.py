@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +11,10 @@ from msgspec import Struct
 from pix2g_kg.schema.errors import InputError
 
 MAX_SETTINGS_BYTES = 65_536
+MAX_SETTINGS_DOTS = 2000
+"""The TOML parser's memory grows with the square of a dotted key's depth."""
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
+"""In each length unit."""
 
 _Metres = Annotated[float, msgspec.Meta(ge=0)]
 
@@ -41,7 +45,7 @@ class RosSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     segmenter: Literal["learned", "classical"] = "learned"
     units: Literal["auto", "m", "cm", "mm", "ft", "in"] = "auto"
-    """Length unit of cloud files."""
+    """Length unit of cloud files, and of the poses in a folder of them."""
     up: Literal["auto", "z", "-z", "y", "-y", "x", "-x"] = "auto"
     """The axis of the input that points roughly up."""
     crs: str = ""
@@ -54,7 +58,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Finds floor in images that have no depth: this backbone, or a semantic segmenter that has a floor class."""
     intrinsics: tuple[float, float, float, float] | None = None
     """fx, fy, cx and cy of a folder's images (in RGB-D, the depth images), in place of what its files say."""
-    depth_scale: float = 0.0
+    depth_scale: Annotated[float, msgspec.Meta(ge=0)] = 0.0
     """Stored depth units in a metre, for an RGB-D folder: 1000 for millimetres. 0 finds it from the data."""
     camera_mount: tuple[float, ...] = ()
     """For a folder of clouds and images: the camera's pose in the LiDAR's frame, written as in `transforms`."""
@@ -69,11 +73,22 @@ def load_settings(path: Path) -> Settings:
     try:
         if path.stat().st_size > MAX_SETTINGS_BYTES:
             raise InputError(f"{path} is too large to be a settings file. Check the path.")
-        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Settings)
+        if (text := path.read_text("utf-8-sig")).count(".") > MAX_SETTINGS_DOTS:
+            raise RecursionError
+        return msgspec.toml.decode(text, type=Settings)
     except OSError as error:
         raise InputError(f"Cannot read the settings file {path}: {error.strerror}. Check the path.") from error
     except msgspec.ValidationError as error:
-        keys = [*Settings.__struct_fields__, *(f"ros.{key}" for key in RosSettings.__struct_fields__)]
+        keys = [*_keys(Settings), *(f"ros.{key}" for key in _keys(RosSettings))]
         raise InputError(f"{path}: {error}. The settings are {', '.join(keys)}.") from error
-    except (ValueError, RecursionError) as error:
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply to be a settings file. Check the path.") from error
+    except ValueError as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. Write each setting as key = value.") from error
+
+
+def _keys(section: type[Struct]) -> list[str]:
+    return [
+        f"{field.name} ({'|'.join(get_args(field.type))})" if get_origin(field.type) is Literal else field.name
+        for field in msgspec.structs.fields(section)
+    ]

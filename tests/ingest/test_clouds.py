@@ -4,6 +4,7 @@ import laspy
 import numpy as np
 import plyfile
 import pye57
+import pyproj
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -127,6 +128,42 @@ def test_las_in_feet_becomes_metres_unless_the_user_names_the_unit(tmp_path):
     assert np.allclose(points_of(tmp_path / "a.las", units="ft"), POINTS)
 
 
+def test_las_that_gives_only_the_code_of_a_system_in_feet_becomes_metres(tmp_path):
+    cloud = laspy.create(point_format=3, file_version="1.2")
+    cloud.header.add_crs(pyproj.CRS.from_epsg(2263))
+    cloud.x, cloud.y, cloud.z = POINTS.T
+    cloud.write(tmp_path / "a.las")
+    assert np.allclose(points_of(tmp_path / "a.las"), POINTS * 0.3048, atol=0.005)
+    assert read(tmp_path / "a.las")[0].crs == ""
+
+
+@pytest.mark.parametrize("point_format", range(11))
+def test_laz_of_each_point_format_passes_the_check_of_its_chunks(tmp_path, point_format):
+    cloud = laspy.create(point_format=point_format, file_version="1.4")
+    cloud.add_extra_dim(laspy.ExtraBytesParams("range", "f4"))
+    cloud.x, cloud.y, cloud.z = np.tile(POINTS, (10_001, 1)).T
+    cloud.write(tmp_path / "a.laz")
+    assert len(points_of(tmp_path / "a.laz")) == 50_005
+
+
+def test_a_laz_layer_that_claims_gigabytes_is_refused_before_decoding(tmp_path):
+    write_las(path := tmp_path / "a.laz", POINTS)
+    data = bytearray(path.read_bytes())
+    data[laspy.read(path).header.offset_to_point_data + 45] = 0xFF
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="sizes of its chunks"):
+        open_source(path)
+
+
+@pytest.mark.parametrize("name", ["text.pcd", "text.ply", "a.xyz"])
+def test_numbers_written_in_a_nordic_language_give_the_same_points(tmp_path, name):
+    WRITERS[name](path := tmp_path / name, POINTS)
+    rows = path.read_text().splitlines(keepends=True)
+    local = (row if row[0].isalpha() else row.replace(".", ",").replace("-", "\N{MINUS SIGN}") for row in rows)
+    path.write_text("".join(local), "utf-8")
+    assert np.allclose(points_of(path), POINTS)
+
+
 def test_las_in_degrees_is_refused(tmp_path):
     write_las(
         tmp_path / "a.las", POINTS, laspy.vlrs.known.WktCoordinateSystemVlr('GEOGCS["WGS 84",UNIT["degree",0.01]]')
@@ -154,6 +191,8 @@ def test_a_folder_of_survey_tiles_is_one_map(tmp_path):
         ("# x (mm) y (mm) z (mm)\n", "{x}e3 {y}e3 {z}e3"),
         ("Points:0,Points:1,Points:2\n", "{x},{y},{z}\n,,"),
         ("", "{n},{x},{y},{z}"),
+        ("Z,Y,X\n", "{z},{y},{x},"),
+        ("# z y x\n", "{z},{y},{x}"),
         ("", "{x}, {y}, {z}, 0, 0, 0, 1"),
     ],
 )
@@ -171,11 +210,14 @@ def test_text_clouds_as_people_save_them_give_the_same_points(tmp_path, header, 
     [
         ("1 2 3\n\n4 5 6\n7 oops 9\n", "line 4"),
         ("1 2 3\n4 5", "line 2"),
+        ("n/a 2 3\n4 5 6\n", "line 1"),
+        (",2,3,255,0\n4,5,6,255,0\n", "line 1"),
+        ("x,y,z\n1,5,2,25,3,5\n", "header of 3 names above rows of 6"),
         ("x,y\n1,2\n3,4\n", "at least 3"),
         ("lat,lon,alt\n52.1,13.2,30\n", "x, y and z"),
         ("1" * 2_000_000, "million characters"),
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_a_text_cloud_that_cannot_be_read_says_where(tmp_path, text, words):
     (tmp_path / "a.xyz").write_text(text)
@@ -218,6 +260,7 @@ def test_an_octomap_gives_back_its_occupied_and_free_voxels(tmp_path_factory, vo
 def test_an_octomap_that_is_cut_off_or_solid_for_kilometres_is_refused(tmp_path):
     (tmp_path / "cut.bt").write_bytes(octomap({(1, 2, 3): True})[:-2])
     (tmp_path / "solid.bt").write_bytes(octomap({})[:-2] + struct.pack("<H", 2))
-    for name, words in (("cut.bt", "cut off"), ("solid.bt", "limit")):
+    (tmp_path / "vast.bt").write_bytes(octomap({(1, 2, 3): True}).replace(b"size 1", b"size 1000000000"))
+    for name, words in (("cut.bt", "cut off"), ("vast.bt", "claims"), ("solid.bt", "limit")):
         with pytest.raises(InputError, match=words):
             open_source(tmp_path / name)

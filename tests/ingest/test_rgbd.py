@@ -130,3 +130,26 @@ def test_the_real_kitchens_table_is_level_at_a_tables_height(data):
     table_top = depth_points(frame.depth, frame.intrinsics)[275:300:5, 300:480:10].reshape(-1, 3)
     heights = moved(source.map_from_input @ frame.map_from_camera, table_top[table_top[:, 2] > 0])[:, 2]
     assert np.quantile(heights, [0.25, 0.75]) == pytest.approx(0.73, abs=0.04)
+
+
+@pytest.mark.parametrize("layout", [seven_scenes, tum, replica, scannet])
+def test_names_in_upper_case_give_the_same_frames(tmp_path, layout):
+    folder = layout(tmp_path)
+    for path in sorted(tmp_path.rglob("*"), reverse=True):
+        if path != folder:
+            path.rename(path.with_name(path.name.upper()))
+    for listing in (*tmp_path.glob("RGB.TXT"), *tmp_path.glob("DEPTH.TXT")):
+        listing.write_text(listing.read_text().upper())
+    assert_same(read(folder))
+
+
+def test_a_list_saved_by_a_spreadsheet_gives_the_same_frames_unless_its_times_were_rounded(tmp_path):
+    listing = tum(tmp_path) / "depth.txt"
+    before = open_source(tmp_path).fingerprint
+    rows = [line.split() for line in listing.read_text().splitlines()[1:]]
+    listing.write_text("timestamp;file\n" + "".join(f'{time};"{name}";\n' for time, name in rows))
+    assert_same(read(tmp_path))
+    assert open_source(tmp_path).fingerprint != before
+    listing.write_text("".join(f"{time[:10]} {name}\n" for time, name in rows))
+    with pytest.raises(InputError, match="line 2: another image has this time"):
+        open_source(tmp_path)

@@ -17,7 +17,7 @@ CELLS = [[0, 0, 100], [100, -1, 0]]
 def saved(folder, pixels=SHADES, file="map.png", **fields):
     Image.fromarray(pixels).save(folder / file)
     fields = {"image": file, "resolution": 0.05, "origin": [0, 0, 0], "negate": 0, "free_thresh": 0.196} | fields
-    (folder / "map.yaml").write_text("".join(f"{key}: {value}\n" for key, value in fields.items()))
+    (folder / "map.yaml").write_text("".join(f"{key}: {value}\n" for key, value in fields.items()), "utf-8")
     return folder / "map.yaml"
 
 
@@ -40,6 +40,8 @@ def with_alpha(shades, alpha=255):
         {"pixels": np.array([[100, 255, 0], [0, 0, 100]], np.uint8), "mode": "raw"},
         {"pixels": SHADES.astype(np.uint16) * 257},
         {"resolution": "5e-2"},
+        {"pixels": 255 - SHADES, "Negate": 1},
+        {"file": "e\N{COMBINING ACUTE ACCENT}tage.png", "image": "étage.png"},
     ],
 )
 def test_maps_as_their_owners_save_them_give_the_same_cells(tmp_path, options):
@@ -69,6 +71,8 @@ def test_windows_text_in_a_path_with_accents_reads_the_same(tmp_path):
         ({"resolution": 0}, "resolution"),
         ({"origin": "[0, nan, 0]"}, "origin"),
         ({"origin": "[" * 3000}, "does not describe a map"),
+        ({"occupied_threshold": 0.5}, "Spell it occupied_thresh"),
+        ({"resolution": 5, "pixels": np.zeros((200, 200), np.uint8)}, "resolution, 5, is in metres"),
         ({"mode": "fancy"}, "trinary, scale or raw"),
     ],
 )

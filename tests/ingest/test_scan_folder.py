@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.spatial.transform import Rotation, Slerp
 
+from pix2g_kg.ingest import sources
 from pix2g_kg.ingest.poses import LINK_FROM_OPTICAL, blend, rigid, seven_numbers
 from pix2g_kg.ingest.sources import open_source
 from pix2g_kg.schema.errors import InputError
@@ -23,9 +24,9 @@ def scans(folder, names=range(11)):
         np.c_[POINTS, np.ones(len(POINTS))].astype("f4").tofile(folder / f"{name}.bin")
 
 
-def images(folder):
+def images(folder, count=11):
     folder.mkdir()
-    for number in range(11):
+    for number in range(count):
         Image.new("RGB", (32, 24), (number, 0, 0)).save(folder / f"{number:06}.png")
 
 
@@ -107,3 +108,53 @@ def test_poses_that_do_not_fit_are_named(tmp_path, rows, words):
         np.savetxt(tmp_path / "poses.txt", rows)
     with pytest.raises(InputError, match=words):
         open_source(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("header", "end", "per_metre"),
+    [
+        ("time,x,y,z,qw,qx,qy,qz", ",", 1),
+        ("# Columns: time x y z qw qx qy qz", "", 1),
+        ("Time,posX,posY,posZ,quatW,quatX,quatY,quatZ", "", 1),
+        ("time,x,y,height,qw,qx,qy,qz", "", 1),
+        ("time,x_mm,y (mm),z [millimetres],qw,qx,qy,qz", "", 1000),
+    ],
+)
+def test_the_header_of_a_pose_file_is_obeyed_however_it_is_typed(tmp_path, header, end, per_metre):
+    scans(tmp_path)
+    rows = np.c_[TIMES, (SEVEN[:, :3] + (0, 0, 2)) * per_metre, SEVEN[:, [6, 3, 4, 5]]]
+    np.savetxt(tmp_path / "poses.csv", rows, delimiter=",", newline=end + "\n")
+    (tmp_path / "poses.csv").write_text(f"{header}\n{(tmp_path / 'poses.csv').read_text()}")
+    assert np.allclose([scan.map_from_sensor for scan in read(tmp_path)], planar_pose(0, 0, 0, 2) @ POSES)
+
+
+def test_the_given_unit_applies_to_scans_and_poses(tmp_path):
+    scans(tmp_path)
+    np.savetxt(tmp_path / "poses.txt", SEVEN)
+    scan = read(tmp_path, units="ft")[-1]
+    assert np.allclose(scan.points, POINTS * 0.3048)
+    assert np.allclose(scan.map_from_sensor[:3, 3], POSES[-1, :3, 3] * 0.3048)
+
+
+def test_times_that_a_spreadsheet_rounded_are_refused(tmp_path):
+    scans(tmp_path, [f"{time:.1f}" for time in TIMES])
+    np.savetxt(tmp_path / "poses.txt", np.c_[np.floor(TIMES), SEVEN])
+    with pytest.raises(InputError, match="rounded"):
+        open_source(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["poses.txt", "TIMES.TXT", "calib.txt", "intrinsics.txt"])
+def test_one_corrected_digit_in_a_side_file_makes_another_input(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(sources, "HASHED_BYTES", 1)
+    scans(tmp_path / "clouds")
+    texts = {
+        "poses.txt": "1 0 0 7 0 1 0 0 0 0 1 0\n" * 11,
+        "TIMES.TXT": "\n".join(map(str, range(11))),
+        "calib.txt": "Tr: 1 0 0 7 0 1 0 0 0 0 1 0",
+        "intrinsics.txt": "47 47 16 12",
+    }
+    for file, text in texts.items():
+        (tmp_path / file).write_text("\n" * 500 + "#" * 4000 + "\n" + text)
+    before = open_source(tmp_path).fingerprint
+    (tmp_path / name).write_text((tmp_path / name).read_text().replace("7", "8"))
+    assert open_source(tmp_path).fingerprint != before

@@ -13,6 +13,7 @@ from pix2g_kg.simulation.office import make_office
 from pix2g_kg.simulation.recording import write_mcap
 from pix2g_kg.simulation.scoring import match_rooms
 from tests.mapping.floors import assert_sound, contents_of, room_at, write_map
+from tests.structure.clouds import storey
 
 ROOMS = "MATCH (r:Room) RETURN count(r) AS n"
 
@@ -46,6 +47,14 @@ def test_append_adds_another_building_and_updates_a_known_one(tmp_path):
     graph = pix2g_kg.build(write_map(tmp_path / "c", 3, x=0.2), db=db, append=True).graph
     assert (len(graph.labelled("Building")), len(graph.labelled("Room"))) == (2, 7)
     assert room_at(graph, 3, 5).uid == uid
+
+
+@pytest.mark.parametrize(("chosen", "words"), [({"units": "ft"}, "another unit"), ({"up": "y"}, "another up axis")])
+def test_a_cloud_appended_in_another_frame_is_refused(tmp_path, chosen, words):
+    np.savetxt(cloud := tmp_path / "room.xyz", storey([(0, 0, 4, 5)], ())[::2], "%.3f")
+    pix2g_kg.build(cloud, db=tmp_path / "site")
+    with pytest.raises(SiteError, match=words):
+        pix2g_kg.build(cloud, db=tmp_path / "site", append=True, settings=pix2g_kg.Settings(**chosen))
 
 
 def test_a_failed_replace_keeps_the_site_and_a_failed_build_leaves_none(tmp_path):

@@ -18,11 +18,12 @@ def test_a_file_from_windows_loads(tmp_path):
         ('units = "yards"', "yards"),
         ("[ros]\nmax_range = -1", "max_range"),
         ("units: mm", "key = value"),
-        ("a = " + "[" * 5000, "not TOML"),
+        ("a = " + "[" * 5000, "nested too deeply"),
+        ("a" + ".a" * 30_000 + " = 1", "nested too deeply"),
         ("#" * 100_000, "too large"),
         (None, "Cannot read"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_mistake_is_named(tmp_path, text, words):
     if text:

@@ -41,15 +41,18 @@ def _station(file: E57, header: ScanHeader) -> Iterator[np.ndarray]:
     present = [name for name in names if name in header.point_fields]
     columns, buffers = file.make_buffers(present, min(CHUNK_POINTS, header.point_count))
     pose = _pose(header)
-    reader = header.points.reader(buffers)
+    reader, due = header.points.reader(buffers), header.point_count
     try:
         while count := reader.read():
+            due -= count
             points = np.stack([columns[name][:count] for name in names[:3]], axis=1)
             if names[3] in columns:
                 points = points[columns[names[3]][:count] == 0]
             yield moved(pose, returns_only(points if names is _CARTESIAN else convert_spherical_to_cartesian(points)))
     finally:
         reader.close()
+    if due > 0:
+        raise ValueError(f"a station lacks {due:,} of the points that it claims")
 
 
 def _pose(header: ScanHeader) -> np.ndarray:

@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 import re
-import struct
 from collections.abc import Iterator
 from pathlib import Path
 
 import laspy
 import numpy as np
 
+from pix2g_kg.ingest.clouds.laz_chunks import check_chunks
 from pix2g_kg.ingest.reading import CHUNK_POINTS, Reading, check_claim, check_length, cloud_reading
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.settings import Settings
 
 # GeoTIFF keys, and the EPSG codes of the metre, the foot and the US survey foot.
-_MODEL_TYPE, _PROJECTED_CRS, _LINEAR_UNITS, _VERTICAL_UNITS = 1024, 3072, 3076, 4099
+_MODEL_TYPE, _PROJECTED_CRS, _LINEAR_UNITS, _VERTICAL_CRS, _VERTICAL_UNITS = 1024, 3072, 3076, 4096, 4099
 _GEOGRAPHIC_MODEL, _USER_DEFINED = 2, 32767
 _METRES_PER_UNIT = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
 _NOISE_CLASSES = (7, 18)
 _RECORD_COUNT_AT, _EXTENDED_COUNT_AT = 100, 243
 MAX_RECORDS = 10_000
-MAX_LAZ_CHUNK_POINTS = 20_000_000
-"""Writers use 50,000."""
-MAX_POINTS_PER_LAZ_BYTE = 1000
-"""Real scans take 2 to 10 bytes for each point, and a perfect grid a few hundredths."""
 
 
 def open_las(path: Path, settings: Settings) -> Reading:
@@ -32,7 +28,10 @@ def open_las(path: Path, settings: Settings) -> Reading:
     with laspy.open(path) as file:
         header = file.header
     check_claim(path, header.point_count)
-    check_length(path, _least_length(path, header))
+    if header.are_points_compressed:
+        check_chunks(path, header)
+    else:
+        check_length(path, header.offset_to_point_data + header.point_count * header.point_format.size)
     crs, scale = _reference(path, header)
     if settings.units != "auto":
         scale = np.ones(3)
@@ -57,22 +56,6 @@ def _check_record_counts(path: Path) -> None:
         raise ValueError(f"it claims over {MAX_RECORDS} header records")
 
 
-def _least_length(path: Path, header: laspy.LasHeader) -> int:
-    if not header.are_points_compressed:
-        return header.offset_to_point_data + header.point_count * header.point_format.size
-    with path.open("rb") as file:
-        file.seek(header.offset_to_point_data)
-        (chunk_table_at,) = struct.unpack("<q", file.read(8))
-        if 0 < chunk_table_at <= path.stat().st_size - 8:
-            file.seek(chunk_table_at)
-            _, chunks = struct.unpack("<II", file.read(8))
-            (chunk_points,) = struct.unpack_from("<i", header.vlrs.get("LasZipVlr")[0].record_data, 12)
-            # The decoder sets memory aside by these, and ends the process if it cannot. -1 means that sizes vary.
-            if chunks > header.point_count + 1 or not -1 <= chunk_points <= MAX_LAZ_CHUNK_POINTS:
-                raise ValueError("its table of chunks makes no sense")
-    return max(chunk_table_at + 8, header.point_count // MAX_POINTS_PER_LAZ_BYTE)
-
-
 def _reference(path: Path, header: laspy.LasHeader) -> tuple[str, np.ndarray]:
     """The system's name, and metres per unit along each axis."""
     records = [*header.vlrs, *(header.evlrs or ())]
@@ -81,12 +64,27 @@ def _reference(path: Path, header: laspy.LasHeader) -> tuple[str, np.ndarray]:
     plan, *vertical = re.split(r"VERT_?C(?:R)?S\[", wkt)
     if keys.get(_MODEL_TYPE) == _GEOGRAPHIC_MODEL or ("GEOG" in plan and "PROJC" not in plan):
         raise InputError(f"{path} is in degrees of latitude and longitude. Project it first, to UTM for example.")
-    across = _wkt_unit(plan) or _METRES_PER_UNIT.get(keys.get(_LINEAR_UNITS, 0), 1.0)
-    up = _wkt_unit("".join(vertical)) or _METRES_PER_UNIT.get(keys.get(_VERTICAL_UNITS, 0), across)
+    across = _wkt_unit(plan) or _keyed_unit(keys, _LINEAR_UNITS, _PROJECTED_CRS) or 1.0
+    up = _wkt_unit("".join(vertical)) or _keyed_unit(keys, _VERTICAL_UNITS, _VERTICAL_CRS) or across
     # In WKT, only an authority that closes the system names the system itself.
     named = re.search(r'(?:AUTHORITY|ID)\["EPSG", ?"?(\d+)"?\]\s*\][\s,]*$', plan)
     code = int(named[1]) if named else keys.get(_PROJECTED_CRS, 0)
     return f"EPSG:{code}" if 0 < code != _USER_DEFINED else "", np.array([across, across, up])
+
+
+def _keyed_unit(keys: dict[int, int], unit_key: int, system_key: int) -> float | None:
+    """Many writers give only the system's code, which implies the unit."""
+    if keys.get(unit_key) in _METRES_PER_UNIT:
+        return _METRES_PER_UNIT[keys[unit_key]]
+    if not 0 < keys.get(system_key, 0) < _USER_DEFINED:
+        return None
+    import pyproj
+
+    try:
+        system = pyproj.CRS.from_epsg(keys[system_key])
+    except pyproj.exceptions.CRSError:
+        return None
+    return system.axis_info[0].unit_conversion_factor if system.is_projected or system.is_vertical else None
 
 
 def _wkt_unit(wkt: str) -> float | None:

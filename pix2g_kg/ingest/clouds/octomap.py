@@ -32,6 +32,9 @@ def open_octomap(path: Path, settings: Settings) -> Reading:
         raise InputError(f"{path} has no complete OctoMap header. Save it again with writeBinary or octomap_saver.")
     nodes = np.frombuffer(body, "<u2", len(body) // 2)
     children = (nodes[:, None] >> np.arange(0, 16, 2, dtype=np.uint16) & 3).astype(np.uint8)
+    claimed = re.search(rb"^size (\d+)", header, re.MULTILINE)
+    if claimed and int(claimed[1]) > 1 + np.count_nonzero(children):
+        raise InputError(f"{path} claims {int(claimed[1]):,} nodes, and holds fewer. Copy or save it again.")
     occupied, free = _leaves(children, _depths(path, children))
     check_claim(path, _volume(occupied), MAX_VOXELS)
 

@@ -40,7 +40,7 @@ def open_pcd(path: Path, settings: Settings) -> Reading:
         names = record.names or ()
         check_length(path, offset + 2 * len(names) * header.points - 1)
         columns = [names.index(axis) for axis in "xyz"]
-        return cloud_reading(path, partial(Table(path, lines).chunks, columns), header.points)
+        return cloud_reading(path, partial(Table(path, lines, decimal_comma=True).chunks, columns), header.points)
     if header.data == Encoding.BINARY:
         check_length(path, offset + record.itemsize * header.points)
         return cloud_reading(path, partial(record_chunks, path, offset, record, header.points), header.points)

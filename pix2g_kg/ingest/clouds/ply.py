@@ -37,7 +37,8 @@ def open_ply(path: Path, settings: Settings) -> Reading:
             if header.text:
                 check_length(path, offset + 2 * len(record) * count - 1)
                 columns = [record.names.index(axis) for axis in "xyz"]
-                return cloud_reading(path, partial(Table(path, skipped).chunks, columns, count), count)
+                table = Table(path, skipped, decimal_comma=True)
+                return cloud_reading(path, partial(table.chunks, columns, count), count)
             check_length(path, offset + record.itemsize * count)
             return cloud_reading(path, partial(record_chunks, path, offset, record, count), count)
         offset, skipped = offset + (0 if header.text else record.itemsize * count), skipped + count

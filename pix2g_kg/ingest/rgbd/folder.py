@@ -32,7 +32,10 @@ log = logging.getLogger(__name__)
 
 def open_rgbd(folder: Path, settings: Settings) -> Reading:
     recording = _Recording(folder, settings)
-    return Reading("recording", recording.frames, len(recording.shots), recording.files, recording.map_from_input)
+    files = [file for shot in recording.shots for file in (shot.depth, shot.colour, shot.pose) if file]
+    return Reading(
+        "recording", recording.frames, len(recording.shots), files, recording.map_from_input, side_files=recording.sides
+    )
 
 
 class _Recording:
@@ -55,8 +58,7 @@ class _Recording:
         self.shots = [shot for shot, _ in posed] or layout.shots
         self._written = [pose for _, pose in posed]
         self._times = repaired([shot.time for shot in self.shots])
-        files = [calibration, trajectory, *(file for s in self.shots for file in (s.depth, s.colour, s.pose))]
-        self.files = [file for file in files if file]
+        self.sides = [file for file in (calibration, trajectory, *layout.lists) if file]
 
         with blaming(self.shots[0].depth):
             self._size = read_depth(self.shots[0].depth, self.shots[0].depth).shape[1::-1]

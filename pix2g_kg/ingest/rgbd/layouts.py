@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pix2g_kg.ingest.any_case import file_named, matching
 from pix2g_kg.ingest.pose_files import in_seconds
 from pix2g_kg.ingest.tables import bounded_lines
 from pix2g_kg.schema.errors import InputError
@@ -40,38 +41,42 @@ class Layout:
     shots: list[Shot]
     depth_scales: tuple[float, ...] = (1000,)
     """Stored units in a metre, the likeliest first."""
+    lists: tuple[Path, ...] = ()
+    """The files that name the images and give their times."""
 
 
 def is_rgbd_folder(folder: Path) -> bool:
-    return bool(_depth_files(folder)) or (folder / "depth.txt").is_file() or bool(_sequences(folder))
+    return bool(_depth_files(folder) or file_named(folder, "depth.txt") or _sequences(folder))
 
 
 def find_layout(folder: Path) -> Layout:
-    if (folder / "depth.txt").is_file():
-        return Layout("TUM", _shots(_listed(folder / "depth.txt"), _listed(folder / "rgb.txt"), {}), (5000, 1000))
+    if depth_list := file_named(folder, "depth.txt"):
+        colour_list = file_named(folder, "rgb.txt")
+        shots = _shots(_listed(depth_list), _listed(colour_list) if colour_list else {}, {})
+        return Layout("TUM", shots, (5000, 1000), tuple(filter(None, (depth_list, colour_list))))
     if not (files := _depth_files(folder)):
         if len(sequences := _sequences(folder)) == 1:
             return find_layout(sequences[0])
         raise InputError(f"{folder} holds {len(sequences)} sequences. Give those that you want, as in {sequences[0]}.")
 
     depths = _numbered(files)
-    if ".depth." in files[0].name:
-        colours, poses = _numbered(folder.glob("*.colo*r.*")), _numbered(folder.glob("*.pose.txt"), (".txt",))
+    if ".depth." in files[0].name.lower():
+        colours, poses = _numbered(matching(folder, "*.colo*r.*")), _numbered(matching(folder, "*.pose.txt"), (".txt",))
         return Layout("7-Scenes", _shots(depths, colours, poses))
-    if files[0].parent.name not in DEPTH_FOLDERS:
-        return Layout("Replica", _shots(depths, _numbered(files[0].parent.glob("frame*")), {}), (6553.5, 1000))
-    colours = _numbered(file for name in COLOUR_FOLDERS for file in folder.glob(f"{name}/*"))
-    poses = _numbered([*folder.glob("pose/*"), *folder.glob("poses/*")], (".txt",))
+    if files[0].parent.name.lower() not in DEPTH_FOLDERS:
+        return Layout("Replica", _shots(depths, _numbered(matching(files[0].parent, "frame*")), {}), (6553.5, 1000))
+    colours = _numbered(file for name in COLOUR_FOLDERS for file in matching(folder, f"{name}/*"))
+    poses = _numbered(matching(folder, "pose/*", "poses/*"), (".txt",))
     return Layout("folders", _shots(depths, colours, poses), (1000, 5000))
 
 
 def _sequences(folder: Path) -> list[Path]:
-    return [sequence for sequence in sorted(folder.glob("seq-*")) if _depth_files(sequence)]
+    return [sequence for sequence in matching(folder, "seq-*") if _depth_files(sequence)]
 
 
 def _depth_files(folder: Path) -> list[Path]:
     for pattern in ("*.depth.*", "results/depth[0-9]*", "depth[0-9]*", *(f"{name}/*" for name in DEPTH_FOLDERS)):
-        if files := list(_numbered(folder.glob(pattern)).values()):
+        if files := list(_numbered(matching(folder, pattern)).values()):
             return files
     return []
 
@@ -91,18 +96,20 @@ def _numbered(files: Iterable[Path], suffixes: tuple[str, ...] = IMAGES) -> dict
 def _listed(listing: Path) -> dict[float, Path]:
     """A TUM list, with a time stamp and a file on each line."""
     files: dict[float, Path] = {}
-    if not listing.is_file():
-        return files
     with listing.open(encoding="utf-8-sig", errors="replace") as text:
         for number, line in enumerate(bounded_lines(text, listing, MAX_LIST_CHARACTERS), 1):
-            if (line := line.strip(" \t\n\x1a")) and not line.startswith("#"):
-                if not (row := re.fullmatch(r"(\d+(?:\.\d*)?)[\s,;]+(.+)", line)):
-                    raise InputError(f"{listing}, line {number}: write a time stamp and a file name, in UTF-8.")
-                files[float(row[1])] = file = listing.parent / row[2].replace("\\", "/")
-                if not file.is_file():
-                    raise InputError(f"{listing}, line {number}: there is no {file}. Restore it or delete the line.")
+            line = line.replace('"', "").strip(" \t\n\x1a,;")
+            is_title = not files and not line.lower().endswith(IMAGES)
+            if not line or line.startswith("#") or is_title:
+                continue
+            if not (row := re.fullmatch(r"(\d+(?:\.\d*)?)[\s,;]+(.+)", line)):
+                raise InputError(f"{listing}, line {number}: write a time stamp and a file name, in UTF-8.")
+            if not (file := listing.parent / row[2].replace("\\", "/")).is_file():
+                raise InputError(f"{listing}, line {number}: there is no {file}. Restore it or delete the line.")
+            if files.setdefault(float(row[1]), file) != file:
+                raise InputError(f"{listing}, line {number}: another image has this time. Write times with all digits.")
     if not files:
-        raise InputError(f"{listing} lists no images. Write a time stamp and a file name on each line.")
+        raise InputError(f"{listing} lists no images. Write a time stamp and a file name on each line, in UTF-8.")
     return files
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pix2g_kg.ingest.any_case import file_named
 from pix2g_kg.ingest.pose_files import ROTATION_TOLERANCE, read_trajectory
 from pix2g_kg.ingest.poses import rigid, seven_numbers
 from pix2g_kg.ingest.reading import blaming
@@ -16,11 +17,17 @@ from pix2g_kg.ingest.tables import open_table
 from pix2g_kg.schema.errors import InputError
 
 MAX_SIDE_FILE_BYTES = 1 << 20
+MAX_PINHOLE_PIXELS = 100_000
+"""Beyond the focal length of any lens that is used indoors."""
 CALIBRATIONS = (
     *("camera-intrinsics.txt", "intrinsics.txt", "intrinsic/intrinsic_depth.txt", "calibration.txt"),
     *("cam_params.json", "camera_intrinsic.json", "intrinsics.json", "intrinsic.json"),
 )
-TRAJECTORIES = ("groundtruth.txt", "traj.txt", "traj_w_c.txt", "poses.txt", "poses.csv", "trajectory.txt")
+TRAJECTORIES = tuple(
+    f"{name}.{suffix}"
+    for name in ("groundtruth", "traj", "traj_w_c", "poses", "trajectory")
+    for suffix in ("txt", "csv")
+)
 
 PUBLISHED = {
     ("7-Scenes", 640, 480): (585.0, 585.0, 320.0, 240.0),
@@ -36,12 +43,26 @@ Pinhole = tuple[float, ...]
 def find_side_file(folder: Path, names: tuple[str, ...], levels_up: int = 0) -> Path | None:
     folder = folder.resolve()
     places = [folder, *folder.parents][: levels_up + 1 + (folder.name == "results")]
-    return next((place / name for place in places for name in names if (place / name).is_file()), None)
+    return next(filter(None, (file_named(place, *names) for place in places)), None)
 
 
 def read_calibration(file: Path) -> tuple[Pinhole, float]:
     """fx, fy, cx and cy; and the depth units in a metre, or 0 where the file does not say."""
-    if file.suffix != ".json":
+    with blaming(file):
+        pinhole, scale = _as_written(file)
+    check_pinhole(file, pinhole)
+    if not 0 <= scale < np.inf:
+        raise InputError(f"{file} has the depth scale {scale}. Give the stored units in a metre, such as 1000.")
+    return pinhole, scale
+
+
+def check_pinhole(name: object, pinhole: Pinhole) -> None:
+    if not all(1 <= pixels < MAX_PINHOLE_PIXELS for pixels in pinhole):
+        raise InputError(f"{name} is no calibration. Give fx, fy, cx and cy as positive numbers of pixels.")
+
+
+def _as_written(file: Path) -> tuple[Pinhole, float]:
+    if file.suffix.lower() != ".json":
         rows = _small_table(file)
         if len(rows) == 1 and rows.size == 9:
             rows = rows.reshape(3, 3)
@@ -51,15 +72,14 @@ def read_calibration(file: Path) -> tuple[Pinhole, float]:
             return (rows[0, 0], rows[1, 1], rows[0, 2], rows[1, 2]), 0
         raise InputError(f"{file} is no calibration. Write 'fx fy cx cy', or the 3 x 3 matrix K row by row.")
     _check_size(file)
-    with blaming(file):
-        camera = json.loads(file.read_bytes())
-        camera = camera.get("camera", camera)
-        scale = float(camera.get("scale", camera.get("depth_scale", 0)))
-        if "intrinsic_matrix" in camera:  # Open3D writes it column by column.
-            return tuple(float(camera["intrinsic_matrix"][index]) for index in (0, 4, 6, 7)), scale
-        if not {"fx", "fy", "cx", "cy"} <= camera.keys():
-            raise InputError(f"{file} is no calibration. Give it the keys fx, fy, cx and cy.")
-        return tuple(float(camera[key]) for key in ("fx", "fy", "cx", "cy")), scale
+    camera = json.loads(file.read_bytes())
+    camera = camera.get("camera", camera)
+    scale = float(camera.get("scale", camera.get("depth_scale", 0)))
+    if "intrinsic_matrix" in camera:  # Open3D writes it column by column.
+        return tuple(float(camera["intrinsic_matrix"][index]) for index in (0, 4, 6, 7)), scale
+    if not {"fx", "fy", "cx", "cy"} <= camera.keys():
+        raise InputError(f"{file} is no calibration. Give it the keys fx, fy, cx and cy.")
+    return tuple(float(camera[key]) for key in ("fx", "fy", "cx", "cy")), scale
 
 
 def published_calibration(folder: Path, layout: Layout, size: tuple[int, int]) -> Pinhole:
@@ -109,7 +129,7 @@ def _read_pose(file: Path) -> np.ndarray | None:
 def _small_table(file: Path) -> np.ndarray:
     _check_size(file)
     table = open_table(file, 3)
-    return np.concatenate(list(table.chunks([index for index, cell in enumerate(table.first_row) if cell])))
+    return np.concatenate(list(table.chunks(table.filled)))
 
 
 def _check_size(file: Path) -> None:
