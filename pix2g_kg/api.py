@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pix2g_kg.queries.questions import Questions
-from pix2g_kg.queries.reader import DEFAULT_DB, Reader
+from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import InputError, QueryLimitError
+from pix2g_kg.store import DEFAULT_DB
 
 if TYPE_CHECKING:
     from pix2g_kg.mapping.live import LiveMapper

@@ -5,7 +5,6 @@ Command modules import heavy libraries inside their functions, so that `--help` 
 
 from __future__ import annotations
 
-import logging
 import sys
 
 import typer
@@ -24,6 +23,7 @@ from pix2g_kg.cli.serve import serve
 from pix2g_kg.cli.sync import sync
 from pix2g_kg.cli.worker import worker
 from pix2g_kg.schema.errors import Pix2gError
+from pix2g_kg.schema.messages import log_to_stderr
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -49,7 +49,7 @@ app.command()(mcp)
 
 
 def main() -> None:
-    logging.basicConfig(format="pix2g: %(message)s")
+    log_to_stderr()
     try:
         app()
     except Pix2gError as error:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pix2g_kg.cli.options import DEFAULT_DB, Append, Db, Neo4j, Replace, RobotName, SettingsFile
+from pix2g_kg.cli.options import Append, Db, Neo4j, Replace, RobotName, SettingsFile
 from pix2g_kg.cli.progress import progress
 from pix2g_kg.schema.errors import InputError
+from pix2g_kg.store import DEFAULT_DB
 
 if TYPE_CHECKING:
     from pix2g_kg.schema.settings import Settings

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pix2g_kg.cli.options import DEFAULT_DB, Db, Neo4j, Replace
+from pix2g_kg.cli.options import Db, Neo4j, Replace
 from pix2g_kg.cli.progress import progress
 from pix2g_kg.cli.query import print_rows
 from pix2g_kg.cli.serve import Host, Port, say
 from pix2g_kg.schema.errors import SiteError
+from pix2g_kg.store import DEFAULT_DB
 
 if TYPE_CHECKING:
     from concurrent.futures import Future

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from pix2g_kg.cli.options import DEFAULT_DB, Db, Neo4j, SiteId
+from pix2g_kg.cli.options import Db, Neo4j, SiteId
+from pix2g_kg.store import DEFAULT_DB
 
 
 def mcp(

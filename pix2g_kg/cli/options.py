@@ -7,8 +7,6 @@ from typing import Annotated
 
 import typer
 
-DEFAULT_DB = Path("pix2g-site")
-
 Db = Annotated[Path | None, typer.Option("--db", help="The site folder.", show_default="./pix2g-site")]
 Neo4j = Annotated[
     str | None,

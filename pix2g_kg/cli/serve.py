@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from pix2g_kg.cli.options import DEFAULT_DB, Append, Db, Neo4j, Replace, RobotName, SettingsFile, SiteId
+from pix2g_kg.cli.options import Append, Db, Neo4j, Replace, RobotName, SettingsFile, SiteId
+from pix2g_kg.store import DEFAULT_DB
 
 Host = Annotated[str, typer.Option(help="Any address but loopback needs PIX2G_READ_TOKEN and PIX2G_WRITE_TOKEN.")]
 Port = Annotated[int | None, typer.Option(min=0, max=65535, help="0 picks a free one.", show_default="8765")]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import typer
 
-from pix2g_kg.cli.options import DEFAULT_DB, Db, Neo4j
+from pix2g_kg.cli.options import Db, Neo4j
 from pix2g_kg.schema.errors import InputError
+from pix2g_kg.store import DEFAULT_DB
 
 
 def sync(db: Db = None, neo4j: Neo4j = None) -> None:

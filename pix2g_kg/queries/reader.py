@@ -10,6 +10,7 @@ from pix2g_kg.queries import guard, named
 from pix2g_kg.queries.parameters import checked_parameters
 from pix2g_kg.schema.errors import SiteError
 from pix2g_kg.schema.graph import Graph, GraphDelta
+from pix2g_kg.store import DEFAULT_DB
 from pix2g_kg.store.engine import EmbeddedEngine, Head
 from pix2g_kg.store.folder import SiteFolder
 from pix2g_kg.store.results import Limits, Result
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Limits", "Reader", "Result"]
 
-DEFAULT_DB = Path("pix2g-site")
 REPLAYED_DELTAS = 500
 """A copy that is further behind than this loads the graph afresh, which is then quicker."""
 

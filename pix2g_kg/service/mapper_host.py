@@ -18,6 +18,7 @@ from typing import Any
 from pix2g_kg.ingest.sources import Source
 from pix2g_kg.mapping.live import LiveMapper
 from pix2g_kg.schema.errors import Pix2gError
+from pix2g_kg.schema.messages import log_to_stderr
 from pix2g_kg.schema.settings import Settings
 
 CALLS_AT_ONCE = 64
@@ -62,7 +63,7 @@ def main() -> None:
         signal.signal(number, signal.SIG_IGN)
     replies, sending = os.fdopen(os.dup(1), "wb"), threading.Lock()
     os.dup2(2, 1)  # What a library prints must not get among the replies.
-    logging.basicConfig(format="pix2g: %(message)s")
+    log_to_stderr()
     host = _Host()
 
     def answer(number: int, name: str, args: tuple[Any, ...], options: dict[str, Any]) -> None:

@@ -11,11 +11,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pix2g_kg.queries.reader import DEFAULT_DB, Reader
+from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.service.access import Access
 from pix2g_kg.service.mapper_process import MapperProcess
 from pix2g_kg.service.operations import Operations
+from pix2g_kg.store import DEFAULT_DB
 from pix2g_kg.store.folder import NoSiteError
 
 if TYPE_CHECKING:
