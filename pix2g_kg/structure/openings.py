@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from pix2g_kg.structure.apertures import Aperture, find_apertures
 from pix2g_kg.structure.doorways import NARROWEST_DOOR, Gap
+from pix2g_kg.structure.grouping import components
 from pix2g_kg.structure.stations import Stations
 from pix2g_kg.structure.thresholds import DEEPEST, Thresholds, seat
 from pix2g_kg.structure.topdown import CELL, TopDown
@@ -31,7 +33,9 @@ def find_gaps(
     found = _Found()
     seat(proposals, stations.sides)
     proposals = sorted(proposals, key=lambda gap: not gap.marked)
-    _try([gap for gap in proposals if len(gap.rooms) == 2], thresholds, found)
+    inner = [gap for gap in proposals if len(gap.rooms) == 2]
+    as_marked = [replace(gap) for gap in inner if gap.marked and gap.width >= SLIT]
+    _try(inner, thresholds, found)
     untried = ~stations.beside([gap.ends for gap in found.gaps], DEEPEST)
     if view.columns.any():
         _try_apertures(find_apertures(stations, view.columns, untried), thresholds, stations, found)
@@ -41,7 +45,23 @@ def find_gaps(
     _try([gap for gap in proposals if len(gap.rooms) == 1 and gap.marked], thresholds, found)
     # Points place jambs truly, so in 3-D a slit that is narrower than any door is a joint between two walls.
     narrowest = SLIT if view.columns.any() else 0.0
-    return [gap for gap in found.gaps if gap.window or gap.width >= narrowest]
+    gaps = [gap for gap in found.gaps if gap.window or gap.width >= narrowest]
+    return gaps + _only_ways_in(as_marked, gaps, int(labels.max()))
+
+
+def _only_ways_in(marked: Sequence[Gap], gaps: list[Gap], rooms: int) -> list[Gap]:
+    """Every room has a way in. So a doorway that measured too tight, as coarse voxels or a leaf that stands ajar
+    make it, still counts where nothing else joins its two sides. The widest is taken first."""
+    ways = [gap.rooms for gap in gaps if len(gap.rooms) == 2 and not gap.window]
+    group, added = np.empty(rooms, int), []
+    for number, members in enumerate(components(rooms, np.array(ways, int).reshape(-1, 2))):
+        group[members] = number
+    for gap in marked:
+        first, second = group[list(gap.rooms)]
+        if first != second and not any(_same(other, gap) for other in gaps):
+            group[group == second] = first
+            added.append(gap)
+    return added
 
 
 def _try_apertures(apertures: list[Aperture], thresholds: Thresholds, stations: Stations, found: _Found) -> None:
