@@ -51,4 +51,8 @@ def _corridor_belief(footprint: shapely.Polygon, doors: int) -> float:
     elongation = smooth.area / width**2
     if width > CORRIDOR_WIDTH or elongation < (5 if doors == 2 else 3):
         return 0.0
+    # Walls that jut into a hall lengthen its outline too, but leave most of it wide.
+    wide = smooth.buffer(-CORRIDOR_WIDTH / 2, join_style="mitre").buffer(CORRIDOR_WIDTH / 2, join_style="mitre")
+    if wide.area > smooth.area / 2:
+        return 0.0
     return min(0.95, 0.5 + 0.02 * elongation + 0.04 * doors)

@@ -59,6 +59,8 @@ def test_a_corridor_is_known_by_its_shape_and_doors():
     assert typed("sofa printer", bent, doors=5)[0] == "corridor"
     assert typed("", bent, doors=1)[0] == typed("", shapely.box(0, 0, 30, 8), doors=5)[0] == "unknown"
     assert typed("", SQUARE, doors=4)[0] == "unknown"
+    partitioned = shapely.box(0, 0, 9, 8) - shapely.box(1.5, 0, 1.6, 5) - shapely.box(7.4, 3, 7.5, 8)
+    assert typed("", partitioned, doors=4)[0] == "unknown"
 
 
 def looking_at(place):

@@ -204,11 +204,11 @@ def test_completing_a_room_with_no_walls_seen_never_cuts_a_part_off(bands, degre
 
 @pytest.mark.parametrize("other_door", [False, True])
 def test_a_doorway_that_measures_too_tight_counts_only_as_the_sole_way_in(other_door):
-    holes = [(4.2, 1.0, 4.34, 1.5, 0, 2.1), (4.2, 3.0, 4.34, 3.9, 0, 2.1)][: 1 + other_door]
+    holes = [(4.2, 0.98, 4.34, 1.53, 0, 2.1), (4.2, 3.0, 4.34, 3.9, 0, 2.1)][: 1 + other_door]
     view = view_of(points := storey(ROOMS[:2], holes))
     first, second, marked = (
         cells_in(affinity.translate(shapely.box(*box), *-view.origin), view.free.shape)
-        for box in (*ROOMS[:2], (4.2, 0.9, 4.34, 1.6))
+        for box in (*ROOMS[:2], (4.2, 0.95, 4.34, 1.55))
     )
     segmentation = Segmentation((first + 2 * second).astype(np.int32), ~(first | second | marked), marked)
     (door,) = survey(view, segmentation, points, Floor.flat(0)).openings
