@@ -6,6 +6,7 @@ Command modules import heavy libraries inside their functions, so that `--help` 
 from __future__ import annotations
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -28,8 +29,18 @@ from pix2g_kg.schema.messages import log_to_stderr
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"pix2g {version('pix2g-kg')}")
+        raise typer.Exit
+
+
 @app.callback()
-def pix2g() -> None:
+def pix2g(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")] = False,
+) -> None:
     """Turn LiDAR and camera data into a graph of buildings, storeys, rooms, doors and objects."""
 
 
