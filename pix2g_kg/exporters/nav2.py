@@ -11,6 +11,7 @@ import yaml
 from PIL import Image
 
 from pix2g_kg.exporters import shapes
+from pix2g_kg.exporters.spans import ranges, spans
 from pix2g_kg.exporters.wall_joints import join_walls
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Graph, Node
@@ -33,15 +34,11 @@ class _Canvas:
         self.cells = np.full((rows, columns), shade, np.uint8)
 
     def paint(self, areas: Iterable[shapely.Geometry], shade: int) -> None:
-        """Cells whose middles lie in an area; OpenCV's fill would take those on its edge as well."""
-        for area in (area for area in areas if not area.is_empty):
-            low, high = np.reshape(area.bounds, (2, 2)) / CELL - self.corner
-            left, bottom = np.maximum(low, 0).astype(int)
-            window = self.cells[bottom : max(int(high[1]) + 1, 0), left : max(int(high[0]) + 1, 0)]
-            rows, columns = np.ogrid[: window.shape[0], : window.shape[1]]
-            x, y = (columns + left + self.corner[0] + 0.5) * CELL, (rows + bottom + self.corner[1] + 0.5) * CELL
-            shapely.prepare(area)
-            window[shapely.intersects_xy(area, x, y)] = shade
+        (left, bottom), (height, width) = self.corner.astype(int), self.cells.shape
+        for rows, first, end in map(spans, areas):
+            inside = (rows >= bottom) & (rows < bottom + height)
+            first, end = ((rows - bottom) * width + np.clip(columns - left, 0, width) for columns in (first, end))
+            self.cells.ravel()[ranges(first[inside], end[inside])] = shade
 
     def save(self, path: Path) -> None:
         image = path.with_suffix(".pgm")

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.palette import colour_of
+from pix2g_kg.exporters.spans import ranges, spans
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.semantics.point_labels import BLOCK
 from pix2g_kg.structure.topdown import CELL
 
 NO_ROOM = (150, 150, 150)
@@ -21,6 +22,7 @@ FLOOR_DEPTH = 0.12
 """Metres under a room's floor height in which points are its floor, and not the ceiling below."""
 CEILING_DEPTH = 0.25
 """Metres under a room's height from which points count as its ceiling."""
+_ROW = 2**32
 
 
 class RoomCloud(NamedTuple):
@@ -39,23 +41,24 @@ def colour_by_room(
     points = np.vstack([np.empty((0, 3)), *chunks])
     if most and len(points) > most:
         points = points[np.random.default_rng(0).choice(len(points), most, replace=False, shuffle=False)]
-    cells = np.floor(points[:, :2] / CELL).astype(np.int64)
-    _, first, cell_of = np.unique(cells[:, 0] * 2**32 + cells[:, 1], return_index=True, return_inverse=True)
-    middles = shapely.STRtree(shapely.points((cells[first] + 0.5) * CELL))
     rooms: list[Node] = []
-    owner = np.full(len(points), -1)
+    layers = []
     for depth, level in enumerate(shapes.levels(graph)):
-        floors = np.array([shapes.footprint(room) for room in level["Room"]], object)
-        in_cell = np.full(len(first), -1)
-        for areas in (shapely.buffer(floors, WALL_DEPTH), floors):
-            room_index, cell_index = middles.query(areas, "intersects")
-            in_cell[cell_index] = room_index
-        lowest = np.array(
-            [*(room["floor_z"] - FLOOR_DEPTH if depth else -math.inf for room in level["Room"]), math.inf]
-        )
-        here = in_cell[cell_of]
-        owner = np.where(points[:, 2] >= lowest[here], here + len(rooms), owner)
+        for reach in (WALL_DEPTH, 0):
+            for number, room in enumerate(level["Room"], len(rooms)):
+                rows, first, end = spans(shapes.footprint(room).buffer(reach))
+                layers.append(
+                    (number, rows * _ROW + (first, end), room["floor_z"] - FLOOR_DEPTH if depth else -math.inf)
+                )
         rooms += level["Room"]
+    owner = np.full(len(points), -1, np.int32)
+    for start in range(0, len(points), BLOCK):
+        x, y, z = points[start : start + BLOCK].T
+        cells = np.floor(y / CELL).astype(np.int64) * _ROW + np.floor(x / CELL).astype(np.int64)
+        cells, top = cells[order := np.argsort(cells)], z.max()
+        for number, runs, lowest in (layer for layer in layers if layer[2] <= top):
+            over = order[ranges(*np.searchsorted(cells, runs))]
+            owner[start + over[z[over] >= lowest]] = number
     if not ceilings:
         tops = np.array([*(room["floor_z"] + room["height"] - CEILING_DEPTH for room in rooms), math.inf])
         under = points[:, 2] < tops[owner]

@@ -19,6 +19,7 @@ from pix2g_kg.schema.pinhole import depth_points
 from pix2g_kg.schema.transforms import moved
 from pix2g_kg.schema.vocabulary import OBJECTS, SURFACES
 from pix2g_kg.semantics.boxes import Box
+from pix2g_kg.semantics.claims import Claims
 from pix2g_kg.semantics.priors import prior_of
 
 SKIN = 0.05
@@ -26,6 +27,8 @@ SKIN = 0.05
 SLACK = 0.15
 """Metres. A point that nothing else claims goes to a surface or box this close."""
 MAX_CLASSES = 256
+BLOCK = 250_000
+"""Points that are worked on at once, which bounds the memory."""
 
 
 class Labeller:
@@ -45,17 +48,17 @@ class Labeller:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """(n,) uint8 codes of (n, 3) points in the graph's frame."""
-        order = np.argsort(points[:, 0])
-        claims = _Claims(np.asarray(points, float)[order])
-        for room, footprint in self._rooms if len(points) else ():
-            self._claim_surfaces(claims, room, footprint)
-        for name, box in self._objects if len(points) else ():
-            self._claim_object(claims, name, box)
-        for box in self._doors if len(points) else ():
-            near = claims.around(box)
-            claims.offer(near[box.holds(claims.points[near])], SLACK * 0.8, self._codes["door"])
-        codes = np.empty(len(points), np.uint8)
-        codes[order] = claims.codes
+        codes = np.zeros(len(points), np.uint8)
+        for first in range(0, len(points), BLOCK):
+            claims = Claims(np.asarray(points[first : first + BLOCK], float), SLACK)
+            for room, footprint in self._rooms:
+                self._claim_surfaces(claims, room, footprint)
+            for name, box in self._objects:
+                self._claim_object(claims, name, box)
+            for box in self._doors:
+                if len(near := claims.around(box.centre, box.radius + SLACK)):
+                    claims.offer(near[box.holds(claims.points[near])], SLACK * 0.8, self._codes["door"])
+            codes[first : first + BLOCK] = claims.codes
         return codes
 
     def pixels(self, frame: Frame) -> np.ndarray:
@@ -68,16 +71,16 @@ class Labeller:
         codes[known] = self(moved(self._map_from_input @ frame.map_from_camera, points))
         return codes
 
-    def _claim_surfaces(self, claims: _Claims, room: Node, footprint: shapely.Polygon) -> None:
+    def _claim_surfaces(self, claims: Claims, room: Node, footprint: shapely.Polygon) -> None:
         floor, ceiling = room["floor_z"], room["floor_z"] + room["height"]
-        left, front, right, back = footprint.bounds
-        reach = 2 * SLACK
-        near = claims.within((left - reach, front - reach, floor - SLACK), (right + reach, back + reach, ceiling + 0.5))
-        if not len(near):
+        if not len(near := claims.over(footprint, 2 * SLACK, floor - SLACK, ceiling + 0.5)):
             return
         x, y, z = claims.points[near].T
         # Three outlines give the distance to the wall as finely as is needed, far faster than measuring it.
-        outer, skin, core = (shapely.contains_xy(footprint.buffer(by), x, y) for by in (reach, -SKIN, -SLACK))
+        skin = shapely.contains_xy(footprint.buffer(-SKIN), x, y)
+        outer, core = skin.copy(), skin.copy()
+        outer[~skin] = shapely.contains_xy(footprint.buffer(2 * SLACK), x[~skin], y[~skin])
+        core[skin] = shapely.contains_xy(footprint.buffer(-SLACK), x[skin], y[skin])
         level = np.maximum(z - floor, 0), np.where(z > ceiling + SLACK, np.inf, np.maximum(ceiling - z, 0))
         for name, gap in zip(("floor", "ceiling"), level, strict=True):
             # A wall's foot and head lie in the same few centimetres, so there the level must be closer still.
@@ -86,8 +89,9 @@ class Labeller:
         beside = outer & ~core & (z < ceiling + SLACK)
         claims.offer(near[beside], np.where(skin[beside], 1.5 * SKIN, -1.0), self._codes["wall"])
 
-    def _claim_object(self, claims: _Claims, name: str, box: Box) -> None:
-        near = claims.around(box)
+    def _claim_object(self, claims: Claims, name: str, box: Box) -> None:
+        if not len(near := claims.around(box.centre, box.radius + SLACK)):
+            return
         points, prior = claims.points[near], prior_of(name)
         gap = box.gaps(points).max(axis=1)
         cost = np.maximum(gap, 0)
@@ -99,30 +103,6 @@ class Labeller:
             # Chairs stand in a table's box, and only its top is surely its own.
             cost = np.where((np.abs(points[:, 2] - box.top) < SKIN) & (gap < 0.02), -0.01, cost + 0.04)
         claims.offer(near, cost, self._codes.get(name, 0))
-
-
-class _Claims:
-    """Each point goes to the cheapest claim. Points are sorted by x, so that a claim looks only at those near it."""
-
-    def __init__(self, points: np.ndarray) -> None:
-        self.points = points
-        self.codes = np.zeros(len(points), np.uint8)
-        self._x, self._y, self._z = np.ascontiguousarray(points.T)
-        self._costs = np.full(len(points), SLACK)
-
-    def within(self, low: tuple[float, ...], high: tuple[float, ...]) -> np.ndarray:
-        first, last = np.searchsorted(self._x, (low[0], high[0]))
-        y, z = self._y[first:last], self._z[first:last]
-        return first + np.flatnonzero((y >= low[1]) & (y <= high[1]) & (z >= low[2]) & (z <= high[2]))
-
-    def around(self, box: Box) -> np.ndarray:
-        reach = box.radius + SLACK
-        return self.within(tuple(c - reach for c in box.centre), tuple(c + reach for c in box.centre))
-
-    def offer(self, indices: np.ndarray, costs: np.ndarray | float, code: int) -> None:
-        costs = np.broadcast_to(costs, indices.shape)
-        wins = costs < self._costs[indices]
-        self._costs[indices[wins]], self.codes[indices[wins]] = costs[wins], code
 
 
 def _box(thing: Node) -> Box:

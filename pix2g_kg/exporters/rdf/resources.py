@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -31,10 +32,10 @@ Resources = dict[str, dict[str, list[Value]]]
 
 def resources(graph: Graph) -> Resources:
     found: Resources = defaultdict(lambda: defaultdict(list))
-    literal_of = _wkt_literals(graph)
+    literal_of, iri = _wkt_literals(graph), cache(_iri)
     timeless = shapes.site_of(graph).props.get("times_made_up", False)
     for node in shapes.in_order(graph.nodes.values()):
-        subject = _iri(node.uid)
+        subject = iri(node.uid)
         own = found[subject]
         own["a"] = [Value(name, IRI) for name in _classes(node)]
         if node.label not in terms.WITHOUT_GLOBAL_ID:
@@ -47,14 +48,14 @@ def resources(graph: Graph) -> Resources:
         found[f"{subject}:geometry"] |= {"a": [Value("geo:Geometry", IRI)], "geo:asWKT": [outline]}
     for key in sorted(graph.edges):
         edge = graph.edges[key]
-        start, end, link = _iri(edge.start), _iri(edge.end), terms.LINKS[edge.type]
+        start, end, link = iri(edge.start), iri(edge.end), terms.LINKS[edge.type]
         if edge.type == "CONTAINS":
             link = terms.PARTS.get(graph.nodes[edge.end].label, link)
         subject, target = (end, start) if link.startswith("^") else (start, end)
         found[subject][link.lstrip("^")].append(Value(target, IRI))
         if edge.type == "LEADS_TO":
             passage = found[f"{start}:to:{edge.end.rpartition(':')[2]}"]
-            ends = {"a": "p2g:Passage", "p2g:from": start, "p2g:to": end, "p2g:via": _iri(edge.props["via"])}
+            ends = {"a": "p2g:Passage", "p2g:from": start, "p2g:to": end, "p2g:via": iri(edge.props["via"])}
             passage |= {predicate: [Value(name, IRI)] for predicate, name in ends.items()}
             for name in ("distance", "width"):
                 passage[terms.term(name)] = _values(edge.props[name], RELATIONSHIPS[edge.type].properties[name])

@@ -1,0 +1,30 @@
+"""The cells whose middles lie in an area, row by row, at a cost that follows its outline and not its bounding box.
+
+OpenCV's fill would take the cells on the edge as well.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import shapely
+
+from pix2g_kg.structure.topdown import CELL
+
+
+def spans(area: shapely.Geometry) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row, first column and end column of each run of cells, in the site's grid."""
+    xy, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(area)), return_index=True)
+    xy, joined = xy / CELL - 0.5, ring[1:] == ring[:-1]
+    (x0, y0), (x1, y1) = xy[:-1][joined].T, xy[1:][joined].T
+    low, high = np.ceil(np.sort([y0, y1], axis=0)).astype(np.int64)
+    rows, edge = ranges(low, high), np.repeat(np.arange(len(low)), high - low)
+    crossings = x0[edge] + (rows - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
+    order = np.lexsort((crossings, rows))
+    columns = np.ceil(crossings[order]).astype(np.int64)
+    return rows[order][::2], columns[::2], columns[1::2]
+
+
+def ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The integers of each range, one after the other."""
+    lengths = ends - starts
+    return np.arange(lengths.sum()) + np.repeat(ends - lengths.cumsum(), lengths)
