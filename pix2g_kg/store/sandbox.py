@@ -6,6 +6,7 @@ import contextlib
 import os
 import sys
 import threading
+import time
 from pathlib import Path
 
 import msgspec
@@ -44,34 +45,62 @@ def _answer(graph: EmbeddedGraph, request: Request) -> Reply:
         return Reply(error=str(error), at_limit=isinstance(error, QueryLimitError))
     except MemoryError:
         return Reply(error=str(stopped("its limit of memory")), at_limit=True)
+    except BaseException:  # A panic in the engine is no Exception.
+        return Reply(error="the embedded engine failed on this query, so it needs Neo4j.")
     finally:
         _cap_memory(None)
     return Reply(answer)
 
 
-def _watched_answer(graph: EmbeddedGraph, request: Request) -> Reply:
-    # Each query has a thread of its own, because a priority that was lowered cannot be raised again.
-    replies: list[Reply] = []
-    runner = threading.Thread(target=lambda: replies.append(_answer(graph, request)))
-    runner.start()
-    runner.join(POLITE_AFTER_SECONDS)
-    if runner.is_alive() and runner.native_id and sys.platform == "linux":
-        with contextlib.suppress(ProcessLookupError):
-            os.setpriority(os.PRIO_PROCESS, runner.native_id, 10)
-    runner.join(request.limits.seconds + GRACE_SECONDS)
-    if runner.is_alive():
-        os._exit(OUT_OF_TIME)
-    return replies[0] if replies else Reply(error="the embedded engine failed on this query, so it needs Neo4j.")
+class _Runner(threading.Thread):
+    """Takes requests itself, as handing each to another thread would cost as much as a small query."""
+
+    def __init__(self, graph: EmbeddedGraph) -> None:
+        super().__init__()
+        self.graph = graph
+        self.busy: tuple[float, float] | None = None
+        """Since when a query runs, and how many seconds it has."""
+        self.lowered = False
+        """A priority cannot be raised again, so the thread then ends with its query."""
+        self.exit_status: int | None = 1
+
+    def run(self) -> None:
+        while not self.lowered:
+            if not (request := receive(sys.stdin.buffer, Request)):
+                self.exit_status = 0
+                return
+            if request.anew:
+                self.graph = EmbeddedGraph()
+            for delta in request.deltas:
+                self.graph.apply(delta)
+            self.busy = time.monotonic(), request.limits.seconds
+            reply = _answer(self.graph, request)
+            self.busy = None
+            send(sys.stdout.buffer, reply)
+        self.exit_status = None
+
+    def watch(self) -> int | None:
+        """Runs the thread to its end. Returns the process's exit status, or None if another thread is to go on."""
+        self.start()
+        while self.is_alive():
+            self.join(POLITE_AFTER_SECONDS / 2)
+            if not (busy := self.busy):
+                continue
+            spent = time.monotonic() - busy[0]
+            if spent > busy[1] + GRACE_SECONDS:
+                os._exit(OUT_OF_TIME)
+            if spent > POLITE_AFTER_SECONDS and self.native_id and sys.platform == "linux":
+                self.lowered = True
+                with contextlib.suppress(ProcessLookupError):
+                    os.setpriority(os.PRIO_PROCESS, self.native_id, 10)
+        return self.exit_status
 
 
 def main() -> None:
-    graph = EmbeddedGraph()
-    while request := receive(sys.stdin.buffer, Request):
-        if request.anew:
-            graph = EmbeddedGraph()
-        for delta in request.deltas:
-            graph.apply(delta)
-        send(sys.stdout.buffer, _watched_answer(graph, request))
+    runner = _Runner(EmbeddedGraph())
+    while (status := runner.watch()) is None:
+        runner = _Runner(runner.graph)
+    sys.exit(status)
 
 
 if __name__ == "__main__":
