@@ -49,6 +49,7 @@ class Mapper:
         self.online = online
         self.hold_commits = False
         """Keeps everything in memory until `commit` is called."""
+        self._held: list[GraphDelta] = []
         self.on_commit: list[Callable[[GraphDelta | None], None]] = []
         self._checkpoint = Checkpoint(folder)
         self.progress: Progress = self._checkpoint.get("mapper", Progress) or Progress()
@@ -96,7 +97,8 @@ class Mapper:
         self.evidence.save()
         if self._has_contents:
             self._checkpoint.put_raw(self._contents.unsaved())
-        self._checkpoint.commit([delta] if delta else [])
+        self._checkpoint.commit(self._held + [delta] if delta else self._held)
+        self._held = []
         self.acknowledged = dict(self.progress.cursors)
         for listener in self.on_commit:
             listener(delta)
@@ -251,6 +253,8 @@ class Mapper:
     def _autosave(self) -> None:
         if not self.hold_commits:
             self.commit()
+        elif self.online and (delta := self._draft.take_delta()):
+            self._held.append(delta)
 
     @cached_property
     def _contents(self) -> Contents:

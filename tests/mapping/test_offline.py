@@ -118,3 +118,12 @@ def test_real_input_gives_rooms_doors_and_exports(data, tmp_path, name):
     assert len(graph.labelled("Door")) >= 6
     with pix2g_kg.open(tmp_path / "site") as site:
         assert all(site.export(tmp_path / f"out.{kind}")[0].stat().st_size > 5000 for kind in ("ifc", "ttl", "png"))
+
+
+def test_an_online_build_has_the_same_history_when_it_replaces_a_site(tmp_path):
+    bag, db = tmp_path / "run.mcap", tmp_path / "site"
+    write_mcap(bag, walk(make_office(3, 1, 4), 3, frame_rate=0, azimuths=600, duration=15))
+    first, second = (pix2g_kg.build(bag, db=db, online=True, replace=again).graph for again in (False, True))
+    assert first.seq == second.seq > 3
+    with pix2g_kg.open(db) as site:
+        assert [] != site.reader.frozen(at_seq=2).graph().labelled("Room") != second.labelled("Room")
