@@ -28,7 +28,7 @@ LOOKS = {
 
 def profiles(area: shapely.Geometry) -> list[Polygon]:
     """The area as polygons that IFC accepts: no repeated points, and no rings that touch."""
-    cleaned = shapely.set_precision(area, FINEST / 5).simplify(FINEST)
+    cleaned = shapely.set_precision(shapely.MultiPolygon(polygons(area)), FINEST / 5).simplify(FINEST)
     if not cleaned.boundary.is_simple or any(_pinched(part) for part in polygons(cleaned)):
         cleaned = cleaned.buffer(-FINEST, join_style="mitre").simplify(FINEST)
     return [shapely.orient_polygons(part) for part in polygons(cleaned) if part.area > 1e-4]
