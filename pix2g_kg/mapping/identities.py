@@ -8,6 +8,8 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
+from pix2g_kg.mapping.shapes import shared_area
+
 SAME_ROOM = 0.25
 """Least share of the smaller of two footprints that they have in common, if one continues the other."""
 
@@ -22,7 +24,7 @@ def heirs(known: Mapping[str, Geometry], found: Sequence[Geometry]) -> tuple[lis
         return uids, {}
     names, old, new = list(known), np.array(list(known.values()), object), np.array(found, object)
     olds, news = shapely.STRtree(new).query(old, predicate="intersects")
-    shared = shapely.area(shapely.intersection(old[olds], new[news]))
+    shared = shared_area(old[olds], new[news])
     enough = shared > SAME_ROOM * np.minimum(shapely.area(old[olds]), shapely.area(new[news]))
     successors: dict[str, int] = {}
     kept = set()

@@ -97,7 +97,7 @@ class Mapper:
         self.evidence.save()
         if self._has_contents:
             self._checkpoint.put_raw(self._contents.unsaved())
-        self._checkpoint.commit(self._held + [delta] if delta else self._held)
+        self._checkpoint.commit([*self._held, delta] if delta else self._held)
         self._held = []
         self.acknowledged = dict(self.progress.cursors)
         for listener in self.on_commit:

@@ -10,7 +10,7 @@ from shapely import Geometry
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.identities import heirs
-from pix2g_kg.mapping.shapes import ShapeIndex, room_shape, wkt
+from pix2g_kg.mapping.shapes import ShapeIndex, room_shape, shared_area, wkt
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.structure.plan import RoomShape
 
@@ -101,7 +101,8 @@ class Rooms:
             wanted = entry[0] == level and (among is None or node.uid in among)
             if wanted and shapely.contains_xy(room.footprint, node["x"], node["y"]):
                 footprint = shapely.from_wkt(node["footprint"])
-                if (footprint & room.footprint).area > RETURNING * (footprint | room.footprint).area:
+                shared = shared_area(footprint, room.footprint)
+                if shared > RETURNING * (footprint.area + room.footprint.area - shared):
                     self._retired.remove(entry)
                     self._checkpoint.put("rooms/retired", self._retired)
                     self._disown(node.uid, level, footprint)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import shapely
 from shapely import Geometry
@@ -14,8 +15,16 @@ from pix2g_kg.schema.graph import Node
 from pix2g_kg.structure.corners import valid
 from pix2g_kg.structure.plan import Opening, RoomShape
 
+GRID = 1e-5
+"""Metres. Two estimates of one room have edges that all but coincide. GEOS then sometimes finds, without an error,
+that they share nothing, unless it works on a grid."""
 _SQUARE = 16.0
 """Metres along each side of the index's squares: a few rooms."""
+
+
+def shared_area(a: Any, b: Any) -> Any:
+    """Of two shapes, or of two arrays of them."""
+    return shapely.area(shapely.intersection(a, b, grid_size=GRID))
 
 
 def wkt(shape: Geometry) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import shapely
-from shapely import Geometry, LineString, Polygon
+from shapely import Geometry, LineString, MultiPolygon, Polygon
 
+from pix2g_kg.mapping.shapes import GRID, shared_area
 from pix2g_kg.structure.corners import valid
 from pix2g_kg.structure.plan import RoomShape
 
@@ -40,10 +41,10 @@ def stitch(
         (piece, room)
         for room in known
         if not any(room is other for other in untouched)
-        for piece in polygons_of(_without_slivers(room.footprint - trusted))
+        for piece in polygons_of(_remainder(room.footprint, trusted))
     ]
     taken = shapely.union_all([piece for piece, _ in outside] + [room.footprint for room in untouched]) if cut else None
-    groups: list[list[_Part]] = [[(_without_slivers(room.footprint - taken), room)] for room in cut]
+    groups: list[list[_Part]] = [[(_remainder(room.footprint, taken), room)] for room in cut]
     group_of = list(groups)
     for piece, room in outside:
         linked = [group_of[index] for index in _continuations(piece, cut, window, core)]
@@ -113,11 +114,15 @@ def _continuations(piece: Polygon, cut: Sequence[RoomShape], window: Polygon, co
 
 
 def _overlap(a: Geometry, b: Geometry) -> float:
-    return a.intersection(b).area if a.intersects(b) else 0.0
+    if not a.intersects(b):
+        return 0.0
+    return a.area if b.covers(a) else shared_area(a, b)
 
 
-def _without_slivers(area: Geometry) -> Geometry:
-    return _offset(_offset(area, -_SLIVER), _SLIVER) & area
+def _remainder(footprint: Geometry, taken: Geometry) -> Geometry:
+    """Without slivers."""
+    area = MultiPolygon(polygons_of(footprint.difference(taken, grid_size=GRID)))
+    return MultiPolygon(polygons_of(_offset(_offset(area, -_SLIVER), _SLIVER).intersection(area, grid_size=GRID)))
 
 
 def _offset(area: Geometry, distance: float) -> Geometry:

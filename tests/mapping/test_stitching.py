@@ -42,3 +42,9 @@ def test_an_outline_that_crosses_itself_is_stored_as_a_valid_polygon(tangle):
     stray_hole = [(20, 20), (21, 20), (21, 21)]
     stored = from_wkt(wkt(Polygon([(0, 0), (10, 0), (10, 10), *tangle, (0, 10)], [stray_hole])))
     assert stored.is_valid and stored.geom_type == "Polygon" and stored.covers(box(1, 0.1, 9, 0.9))
+
+
+def test_a_room_keeps_its_uid_when_a_cut_leaves_its_corners_a_hair_off_its_old_edges():
+    known = Polygon([(-0.947, -16.234), (-1.017, -12.69), (-6.45, -12.796), (-6.38, -16.341)])
+    cut = [(-1.0148273137697517, -12.8), (-0.9470000000000001, -16.234), (-6.38, -16.341), (-6.44992101551481, -12.8)]
+    assert heirs({"a": known}, [Polygon(cut)]) == (["a"], {})
