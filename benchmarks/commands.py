@@ -27,14 +27,7 @@ def quickest(*command: object) -> Cost:
 def short(home: Path) -> None:
     db = ["--db", home / "demo"]
     demo = run(PIX2G, "demo", *db, "--out", home / "out")
-    with pix2g_kg.open(home / "demo") as site:
-        rooms = [room.uid for room in site.graph().labelled("Room")]
-    commands = {
-        "--help": ["--help"],
-        "query rooms": ["query", "rooms", *db],
-        "route": ["route", rooms[0], rooms[-1], *db],
-        **{f"export .{kind}": ["export", home / f"x.{kind}", *db] for kind in ("json", "png", "ifc", "ttl", "ply")},
-    }
+    commands = {"--help": ["--help"], "query rooms": ["query", "rooms", *db]}
     base = quickest(sys.executable, "-c", "import numpy").wall
     costs = {"demo": demo} | {name: quickest(PIX2G, *command) for name, command in commands.items()}
     print_table(

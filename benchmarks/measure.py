@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 DATA = Path(os.environ.get("PIX2G_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PIX2G = Path(sys.executable).with_name("pix2g")
@@ -47,14 +50,45 @@ def run(*command: object, env: dict[str, str] | None = None) -> Cost:
         process = subprocess.Popen(
             list(map(str, command)), stdout=subprocess.DEVNULL, stderr=errors, env=os.environ | (env or {})
         )
-        peak = 0
+        peak = 0.0
         # A child's own high-water mark: the one that `wait4` reports starts from its parent's.
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-            peak = max(peak, int(found[1])) if found else peak
+            peak = max(peak, high_water(process.pid))
             time.sleep(0.004)
         wall, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(ended[1])
         if process.returncode:
             errors.seek(0)
             raise RuntimeError(errors.read().decode())
-    return Cost(wall, ended[2].ru_utime + ended[2].ru_stime, peak / 1024)
+    return Cost(wall, ended[2].ru_utime + ended[2].ru_stime, peak)
+
+
+def high_water(pid: int) -> float:
+    """The most megabytes that a process has held, or 0 once it has ended."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0.0
+
+
+def within(pid: int, job: Callable[[], object], repeats: int = 1) -> tuple[float, float]:
+    """The median seconds of a job that a running process does, and that process's peak megabytes meanwhile."""
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+    return seconds(job, repeats), high_water(pid)
+
+
+def apart(job: Callable[..., Any], *arguments: object) -> Any:
+    """In a new process, so that its memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(job, *arguments).result()
+
+
+@contextmanager
+def service(db: Path, *options: str) -> Iterator[tuple[int, int]]:
+    """The process id and port of a `pix2g serve` that is ready."""
+    command = [PIX2G, "serve", "--port", "0", "--db", db, *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process, ThreadPoolExecutor(1) as relay:
+        assert process.stderr
+        try:
+            port = int(process.stderr.readline().rpartition(":")[2])
+            relay.submit(sys.stderr.writelines, process.stderr)
+            yield process.pid, port
+        finally:
+            process.terminate()

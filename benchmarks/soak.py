@@ -7,27 +7,25 @@ from __future__ import annotations
 
 import heapq
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import pix2g_kg
 from benchmarks.agreement import mean_iou, unequal_counts
 from benchmarks.clients import Link, answering, crowd, mapper_of
-from benchmarks.measure import PIX2G, print_table
+from benchmarks.measure import print_table, service
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.simulation.mission import START, walk
 from pix2g_kg.simulation.office import make_office
 from pix2g_kg.simulation.scoring import match_objects, match_rooms
 from pix2g_kg.store.folder import SiteFolder
 from tests.mapping.floors import assert_sound, contents_of
-from tests.server.launcher import Neo4jServer, free_port
+from tests.server.launcher import Neo4jServer
 
 SEED = 73
 SHARES = {"first": (0, 2), "second": (1, 2), "third": (0, 1)}
@@ -37,17 +35,6 @@ CHECKS = 8
 """Neo4j is killed after each but the last."""
 SPOOL_MB = 10
 """Small, so that the robots keep in step with each other and with both services."""
-
-
-@contextmanager
-def service(db: Path, *options: str) -> Iterator[tuple[int, int]]:
-    """Its process id and port."""
-    port = free_port()
-    with subprocess.Popen([PIX2G, "serve", "--port", str(port), "--db", db, *options]) as process:
-        try:
-            yield process.pid, port
-        finally:
-            process.terminate()
 
 
 def vitals(pid: int, db: Path) -> tuple[Graph, list[object]]:
