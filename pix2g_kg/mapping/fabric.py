@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterable, Sequence
 from statistics import median
 
+import numpy as np
 import shapely
 from shapely import Geometry
 
@@ -29,6 +29,7 @@ WALL_HORIZON = 10.0
 """Metres beyond an update within which walls are measured again. A longer wall keeps its far end."""
 STAIR_REACH = 1.5
 """Metres from the end of a stair to the room that it serves."""
+_PROBES = np.outer((1, -1), np.arange(1, 6) * THROUGH_WALL / 5)
 
 
 class Fabric:
@@ -123,24 +124,24 @@ class Fabric:
             find_walls(footprints, shapes, area, frontiers=[self._rooms.frontier(uid) for uid in uids]) if rooms else []
         )
         axes = [shapely.LineString([wall.start, wall.end]) for wall in walls]
-        known |= self._superseded(level, axes, known)
+        known |= self._superseded(level, axes, known) if axes else {}
         axes = [carried_on(axis, known.values(), horizon) for axis in axes]
-        matches, successors = heirs({uid: _strip(axis) for uid, axis in known.items()}, [_strip(axis) for axis in axes])
+        matches, successors = heirs(dict(zip(known, _strips(known.values()), strict=True)), list(_strips(axes)))
         kept = [uid or self._draft.new_uid("Wall") for uid in matches]
         for uid, wall, axis in zip(kept, walls, axes, strict=True):
             bounded = [self._graph.nodes[uids[room]] for room in wall.rooms]
             if not horizon.contains(axis):
                 bounded += [room for room in self._graph.targets(uid, "BOUNDS") if room.uid not in rooms]
-            z = min(room["floor_z"] for room in bounded)
+            z, (x, y) = min(room["floor_z"] for room in bounded), shapely.get_coordinates(axis).mean(axis=0)
             self._put(
                 "Wall",
                 uid,
                 level,
                 type="exterior" if wall.exterior else "interior",
-                x=axis.centroid.x,
-                y=axis.centroid.y,
+                x=x,
+                y=y,
                 z=z,
-                axis=wkt(axis),
+                axis=shapely.to_wkt(axis, rounding_precision=3),
                 height=median(room["floor_z"] + room["height"] for room in bounded) - z,
                 thickness=wall.thickness,
                 thickness_measured=wall.thickness_measured,
@@ -163,12 +164,13 @@ class Fabric:
 
     def _superseded(self, level: int, axes: list[Geometry], known: dict[str, Geometry]) -> dict[str, Geometry]:
         """Walls outside the area that a new, longer wall runs through."""
-        others = {}
-        for axis in axes:
-            for uid, other in self._index.near("Wall", level, axis, 0.1).items():
-                if uid not in known and (other & _strip(axis)).length > max(0.5 * other.length, 2 * BESIDE):
-                    others[uid] = other
-        return others
+        lines = shapely.MultiLineString(axes)
+        beside = {uid: other for uid, other in self._index.near("Wall", level, lines, 0.1).items() if uid not in known}
+        others = np.array(list(beside.values()), object)
+        other, axis = shapely.STRtree(axes).query(others, "dwithin", 0.1)
+        lengths = shapely.length(shapely.intersection(others[other], _strips(axes[n] for n in axis)))
+        through = other[lengths > np.maximum(0.5 * shapely.length(others[other]), 2 * BESIDE)]
+        return {uid: line for number, (uid, line) in enumerate(beside.items()) if number in through}
 
     def _host(self, opening: Node, level: int) -> None:
         line = self._index[opening.uid]
@@ -186,15 +188,11 @@ class Fabric:
         x, y, _ = opening.position
         rooms = self._index.near("Room", level, shapely.Point(x, y), THROUGH_WALL)
         dx, dy = -math.sin(opening["yaw"]), math.cos(opening["yaw"])
-        for sign in (1, -1):
-            probes = (
-                (x + dx * sign * THROUGH_WALL * step / 5, y + dy * sign * THROUGH_WALL * step / 5)
-                for step in range(1, 6)
-            )
-            pairs = itertools.product(probes, rooms)
-            yield from itertools.islice(
-                ((uid, spot) for spot, uid in pairs if shapely.contains_xy(rooms[uid], *spot)), 1
-            )
+        xs, ys, uids = x + dx * _PROBES, y + dy * _PROBES, list(rooms)
+        inside = shapely.contains_xy(np.array(list(rooms.values()), object), xs[..., None], ys[..., None])
+        for side in (0, 1):
+            for step, room in np.argwhere(inside[side])[:1].tolist():
+                yield uids[room], (float(xs[side, step]), float(ys[side, step]))
 
     def _room_at(self, point: Geometry, level: int) -> str | None:
         rooms = self._index.near("Room", level, point, STAIR_REACH)
@@ -222,5 +220,5 @@ class Fabric:
             link_neighbours(self._draft, room)
 
 
-def _strip(axis: Geometry) -> Geometry:
-    return axis.buffer(BESIDE / 2, cap_style="flat")
+def _strips(axes: Iterable[Geometry]) -> np.ndarray:
+    return shapely.buffer(np.array(list(axes), object), BESIDE / 2, cap_style="flat")

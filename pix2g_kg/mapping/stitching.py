@@ -87,10 +87,13 @@ def _walled(room: RoomShape) -> Geometry:
 
 
 def carried_on(axis: LineString, known: Iterable[Geometry], horizon: Polygon) -> LineString:
-    """A wall that was measured up to the horizon, continued to the far end of the known wall that it is part of."""
+    """A wall measured up to the horizon, a box, continued to the far end of the known wall that it is part of."""
     ends = shapely.get_coordinates(axis)
-    at_horizon = ~shapely.contains_xy(horizon.buffer(-EDGE, join_style="mitre"), *ends.T)
-    for other in known if at_horizon.any() else ():
+    left, bottom, right, top = horizon.bounds
+    at_horizon = ((ends <= (left + EDGE, bottom + EDGE)) | (ends >= (right - EDGE, top - EDGE))).any(axis=1)
+    if not at_horizon.any():
+        return axis
+    for other in known:
         for end, back in ((0, 1), (1, 0)):
             near = shapely.points([ends[end], axis.interpolate(EDGE if end == 0 else -EDGE).coords[0]])
             if at_horizon[end] and shapely.dwithin(other, near, _SLIVER).all():
