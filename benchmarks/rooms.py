@@ -19,9 +19,9 @@ import numpy as np
 import pix2g_kg
 from benchmarks.measure import DATA, print_table
 from benchmarks.rooms_scores import score_map, score_scan
-from pix2g_kg.structure import classical, learned
-from pix2g_kg.structure.birdseye import birds_eye
-from pix2g_kg.structure.learned import segment
+from pix2g_kg.structure.segmentation import classical, learned
+from pix2g_kg.structure.segmentation.birdseye import birds_eye
+from pix2g_kg.structure.segmentation.learned import segment
 from pix2g_kg.structure.topdown import Segmentation, TopDown
 
 Segmenter = Callable[[TopDown], Segmentation]

@@ -6,7 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from pix2g_kg.structure.learned_input import FREE, OCCUPIED
+from pix2g_kg.structure.segmentation.encoding import FREE, OCCUPIED
 from training.building import CLOUD, DRAWING, KINDS, LASER
 from training.samples import DOORWAY, Sampler
 

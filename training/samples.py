@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pix2g_kg.structure.learned_input import encode
+from pix2g_kg.structure.segmentation.encoding import encode
 from pix2g_kg.structure.topdown import CELL, TopDown, band
 from training.building import CLOUD, DRAWING, Building
 from training.furniture import Furnisher

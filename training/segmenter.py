@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pix2g_kg.structure.learned_input import CHANNELS, channel_table, fold
+from pix2g_kg.structure.segmentation.encoding import CHANNELS, channel_table, fold
 from training.crops import Crops
 from training.fitting import export, fit
 from training.samples import JUDGED, NEAR, NEAR_DOOR, Sampler
 from training.unet import PatchCritic, UNet
 
-WEIGHTS = Path(__file__).parents[1] / "pix2g_kg" / "structure" / "weights" / "rooms.onnx"
+WEIGHTS = Path(__file__).parents[1] / "pix2g_kg" / "structure" / "segmentation" / "weights" / "rooms.onnx"
 STEPS = 31_000
 CROP = 256
 """Cells along the edge of a training crop."""

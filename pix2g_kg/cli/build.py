@@ -28,13 +28,17 @@ def build(
     settings: SettingsFile = None,
     units: Annotated[str | None, typer.Option(help="Length unit of a cloud: m, cm, mm, ft or in.")] = None,
     up: Annotated[str | None, typer.Option(help="The axis that points up: z, -z, y, -y, x or -x.")] = None,
+    crop: Annotated[
+        str | None, typer.Option(metavar="XMIN,YMIN,XMAX,YMAX", help="Map only this box of the input.")
+    ] = None,
     crs: Annotated[str | None, typer.Option(help="Coordinate system of the input, such as EPSG:25832.")] = None,
     segmenter: Annotated[str | None, typer.Option(help="learned or classical.")] = None,
 ) -> None:
     """Map files into a site. Each input's format is detected."""
     from pix2g_kg import api
 
-    chosen = chosen_settings(settings, units=units, up=up, crs=crs, segmenter=segmenter)
+    box = None if crop is None else crop.replace(",", " ").split()
+    chosen = chosen_settings(settings, units=units, up=up, crop=box, crs=crs, segmenter=segmenter)
     with progress() as report:
         built = api.build(
             *inputs,
@@ -51,9 +55,11 @@ def build(
     labels = [label for label in ("Building", "Storey", "Room", "Door", "Wall", "Object") if counts[label]]
     summary = ", ".join(f"{counts[label]} {label.lower()}{'s' * (counts[label] > 1)}" for label in labels)
     typer.echo(f"{db or DEFAULT_DB}{'' if built.changed else ' has this input already'}: {summary}")
+    for finding in built.findings:
+        typer.echo(finding, err=True)
 
 
-def chosen_settings(file: Path | None, **options: str | None) -> Settings | None:
+def chosen_settings(file: Path | None, **options: str | list[str] | None) -> Settings | None:
     """None if nothing was chosen, so that a site keeps the settings that it was built with."""
     import msgspec
 
@@ -63,6 +69,8 @@ def chosen_settings(file: Path | None, **options: str | None) -> Settings | None
     if not given:
         return load_settings(file) if file else None
     try:
-        return msgspec.convert((msgspec.to_builtins(load_settings(file)) if file else {}) | given, Settings)
+        return msgspec.convert(
+            (msgspec.to_builtins(load_settings(file)) if file else {}) | given, Settings, strict=False
+        )
     except msgspec.ValidationError as error:
         raise InputError(f"{str(error).replace('`$.', '`--')}. See `pix2g build --help` for the choices.") from None

@@ -81,7 +81,7 @@ def _add(sketch: Sketch, element: Entity, body: Body, kind: str, holes: list[Ent
     if kind == "window":
         node = sketch.add("Window", element, level.uid, level, **props)
     else:
-        node = sketch.add("Door", element, level.uid, level, height_measured=True, **props)
+        node = sketch.add("Door", element, level.uid, level, height_measured=True, state="unknown", **props)
         sketch.draft.link(node.uid, "CONNECTS", sketch.rooms_of(element, _rooms_through(sketch, level, node, wall)))
     if wall:
         sketch.draft.add_edge(wall.uid, "HOSTS", node.uid)
@@ -119,7 +119,7 @@ def _join_open_spaces(sketch: Sketch, level: Level) -> None:
                 place = {"x": span.centroid.x, "y": span.centroid.y, "z": room["floor_z"], "yaw": long_side(span)}
                 sizes = {"width": span.length, "height": min(room["height"], graph.nodes[uid]["height"])}
                 door = sketch.add(
-                    "Door", None, level.uid, level, type="opening", height_measured=True, **place, **sizes
+                    "Door", None, level.uid, level, type="opening", state="open", height_measured=True, **place, **sizes
                 )
                 sketch.draft.link(door.uid, "CONNECTS", [room.uid, uid])
 

@@ -17,7 +17,7 @@ from pix2g_kg.design.words import room_type
 from pix2g_kg.exporters.shapes import polygons
 from pix2g_kg.mapping.shapes import wkt
 from pix2g_kg.schema.model import UNKNOWN
-from pix2g_kg.structure.buildings import group_buildings
+from pix2g_kg.structure.walls.buildings import group_buildings
 
 WALLS = ("IfcWall", "IfcCurtainWall")
 SAME_FLOOR = 1.0

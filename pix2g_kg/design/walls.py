@@ -15,7 +15,7 @@ from pix2g_kg.design.sketch import Level, Sketch
 from pix2g_kg.design.spaces import WALLS
 from pix2g_kg.exporters.shapes import polygons
 from pix2g_kg.mapping.shapes import threshold, wkt
-from pix2g_kg.structure.walls import THICKEST, find_walls
+from pix2g_kg.structure.walls.finding import THICKEST, find_walls
 
 STEP = 0.4
 """Metres that a wall must rise above a floor, and start under its ceiling, to stand on that storey."""

@@ -88,7 +88,7 @@ def open_source(
         reading = open_folder(path, settings) if path.is_dir() else open_file(path, settings)
         camera = settings.camera_mount, settings.intrinsics, settings.depth_scale
         sides = [_digest(file) for file in reading.side_files]
-        manner = pack((robot, settings.transforms.get(robot), settings.ros, camera, *sides))
+        manner = pack((robot, settings.transforms.get(robot), settings.ros, camera, *sides, *settings.crop))
         return Source(name, _fingerprint(reading.files or [path], manner), robot, reading, settings)
 
 

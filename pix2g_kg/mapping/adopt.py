@@ -16,7 +16,7 @@ from pix2g_kg.mapping.progress import Progress
 from pix2g_kg.mapping.replay import OtherInputError
 from pix2g_kg.schema.graph import Graph, GraphDelta
 from pix2g_kg.store.folder import SiteFolder
-from pix2g_kg.structure.storeys import Floor
+from pix2g_kg.structure.storeys.floors import Floor
 
 
 def adopt(path: Path, read: Callable[[Path, str], Graph], db: Path, *, neo4j: str | None, replace: bool) -> Built:

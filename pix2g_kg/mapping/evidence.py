@@ -12,12 +12,9 @@ from msgspec.structs import replace
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.schema.observations import Cloud, Grid, PoseCorrection
 from pix2g_kg.schema.transforms import motion_between
-from pix2g_kg.structure import closure
-from pix2g_kg.structure.footing import DRIFT_STEP, SAME_LEVEL, STOREY_RISE, Footing
-from pix2g_kg.structure.plan import StairShape
-from pix2g_kg.structure.sparse_map import SparseMap, TileKey
-from pix2g_kg.structure.storeys import Floor, split_by_floor
-from pix2g_kg.structure.submaps import (
+from pix2g_kg.structure.fusion import loop_closure
+from pix2g_kg.structure.fusion.sparse_map import SparseMap, TileKey
+from pix2g_kg.structure.fusion.submaps import (
     Patch,
     Sweep,
     SweepKind,
@@ -26,7 +23,10 @@ from pix2g_kg.structure.submaps import (
     patches_of_cloud,
     patches_of_grid,
 )
-from pix2g_kg.structure.windows import WORTHWHILE
+from pix2g_kg.structure.fusion.windows import WORTHWHILE
+from pix2g_kg.structure.plan import StairShape
+from pix2g_kg.structure.storeys.floors import Floor, split_by_floor
+from pix2g_kg.structure.storeys.tracking import DRIFT_STEP, SAME_LEVEL, STOREY_RISE, FloorTracker
 
 
 class SensorKind(Struct, frozen=True):
@@ -59,7 +59,7 @@ _FEWEST_RETURNS = 10
 
 
 class _Sensor(Struct):
-    footing: Footing = field(default_factory=Footing)
+    footing: FloorTracker = field(default_factory=FloorTracker)
     recent: list[int] = []
     """Numbers of its latest sweeps."""
 
@@ -174,18 +174,22 @@ class Evidence:
             patches |= {(level, *place): patch for place, patch in patches_of_cloud(points, free, cloud.voxel).items()}
         self._touch(self.map.add_patches(f"cloud/{cloud.robot}", patches, cloud.replaces))
 
-    def correct(self, correction: PoseCorrection) -> tuple[Callable[[float], np.ndarray], closure.ShiftNear | None]:
+    def correct(
+        self, correction: PoseCorrection
+    ) -> tuple[Callable[[float], np.ndarray], loop_closure.ShiftNear | None]:
         """Moves the robot's sweeps. Returns the shift by time and, unless nothing moved, the shift by place."""
         own = [sweep for sweep in self.map.sweeps.values() if sweep.robot == correction.robot]
         kind = next((kind for kind in (LIDAR, LASER, DEPTH) if self._recent(kind, correction.robot)), LIDAR)
-        new_from_old = closure.shifts([sweep for sweep in own if sweep.sensor == kind.name], correction)
+        new_from_old = loop_closure.shifts([sweep for sweep in own if sweep.sensor == kind.name], correction)
         pairs = [(old, replace(old, map_from_sensor=new_from_old(old.time) @ old.map_from_sensor)) for old in own]
-        pairs = [(old, new) for old, new in pairs if closure.is_noticeable(old.map_from_sensor, new.map_from_sensor)]
+        pairs = [
+            (old, new) for old, new in pairs if loop_closure.is_noticeable(old.map_from_sensor, new.map_from_sensor)
+        ]
         for name, sensor in self._state.sensors.items():
             if pairs and name.partition("/")[2] == correction.robot:
                 sensor.footing.shift(new_from_old(max(sweep.time for sweep in own)))
         shift_near = (
-            closure.shifts_by_place(list(self.map.sweeps.values()), [new for _, new in pairs]) if pairs else None
+            loop_closure.shifts_by_place(list(self.map.sweeps.values()), [new for _, new in pairs]) if pairs else None
         )
         self._touch(self.map.move_sweeps(new for _, new in pairs))
         return new_from_old, shift_near

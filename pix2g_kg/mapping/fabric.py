@@ -19,7 +19,7 @@ from pix2g_kg.mapping.shapes import ShapeIndex, opening_shape, threshold, wkt
 from pix2g_kg.mapping.stitching import carried_on
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.structure.plan import Opening, StairShape
-from pix2g_kg.structure.walls import find_walls
+from pix2g_kg.structure.walls.finding import find_walls
 
 THROUGH_WALL = 0.9
 """Metres from the middle of a door within which its rooms begin."""
@@ -58,7 +58,7 @@ class Fabric:
                 if uid not in uids and shapely.contains_xy(area, *self._graph.nodes[uid].position[:2]):
                     self._retire(uid)
             for match, o in zip(uids, new, strict=True):
-                measured = {"height_measured": o.height_measured} if label == "Door" else {}
+                measured = {"height_measured": o.height_measured, "state": o.state} if label == "Door" else {}
                 (x, y), yaw = o.centre, (o.yaw + math.pi / 4) % math.pi - math.pi / 4
                 uid = match or self._draft.new_uid(label)
                 self._put(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,9 +13,14 @@ from pix2g_kg.schema.observations import Cloud, Frame, Grid, Observation, PoseCo
 from pix2g_kg.schema.pinhole import depth_points
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.transforms import moved
-from pix2g_kg.structure.levelling import find_frame
-from pix2g_kg.structure.voxels import thinned
+from pix2g_kg.structure.fusion.voxels import thinned
+from pix2g_kg.structure.levelling.flat import grid_of, is_flat
+from pix2g_kg.structure.levelling.frame import find_frame
+from pix2g_kg.structure.plan import StairShape
+from pix2g_kg.structure.storeys.floors import Floor, find_floors
+from pix2g_kg.structure.storeys.stairs import find_stairs
 
+FEWEST_POINTS = 100
 FIRST_LOOK = 4.0
 """Seconds of a recording that are held back to find its tilt."""
 _MOST_HELD = 200
@@ -24,6 +30,31 @@ DEPTH_RANGE = 6.0
 """Metres. Beyond this a depth camera's error exceeds a wall's thickness."""
 GROUND_RANGE = 4.0
 """Metres. Beyond this a degree of pitch moves a floor pixel by half a metre."""
+
+
+class CloudStudy(NamedTuple):
+    """What a cloud as a whole shows, in the graph's frame."""
+
+    map_from_input: np.ndarray
+    floors: list[Floor]
+    stairs: list[StairShape]
+    grid: Grid | None = None
+    """For a flat cloud, the 2-D map that it is."""
+
+
+def study_cloud(points: np.ndarray, map_from_input: np.ndarray | None, settings: Settings) -> CloudStudy:
+    """Finds the frame too, unless the site has one already."""
+    if len(points) < FEWEST_POINTS:
+        remedy = "Widen --crop, which is in the input's own frame and unit" if settings.crop else "Give the whole map"
+        raise InputError(f"The cloud has only {len(points)} points, too few to show a room. {remedy}.")
+    if map_from_input is None:
+        map_from_input = find_frame(points, settings)
+    if not np.array_equal(map_from_input, np.eye(4)):
+        points = moved(map_from_input, points)
+    if is_flat(points):
+        return CloudStudy(map_from_input, [], [], grid_of(points))
+    floors = find_floors(points)
+    return CloudStudy(map_from_input, floors, find_stairs(points, floors))
 
 
 def points_of_depth(frame: Frame) -> np.ndarray:

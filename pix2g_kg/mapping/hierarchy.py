@@ -13,8 +13,8 @@ from pix2g_kg.mapping.identities import heirs
 from pix2g_kg.mapping.shapes import ShapeIndex, wkt
 from pix2g_kg.mapping.stitching import polygons_of
 from pix2g_kg.schema.graph import Node
-from pix2g_kg.structure.buildings import OPEN_SPACE, group_buildings
-from pix2g_kg.structure.storeys import Floor
+from pix2g_kg.structure.storeys.floors import Floor
+from pix2g_kg.structure.walls.buildings import OPEN_SPACE, group_buildings
 
 USUAL_STOREY_HEIGHT = 2.8
 """Metres, for a storey until its rooms or the floor above say more."""

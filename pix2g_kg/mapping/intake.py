@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from msgspec.structs import replace
 
 from pix2g_kg.mapping import framing
+from pix2g_kg.mapping.cropping import cropped, points_in
 from pix2g_kg.mapping.evidence import Evidence
 from pix2g_kg.mapping.progress import Progress
-from pix2g_kg.schema.observations import Cloud, Finished, Observation
-from pix2g_kg.schema.transforms import moved
-from pix2g_kg.structure.levelling import find_frame
-from pix2g_kg.structure.stairs import find_stairs
-from pix2g_kg.structure.storeys import Floor, find_floors
+from pix2g_kg.schema.observations import Cloud, Finished, Grid, Observation
+from pix2g_kg.structure.storeys.floors import Floor
 
 MOST_POINTS_HELD = 8_000_000
 """Chunks of one cloud wait for each other up to this size. A larger cloud needs `foresee`."""
+
+Placement = tuple[list[Floor], list[int]] | Grid
+"""A cloud's floors and the level of each; or, for a flat cloud, the grid that stands in for it."""
 
 
 class Intake:
@@ -27,13 +29,14 @@ class Intake:
         self._received = dict(progress.cursors)
         self._sweeps: list[Observation] = []
         self._clouds: list[Cloud] = []
-        self._foreseen: dict[str, tuple[list[Floor], list[int]]] = {}
+        self._foreseen: dict[str, Placement] = {}
 
     def receive(self, observation: Observation) -> None:
         if observation.stream:
             if observation.seq <= self._received.get(observation.stream, 0):
                 return
             self._received[observation.stream] = observation.seq
+        observation = cropped(observation, self._progress.settings.crop)
         if isinstance(observation, Cloud):
             self._receive_cloud(observation)
         elif isinstance(observation, Finished):
@@ -50,7 +53,7 @@ class Intake:
 
     def foresee(self, streams: list[str], sample: np.ndarray) -> None:
         """Fixes the frame and the floors of clouds from an even sample of them, so their chunks need not wait."""
-        self._foreseen |= dict.fromkeys(streams, self._study(sample))
+        self._foreseen |= dict.fromkeys(streams, self._study(points_in(sample, self._progress.settings.crop)))
 
     def holds_clouds(self) -> bool:
         return bool(self._clouds)
@@ -62,10 +65,10 @@ class Intake:
             chunks = [cloud for cloud in self._clouds if cloud.stream == stream]
             others = [cloud for cloud in self._clouds if cloud.stream != stream]
             self._clouds = others
-            floors = self._study(np.concatenate([chunk.points for chunk in chunks]))
+            placement = self._study(np.concatenate([chunk.points for chunk in chunks]))
             self._clouds = [*chunks, *others]
             for _ in chunks:
-                self._pass(self._clouds.pop(0), floors)
+                self._pass(self._clouds.pop(0), placement)
         held, self._sweeps = self._sweeps, []
         if held and self._progress.map_from_input is None:
             self._progress.map_from_input = framing.frame_of_sweeps(held, self._progress.settings)
@@ -79,23 +82,22 @@ class Intake:
         if cloud.replaces or not cloud.stream or sum(len(held.points) for held in self._clouds) > MOST_POINTS_HELD:
             self.drain()
 
-    def _study(self, points: np.ndarray) -> tuple[list[Floor], list[int]]:
+    def _study(self, points: np.ndarray) -> Placement:
         """Raises, having changed nothing, if the cloud shows no floor."""
-        frame = self._progress.map_from_input
-        frame = find_frame(points, self._progress.settings) if frame is None else frame
-        if not np.array_equal(frame, np.eye(4)):
-            points = moved(frame, points)
-        floors = find_floors(points)
-        self._progress.map_from_input = frame
-        self._evidence.add_stairs(find_stairs(points, floors))
-        return floors, self._evidence.levels_for(floors)
+        study = framing.study_cloud(points, self._progress.map_from_input, self._progress.settings)
+        self._progress.map_from_input = study.map_from_input
+        self._evidence.add_stairs(study.stairs)
+        return study.grid or (study.floors, self._evidence.levels_for(study.floors))
 
-    def _pass(self, observation: Observation, floors: tuple[list[Floor], list[int]] | None = None) -> None:
+    def _pass(self, observation: Observation, placement: Placement | None = None) -> None:
         progress = self._progress
         if progress.map_from_input is not None:
             observation = framing.in_graph_frame(observation, progress.map_from_input)
-        if isinstance(observation, Cloud) and floors:
-            self._evidence.add_cloud(observation, *floors)
+        if isinstance(observation, Cloud) and placement:
+            if isinstance(placement, Grid):
+                self._evidence.add_grid(replace(placement, robot=observation.robot, stream=observation.stream))
+            else:
+                self._evidence.add_cloud(observation, *placement)
             progress.crs = progress.crs or observation.crs
         if observation.stream:
             progress.cursors[observation.stream] = observation.seq

@@ -18,9 +18,9 @@ from pix2g_kg.mapping.rooms import Rooms
 from pix2g_kg.mapping.shapes import ShapeIndex, wkt
 from pix2g_kg.mapping.stitching import stitch
 from pix2g_kg.schema.transforms import moved, yaw_of
+from pix2g_kg.structure.fusion.windows import Window, outline_of
 from pix2g_kg.structure.plan import Opening, Plan, RoomShape, StairShape
-from pix2g_kg.structure.storeys import Floor
-from pix2g_kg.structure.windows import Window, outline_of
+from pix2g_kg.structure.storeys.floors import Floor
 
 UNDERFOOT = 0.5
 """Metres below a floor that still belong to it."""

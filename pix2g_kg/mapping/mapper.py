@@ -13,6 +13,7 @@ from pix2g_kg.mapping import framing
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.evidence import DEPTH, GROUND, LASER, LIDAR, Evidence, SensorKind
+from pix2g_kg.mapping.findings import findings
 from pix2g_kg.mapping.intake import Intake
 from pix2g_kg.mapping.layout import Layout, Touched
 from pix2g_kg.mapping.overrides import Record
@@ -26,8 +27,8 @@ from pix2g_kg.schema.observations import Cloud, Finished, Frame, Grid, Observati
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.semantics.room_types import type_room
 from pix2g_kg.store.folder import SiteFolder
-from pix2g_kg.structure import windows
-from pix2g_kg.structure.voxels import places_in
+from pix2g_kg.structure.fusion import windows
+from pix2g_kg.structure.fusion.voxels import places_in
 
 if TYPE_CHECKING:
     from pix2g_kg.mapping.contents import Contents
@@ -102,6 +103,9 @@ class Mapper:
         self.acknowledged = dict(self.progress.cursors)
         for listener in self.on_commit:
             listener(delta)
+
+    def findings(self) -> list[str]:
+        return findings(self.graph, self.evidence, self._checkpoint)
 
     def correct(self, correction: Correction) -> int:
         """Commits an operator's correction, and returns the number by which to undo it."""

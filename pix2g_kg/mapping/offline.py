@@ -18,7 +18,7 @@ from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.schema.settings import METRES, Settings
 from pix2g_kg.store.folder import SiteFolder
-from pix2g_kg.structure.levelling import axis_named
+from pix2g_kg.structure.levelling.frame import axis_named
 
 NEO4J_PATIENCE = 10.0
 """Seconds for which a finished build keeps trying to reach Neo4j."""
@@ -33,6 +33,8 @@ class Built:
     graph: Graph
     changed: bool
     """False if the site had all of this input already."""
+    findings: Sequence[str] = ()
+    """Sentences for the user: how the input was turned or scaled, and how much scanned floor lies in no room."""
 
 
 def build_site(
@@ -59,10 +61,9 @@ def build_site(
             raise SiteError(f"{db} was built from this input with other settings. Give --replace to build it afresh.")
         deliver = delivery(stack, db, neo4j, mapper)
         mapper.hold_commits = replace or all(source.kind == "map" for source in sources)
-        if sources:
-            _map(mapper, sources, report)
+        findings = _map(mapper, sources, report) if sources else []
         deliver()
-        return Built(folder.site, mapper.graph, bool(sources))
+        return Built(folder.site, mapper.graph, bool(sources), findings)
 
 
 def delivery(stack: ExitStack, db: Path, neo4j: str | None, mapper: Mapper | None = None) -> Callable[[], None]:
@@ -106,7 +107,7 @@ def _check_same_frame(db: Path, map_from_input: np.ndarray | None, saved: Settin
         )
 
 
-def _map(mapper: Mapper, sources: Sequence[Source], report: Report) -> None:
+def _map(mapper: Mapper, sources: Sequence[Source], report: Report) -> list[str]:
     counts = [source.count for source in sources]
     total = None if None in counts else sum(filter(None, counts))
     report("Reading", 0, total)
@@ -119,7 +120,9 @@ def _map(mapper: Mapper, sources: Sequence[Source], report: Report) -> None:
     mapper.settle()
     if not mapper.graph.labelled("Room"):
         raise InputError(f"Found no room in {', '.join(source.name for source in sources)}: {_why_empty(mapper)}")
+    findings = mapper.findings()
     mapper.commit()
+    return findings
 
 
 def _why_empty(mapper: Mapper) -> str:

@@ -12,8 +12,8 @@ from shapely import Geometry
 
 from pix2g_kg.mapping.draft import number_of
 from pix2g_kg.schema.graph import Node
-from pix2g_kg.structure.corners import valid
 from pix2g_kg.structure.plan import Opening, RoomShape
+from pix2g_kg.structure.rooms.corners import valid
 
 GRID = 1e-5
 """Metres. Two estimates of one room have edges that all but coincide. GEOS then sometimes finds, without an error,

@@ -9,8 +9,8 @@ import shapely
 from shapely import Geometry, LineString, MultiPolygon, Polygon
 
 from pix2g_kg.mapping.shapes import GRID, shared_area
-from pix2g_kg.structure.corners import valid
 from pix2g_kg.structure.plan import RoomShape
+from pix2g_kg.structure.rooms.corners import valid
 
 EDGE = 0.8
 """Metres. A room that comes this near a window's edge may run on beyond it."""

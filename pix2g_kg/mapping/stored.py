@@ -11,13 +11,13 @@ import numpy as np
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.store.folder import SiteFolder
-from pix2g_kg.structure.sparse_map import SparseMap, tile_name
-from pix2g_kg.structure.storeys import Floor
-from pix2g_kg.structure.submaps import Sweep
-from pix2g_kg.structure.tiles import TileView
+from pix2g_kg.structure.fusion.sparse_map import SparseMap, tile_name
+from pix2g_kg.structure.fusion.submaps import Sweep
+from pix2g_kg.structure.fusion.tiles import TileView
+from pix2g_kg.structure.fusion.voxels import corner_of, places_in
+from pix2g_kg.structure.fusion.windows import assemble
+from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.topdown import CELL, TopDown
-from pix2g_kg.structure.voxels import corner_of, places_in
-from pix2g_kg.structure.windows import assemble
 
 LASER_HEIGHT = 0.3
 """Metres above the floor at which the cells of a 2-D map are drawn as points."""

@@ -7,15 +7,15 @@ import numpy as np
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.evidence import Evidence
 from pix2g_kg.schema.settings import Settings
-from pix2g_kg.structure import sheets
-from pix2g_kg.structure.birdseye import next_threshold
+from pix2g_kg.structure.fusion.sparse_map import tile_name
+from pix2g_kg.structure.fusion.tiles import TileView
+from pix2g_kg.structure.fusion.windows import Window, assemble, outline_of, trimmed
 from pix2g_kg.structure.plan import Plan
-from pix2g_kg.structure.sparse_map import tile_name
-from pix2g_kg.structure.storeys import Floor
+from pix2g_kg.structure.segmentation.birdseye import next_threshold
+from pix2g_kg.structure.storeys import sheets
+from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.survey import survey
-from pix2g_kg.structure.tiles import TileView
 from pix2g_kg.structure.topdown import Segmentation, TopDown
-from pix2g_kg.structure.windows import Window, assemble, outline_of, trimmed
 
 NOTABLE_DRIFT = 0.1
 """Metres. A robot's floor that strays less from its level is taken as flat."""
@@ -44,10 +44,10 @@ def survey_window(window: Window, evidence: Evidence, checkpoint: Checkpoint, se
 
 def _segment(view: TopDown, settings: Settings) -> Segmentation:
     if settings.segmenter == "classical":
-        from pix2g_kg.structure import classical
+        from pix2g_kg.structure.segmentation import classical
 
         return classical.segment(view)
-    from pix2g_kg.structure import learned
+    from pix2g_kg.structure.segmentation import learned
 
     return learned.segment(view)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pix2g_kg.navigation.chart import BLOCKED, CHECKED, FREE, UNSEEN, Chart, frontier
-from pix2g_kg.structure.learned import session
+from pix2g_kg.structure.segmentation.learned import session
 
 WEIGHTS = Path(__file__).parent / "weights" / "exits.onnx"
 WINDOW = (96, 112)

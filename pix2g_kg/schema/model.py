@@ -98,6 +98,7 @@ LABELS: dict[str, Label] = {
         "A 'door' or a wider 'opening'; x, y, z is the middle of the threshold",
         width=_metres("Clear width"),
         height=_metres("Clear height"),
+        state=Property("string", "'open', 'shut' or 'locked'; 'unknown' where the map does not show it"),
         height_measured=Property("boolean", "False where no lintel was seen and the height is assumed"),
         design_id=_DESIGN_ID,
         yaw=Property("float", "Direction of the threshold, along its wall", "rad"),

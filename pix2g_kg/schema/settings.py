@@ -48,6 +48,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Length unit of cloud files, and of the poses in a folder of them."""
     up: Literal["auto", "z", "-z", "y", "-y", "x", "-x"] = "auto"
     """The axis of the input that points roughly up."""
+    crop: tuple[float, ...] = ()
+    """Only what lies in this box is mapped: least x and y, then greatest x and y, in the input's frame and unit. Six
+    numbers limit z as well."""
     crs: str = ""
     """Coordinate reference system of the input, such as EPSG:25832."""
     detector: str = "facebook/detr-resnet-50"
@@ -66,6 +69,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """For each robot with a map frame of its own, that frame's pose in the site: x, y, z and yaw in degrees, or
     x, y, z, qx, qy, qz, qw."""
     ros: RosSettings = RosSettings()
+
+    def __post_init__(self) -> None:
+        low, high = self.crop[: len(self.crop) // 2], self.crop[len(self.crop) // 2 :]
+        if len(self.crop) not in (0, 4, 6) or not all(a < b for a, b in zip(low, high, strict=True)):
+            raise InputError(f"--crop is XMIN,YMIN,XMAX,YMAX or XMIN,YMIN,ZMIN,XMAX,YMAX,ZMAX, and not {self.crop}.")
 
 
 def load_settings(path: Path) -> Settings:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from shapely import MultiLineString, Polygon
 
+from pix2g_kg.schema.model import UNKNOWN
+
 Point2 = tuple[float, float]
 
 
@@ -38,6 +40,8 @@ class Opening:
     height_measured: bool
     sides: tuple[Point2, ...]
     """A point inside each of the one or two rooms that it opens into."""
+    state: str = UNKNOWN
+    """'open' or 'shut', where the map shows it."""
 
 
 @dataclass(frozen=True)

@@ -10,21 +10,21 @@ import numpy as np
 import shapely
 from shapely import MultiLineString, Polygon
 
-from pix2g_kg.structure import interiors
-from pix2g_kg.structure.doorways import Gap, propose
-from pix2g_kg.structure.enclosure import Enclosure, enclose
-from pix2g_kg.structure.faces import CellMeans
-from pix2g_kg.structure.footprints import find_footprints, set_down
-from pix2g_kg.structure.open_plan import open_plan
-from pix2g_kg.structure.openings import WIDEST_DOOR, find_gaps
+from pix2g_kg.structure.openings.finding import WIDEST_DOOR, find_gaps
+from pix2g_kg.structure.openings.jambs import DEEPEST, JambFinder
+from pix2g_kg.structure.openings.proposals import Gap, propose
 from pix2g_kg.structure.plan import Opening, Plan, Point2, RoomShape
 from pix2g_kg.structure.raster import corner_of, label_boxes
-from pix2g_kg.structure.seen_walls import with_seen_walls
-from pix2g_kg.structure.stalls import without_stalls
-from pix2g_kg.structure.stations import Sides, Stations
-from pix2g_kg.structure.storeys import Floor
-from pix2g_kg.structure.terraces import without_terraces
-from pix2g_kg.structure.thresholds import DEEPEST, Thresholds
+from pix2g_kg.structure.rooms import interiors
+from pix2g_kg.structure.rooms.enclosure import Enclosure, enclose
+from pix2g_kg.structure.rooms.faces import CellMeans
+from pix2g_kg.structure.rooms.footprints import find_footprints, set_down
+from pix2g_kg.structure.rooms.open_plan import open_plan
+from pix2g_kg.structure.rooms.probes import Sides, WallProbes
+from pix2g_kg.structure.rooms.seen_walls import with_seen_walls
+from pix2g_kg.structure.rooms.stalls import without_stalls
+from pix2g_kg.structure.rooms.terraces import without_terraces
+from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
 USUAL_HEIGHT, USUAL_HEAD = 2.6, 2.1
@@ -46,11 +46,11 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
     labels, footprints = find_footprints(labels, means, view)
     if not footprints:
         return Plan((), ())
-    thresholds = Thresholds(view, segmentation.doorways, means)
+    jamb_finder = JambFinder(view, segmentation.doorways, means)
     while True:
-        stations = Stations.along(Sides.of(footprints))
-        gaps = find_gaps(view, labels, thresholds, stations, [replace(gap) for gap in proposals])
-        enclosure = enclose(view, segmentation, labels, stations, gaps, shapely.area(footprints))
+        probes = WallProbes.along(Sides.of(footprints))
+        gaps = find_gaps(view, labels, jamb_finder, probes, [replace(gap) for gap in proposals])
+        enclosure = enclose(view, segmentation, labels, probes, gaps, shapely.area(footprints))
         if not enclosure.phantom.any():
             break
         real, phantoms = ~enclosure.phantom, shapely.union_all(list(compress(footprints, enclosure.phantom)))

@@ -10,7 +10,7 @@ from pix2g_kg.schema.transforms import moved, planar_pose
 from pix2g_kg.simulation.mission import walk
 from pix2g_kg.simulation.office import make_office
 from pix2g_kg.simulation.scoring import match_rooms
-from pix2g_kg.structure import sparse_map
+from pix2g_kg.structure.fusion import sparse_map
 from tests.mapping.floors import cells, contents_of, grid, room_at, scan, scans
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import shapely
 
-from pix2g_kg.structure import classical
-from pix2g_kg.structure.storeys import Floor
+from pix2g_kg.structure.segmentation import classical
+from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.survey import survey
 from pix2g_kg.structure.topdown import CELL, TopDown
 

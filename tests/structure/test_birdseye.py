@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pix2g_kg.structure.birdseye import birds_eye, column_scores, next_threshold
+from pix2g_kg.structure.segmentation.birdseye import birds_eye, column_scores, next_threshold
 from pix2g_kg.structure.topdown import band
 from tests.structure.clouds import storey, view_of
 

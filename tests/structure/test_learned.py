@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pix2g_kg.structure import learned
-from pix2g_kg.structure.learned_input import FREE, OCCUPIED, channel_table, encode
+from pix2g_kg.structure.segmentation import learned
+from pix2g_kg.structure.segmentation.encoding import FREE, OCCUPIED, channel_table, encode
 from pix2g_kg.structure.topdown import CELL, TopDown, band
 
 

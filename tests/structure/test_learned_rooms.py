@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from pix2g_kg.structure.learned_halls import part_halls
-from pix2g_kg.structure.learned_rooms import Beliefs, decode
+from pix2g_kg.structure.segmentation.decoding import Beliefs, decode
+from pix2g_kg.structure.segmentation.halls import part_halls
 from pix2g_kg.structure.topdown import TopDown, band
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.settings import Settings
-from pix2g_kg.structure.levelling import find_frame
+from pix2g_kg.structure.levelling.frame import find_frame
 from tests.structure.clouds import faces, storey, turn
 
 POINTS = storey()[::2]

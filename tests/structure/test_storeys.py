@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from pix2g_kg.schema.packing import pack, unpack
-from pix2g_kg.structure.stairs import find_stairs
-from pix2g_kg.structure.storeys import Floor, find_floors, split_by_floor
+from pix2g_kg.structure.storeys.floors import Floor, find_floors, split_by_floor
+from pix2g_kg.structure.storeys.stairs import find_stairs
 from tests.structure.clouds import HEIGHT, ROOMS, faces, flight, storey
 
 

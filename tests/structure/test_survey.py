@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shapely import affinity
 
-from pix2g_kg.structure.storeys import Floor
+from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.survey import survey
 from pix2g_kg.structure.topdown import Segmentation, TopDown
 from tests.structure.clouds import DOORS, HEIGHT, ROOMS, cells_in, faces, plan_of, storey, turn, view_of

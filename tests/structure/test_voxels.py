@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from pix2g_kg.schema.observations import FREE, OCCUPIED, Grid
 from pix2g_kg.schema.transforms import planar_pose
-from pix2g_kg.structure.rays import RangeImage, free_fan
-from pix2g_kg.structure.submaps import patches_of_grid
+from pix2g_kg.structure.fusion.rays import RangeImage, free_fan
+from pix2g_kg.structure.fusion.submaps import patches_of_grid
+from pix2g_kg.structure.fusion.voxels import TILE_CELLS, voxelise
 from pix2g_kg.structure.topdown import CELL, TopDown
-from pix2g_kg.structure.voxels import TILE_CELLS, voxelise
 
 offsets = st.sampled_from([0.0, -37.3, 5_800_000.0])
 

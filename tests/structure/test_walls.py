@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shapely import affinity
 
-from pix2g_kg.structure.buildings import group_buildings
 from pix2g_kg.structure.plan import Opening
-from pix2g_kg.structure.walls import find_walls
+from pix2g_kg.structure.walls.buildings import group_buildings
+from pix2g_kg.structure.walls.finding import find_walls
 from tests.structure.clouds import PARTITION, ROOMS
 
 FOOTPRINTS = [shapely.box(*room) for room in ROOMS]

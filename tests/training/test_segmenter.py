@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pix2g_kg.structure import learned
-from pix2g_kg.structure.learned_input import channel_table, fold
+from pix2g_kg.structure.segmentation import learned
+from pix2g_kg.structure.segmentation.encoding import channel_table, fold
 from tests.conftest import unavailable
 
 try:

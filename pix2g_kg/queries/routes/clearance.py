@@ -13,9 +13,9 @@ from shapely import Geometry
 
 from pix2g_kg.queries.routes.ground import BLOCKED, FLOOR, FREE, Ground
 from pix2g_kg.structure import raster
+from pix2g_kg.structure.fusion.voxels import TILE_CELLS
+from pix2g_kg.structure.fusion.windows import Box, outline_of
 from pix2g_kg.structure.topdown import CELL
-from pix2g_kg.structure.voxels import TILE_CELLS
-from pix2g_kg.structure.windows import Box, outline_of
 
 COMFORT = 0.4
 """Metres from the robot's middle that a path keeps from things where there is room."""

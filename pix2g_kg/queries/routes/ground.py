@@ -11,12 +11,12 @@ from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.store.folder import SiteFolder
-from pix2g_kg.structure.sparse_map import TileKey, tile_name
-from pix2g_kg.structure.storeys import Floor
-from pix2g_kg.structure.tiles import TileView
+from pix2g_kg.structure.fusion.sparse_map import TileKey, tile_name
+from pix2g_kg.structure.fusion.tiles import TileView
+from pix2g_kg.structure.fusion.voxels import TILE_CELLS
+from pix2g_kg.structure.fusion.windows import Box
+from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.topdown import band
-from pix2g_kg.structure.voxels import TILE_CELLS
-from pix2g_kg.structure.windows import Box
 
 BLOCKED, FREE, FLOOR = 1, 2, 4
 """Bits of a cell: something stands there; a ray passed or a map says free; the floor itself was measured."""

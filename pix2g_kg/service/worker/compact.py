@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pix2g_kg.mapping.evidence import DEPTH, LASER, LIDAR, SensorKind
 from pix2g_kg.schema.observations import Cloud, Frame, Observation, Scan
 from pix2g_kg.schema.transforms import motion_between
-from pix2g_kg.structure.voxels import thinned
+from pix2g_kg.structure.fusion.voxels import thinned
 
 SPACING_M = 0.03
 """Between the points that are kept. The map's cells are 5 cm."""

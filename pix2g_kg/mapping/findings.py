@@ -1,0 +1,97 @@
+"""What a build tells its user beyond the graph: how the input was turned and scaled, and what floor it left out."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import shapely
+
+from pix2g_kg.mapping.checkpoint import Checkpoint
+from pix2g_kg.mapping.evidence import Evidence
+from pix2g_kg.mapping.hierarchy import nearest_level
+from pix2g_kg.schema.errors import InputError
+from pix2g_kg.schema.graph import Graph
+from pix2g_kg.schema.settings import METRES
+from pix2g_kg.structure.fusion.sparse_map import tile_name
+from pix2g_kg.structure.fusion.tiles import TileView
+from pix2g_kg.structure.fusion.voxels import TILE, corner_of
+from pix2g_kg.structure.topdown import CELL, band
+
+SQUARE = 0.4
+"""Metres. Floor is counted in squares of this edge, so that a thin cloud has as much of it as a dense one."""
+FLOOR_OR_CEILING = band(-0.25, 0.15) | band(2.25, 5.55)
+WALL = 0.3
+"""Metres around a room that are its walls and thresholds."""
+SCRAPS = 0.25
+"""If the rooms hold less than this share of the scanned floor, they are not the building."""
+
+
+class Coverage(NamedTuple):
+    """Square metres."""
+
+    scanned: float
+    in_no_room: float
+
+
+def findings(graph: Graph, evidence: Evidence, checkpoint: Checkpoint) -> list[str]:
+    """Sentences for the user. Raises `InputError` if the rooms are mere scraps of what was scanned."""
+    (site,) = graph.labelled("Site")
+    scanned, in_no_room = coverage(graph, evidence, checkpoint)
+    left_out = f"{in_no_room:,.0f} of the {scanned:,.0f} m2 of scanned floor ({in_no_room / max(scanned, 1):.0%})"
+    if in_no_room > (1 - SCRAPS) * scanned:
+        raise InputError(
+            f"Found only scraps of a building: {left_out} lie in no room. If the input is mostly outdoors, give --crop "
+            "with a box around the building. Otherwise check its scale and which way is up (--units, --up)."
+        )
+    return [*changes_of_frame(np.reshape(site["map_from_input"], (4, 4))), f"{left_out} lie in no room."]
+
+
+def changes_of_frame(map_from_input: np.ndarray) -> list[str]:
+    scale = float(np.linalg.norm(map_from_input[:3, 0]))
+    up = map_from_input[2, :3] / scale
+    axis = int(np.abs(up).argmax())
+    unit = min(METRES, key=lambda unit: abs(METRES[unit] - scale))
+    up_axis = "-" * int(up[axis] < 0) + "xyz"[axis]
+    tilt = math.degrees(math.acos(min(abs(up[axis]), 1)))
+    sentences = []
+    if unit != "m":
+        sentences.append(f"Scaled the input from {unit} to metres. If that is wrong, give --units.")
+    if up_axis != "z":
+        sentences.append(f"Turned the input upright: its {up_axis} axis points up. If that is wrong, give --up.")
+    if tilt > 0.05:
+        sentences.append(f"Levelled the input, which was tilted by {tilt:.1f} degrees.")
+    return sentences
+
+
+def coverage(graph: Graph, evidence: Evidence, checkpoint: Checkpoint) -> Coverage:
+    """Scanned floor is where a ray passed, or where floor or ceiling was measured."""
+    elevations = [floor.elevation for floor in evidence.floors]
+    rooms = graph.labelled("Room")
+    levels = np.array([nearest_level(elevations, (graph.parent(room.uid) or room)["z"]) for room in rooms])
+    footprints = shapely.buffer(shapely.from_wkt([room["footprint"] for room in rooms]), WALL, quad_segs=1)
+    shapely.prepare(footprints)
+    index = shapely.STRtree(footprints)
+    scanned = in_rooms = 0
+    for key in evidence.map.keys():  # noqa: SIM118 (a sparse map is no dict)
+        if view := checkpoint.get(tile_name("view", key), TileView):
+            left, bottom, _ = corner_of(key[1:])
+            rows, cols = np.nonzero(_scanned_squares(view))
+            near = index.query(shapely.box(left, bottom, left + TILE, bottom + TILE))
+            near = near[levels[near] == key[0]]
+            inside = shapely.contains_xy(
+                footprints[near, None], left + (cols + 0.5) * SQUARE, bottom + (rows + 0.5) * SQUARE
+            )
+            scanned, in_rooms = scanned + len(rows), in_rooms + int(inside.any(axis=0).sum())
+    return Coverage(scanned * SQUARE**2, (scanned - in_rooms) * SQUARE**2)
+
+
+def _scanned_squares(view: TileView) -> np.ndarray:
+    def share(cells: np.ndarray) -> np.ndarray:
+        return cv2.resize(
+            cells.astype(np.float32), None, fx=CELL / SQUARE, fy=CELL / SQUARE, interpolation=cv2.INTER_AREA
+        )
+
+    return (share(view.free) > 0.5) | (share(view.columns & FLOOR_OR_CEILING != 0) > 0)

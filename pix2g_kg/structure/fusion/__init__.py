@@ -1,0 +1,1 @@
+"""Step 3: sweeps, clouds and grids, fused into sparse tiles."""

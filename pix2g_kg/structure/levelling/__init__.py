@@ -1,0 +1,1 @@
+"""Step 1: the cloud's unit, and which way is up."""

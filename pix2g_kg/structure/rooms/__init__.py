@@ -1,0 +1,1 @@
+"""Step 5: each room's footprint, floor and ceiling."""

@@ -1,0 +1,1 @@
+"""Step 4: which cells are room, wall and doorway."""

@@ -1,0 +1,104 @@
+"""From the network's beliefs about each cell to numbered rooms.
+
+The floor is first cut wherever the network has any doubt or the way is narrow, and the pieces are then joined unless
+it believes in the cut as a whole. One weak cell in a wall or doorway therefore does not merge two rooms.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pix2g_kg.structure.raster import morph
+from pix2g_kg.structure.segmentation.halls import part_halls
+from pix2g_kg.structure.segmentation.pieces import contacts, flood, join
+from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown, band
+
+LIKELY = 128
+"""Beliefs run from 0 to 255."""
+PLAUSIBLE = 70
+"""Enough for a cell that a 2-D map calls free to be floor."""
+FAINT = 25
+"""Enough between a floor and a ceiling. The network takes the thin far end of a single scan for a reflection."""
+FLOOR, CEILING = band(-0.15, 0.15), band(2.25, 5.55)
+SCAN_LINES = 0.55
+"""Metres between the lines of a scan that still count as one surface."""
+DOUBT = 6
+"""A belief in a divide above this cuts the floor into pieces."""
+GRAVE_DOUBT = 40
+"""A small or poorly seen room is doubted all over. It is still a piece if it stays under this."""
+BLOCKED = 80
+"""Added to that belief where a 2-D map shows no way through: alone, just too little to part two rooms."""
+NECK = 0.65
+"""Metres. A narrower way cuts the floor too, so a gap in a poorly seen wall is weighed with the rest of that wall."""
+HALF_WALL = 0.15
+"""Metres that pieces reach into walls, so that they meet their neighbours there."""
+SMALLEST_PIECE = 0.1
+"""Square metres of floor that can start a piece where it is narrower than a neck, as a glimpse through a door is."""
+
+
+class Beliefs(NamedTuple):
+    """uint8 per cell."""
+
+    room: np.ndarray
+    """Inside a room, furniture included."""
+    divide: np.ndarray
+    """On the line where a room ends, be it wall, glass or doorway. A wall that only juts into a room is none."""
+    wall: np.ndarray
+    doorway: np.ndarray
+
+
+def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
+    indoors, divide, flat = cv2.add(beliefs.room, beliefs.doorway), beliefs.divide, not view.columns.any()
+    floor = indoors >= LIKELY
+    if flat:
+        floor |= view.free & (indoors >= PLAUSIBLE)
+        # Beams fan out, and leave unseen cells between them that are no obstacle.
+        free = morph(view.free, cv2.MORPH_CLOSE, 3 * CELL)
+        divide = cv2.add(divide, (view.occupied | ~free) * np.uint8(BLOCKED))
+    else:
+        floor |= roofed(view) & (indoors >= FAINT) & (divide < LIKELY) & (beliefs.wall < FAINT)
+    count, seeds = find_seeds(floor & (divide < DOUBT), floor & (divide < GRAVE_DOUBT))
+    reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
+    pieces, crests = flood(seeds, divide, floor, reach)
+    neighbours = contacts(pieces, crests, floor)
+    pieces = pieces * floor
+    rooms = join(neighbours, np.bincount(pieces[floor], minlength=count) * CELL**2).take(pieces)
+    doorways = (beliefs.doorway >= LIKELY) & ~within_one_room(rooms, beliefs.doorway >= LIKELY)
+    rooms[doorways] = 0
+    if flat:
+        part_halls(rooms, doorways)
+    return Segmentation(rooms, (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways, doorways)
+
+
+def roofed(view: TopDown) -> np.ndarray:
+    """Where a scanner's lines show both floor and ceiling."""
+    below, above = (morph(view.columns & layers != 0, cv2.MORPH_CLOSE, SCAN_LINES) for layers in (FLOOR, CEILING))
+    return below & above
+
+
+def find_seeds(sure: np.ndarray, possible: np.ndarray) -> tuple[int, np.ndarray]:
+    """Numbers the wide parts of the undoubted floor, and whatever possible floor lies away from them."""
+    wide = morph(sure, cv2.MORPH_ERODE, NECK)
+    rest = possible & ~morph(wide, cv2.MORPH_DILATE, 2 * NECK)
+    count, labelled = cv2.connectedComponents((wide | rest).view(np.uint8), connectivity=4)
+    seeds = np.asarray(labelled, np.int32)
+    numbers = seeds[rest]
+    seeds[rest] = numbers * (np.bincount(numbers) * CELL**2 >= SMALLEST_PIECE)[numbers]
+    return count, seeds
+
+
+def within_one_room(rooms: np.ndarray, doorways: np.ndarray) -> np.ndarray:
+    """The doorways that have the same room on both sides, which makes them part of its floor."""
+    inner = np.zeros_like(doorways)
+    for outline in cv2.findContours(doorways.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        centre, size, degrees = cv2.minAreaRect(outline)
+        angle = np.radians(degrees + 90 * (size[0] > size[1]))
+        reach = (min(size) / 2 + 0.2 / CELL) * np.array([np.cos(angle), np.sin(angle)])
+        cols, rows = np.rint([centre - reach, centre + reach]).astype(int).T
+        sides = rooms[rows.clip(0, len(rooms) - 1), cols.clip(0, rooms.shape[1] - 1)]
+        if sides[0] == sides[1] != 0:
+            cv2.drawContours(inner.view(np.uint8), [outline], 0, 1, cv2.FILLED)
+    return inner

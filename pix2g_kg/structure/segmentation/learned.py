@@ -1,0 +1,88 @@
+"""Rooms, walls and doorways from the trained network: the paper's denoiser and segmenter in one pass."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise, product
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from pix2g_kg.structure.segmentation.decoding import Beliefs, decode
+from pix2g_kg.structure.segmentation.encoding import OCCUPIED, channel_table, encode, fold
+from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
+
+WEIGHTS = Path(__file__).parent / "weights" / "rooms.onnx"
+STRIDE = 32
+"""Cells per cell of the network's coarsest level. Inputs start on this grid of the site, so windows agree."""
+TILE = 45.0
+"""Metres. Longer windows are cut into pieces, which bounds the network's memory."""
+CONTEXT = 6.4
+"""Metres of its neighbours that each piece sees; the network hardly responds to anything farther away."""
+FRINGE = 0.8
+"""Metres kept around the evidence, for the walls that enclose it."""
+
+Window = tuple[slice, slice]
+
+
+def segment(view: TopDown) -> Segmentation:
+    return decode(infer(view), view)
+
+
+def infer(view: TopDown) -> Beliefs:
+    code = encode(view)
+    # Solid black, which some maps put all around a building, holds no rooms.
+    evidence = (code > OCCUPIED).view(np.uint8)
+    beliefs = np.zeros((len(Beliefs._fields), *code.shape), np.uint8)
+    for tile in tiles(code.shape):
+        left, top, width, height = cv2.boundingRect(evidence[widen(tile, FRINGE)])
+        if not width:
+            continue
+        rows, cols = widen(tile, FRINGE)
+        top, left = top + rows.start, left + cols.start
+        wanted = overlap(widen(np.s_[top : top + height, left : left + width], FRINGE), tile)
+        seen = widen(wanted, CONTEXT)
+        corner = [origin + part.start for origin, part in zip(view.corner, seen, strict=True)]
+        rows, cols = (slice(a.start - b.start, a.stop - b.start) for a, b in zip(wanted, seen, strict=True))
+        beliefs[:, *wanted] = run_network(code[seen], corner)[:, rows, cols]
+    return Beliefs(*beliefs)
+
+
+def run_network(code: np.ndarray, corner: list[int]) -> np.ndarray:
+    top, left = (start % STRIDE for start in corner)
+    height, width = code.shape
+    padded = np.pad(code, ((top, -(top + height) % STRIDE), (left, -(left + width) % STRIDE)))
+    maps = channel_table().take(fold(padded), axis=0)
+    (beliefs,) = session(WEIGHTS).run(None, {"maps": maps.reshape(1, *maps.shape[:2], -1)})
+    return beliefs[0, :, top : top + height, left : left + width]
+
+
+def tiles(shape: tuple[int, ...]) -> Iterator[Window]:
+    cuts = (np.linspace(0, extent, int(extent * CELL / TILE) + 2).astype(int).tolist() for extent in shape)
+    for rows, cols in product(*map(pairwise, cuts)):
+        yield slice(*rows), slice(*cols)
+
+
+def widen(window: Window, metres: float) -> Window:
+    cells = round(metres / CELL)
+    rows, cols = (slice(max(part.start - cells, 0), part.stop + cells) for part in window)
+    return rows, cols
+
+
+def overlap(one: Window, other: Window) -> Window:
+    rows, cols = (slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(one, other, strict=True))
+    return rows, cols
+
+
+@cache
+def session(weights: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = min(os.cpu_count() or 1, 2)
+    # Spinning would burn a robot's core between updates, and memory patterns pile up, one for each window size.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_mem_pattern = False
+    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,1 @@
+"""Step 2: floors, and the stairs between them."""

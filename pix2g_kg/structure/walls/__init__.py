@@ -1,0 +1,1 @@
+"""Step 7: walls, and the buildings that they make."""
