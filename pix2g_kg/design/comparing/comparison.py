@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import shapely.affinity
 
-from pix2g_kg.design.comparing.alignment import Faces, Fit
+from pix2g_kg.design.comparing.alignment import Faces
 from pix2g_kg.design.comparing.differences import find_differences
 from pix2g_kg.design.comparing.gaps import Finding
-from pix2g_kg.design.comparing.registration import Hint, register
 from pix2g_kg.design.comparing.surfaces import Surfaces, find_surfaces
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.plan.drawing import one_line
@@ -21,6 +20,8 @@ from pix2g_kg.mapping.overrides import LONGEST_NAME
 from pix2g_kg.queries.cypher.mistakes import nearest
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.structure.registration.refining import Fit
+from pix2g_kg.structure.registration.search import Hint, register
 
 LEAST_AGREEMENT = 0.4
 """Below this share of surface on the design's walls, it is another building. Furniture takes up to a third."""

@@ -14,9 +14,8 @@ import numpy as np
 import shapely
 from scipy import fft, ndimage
 
-from pix2g_kg.design.comparing.alignment import Faces, Fit, refined, voted
-from pix2g_kg.design.comparing.surfaces import Surfaces
 from pix2g_kg.schema.transforms import moved, planar_pose
+from pix2g_kg.structure.registration.refining import Faces, Fit, Surfaces, refined, voted
 from pix2g_kg.structure.topdown import CELL
 
 SAME_FLOOR = 0.8
@@ -115,7 +114,9 @@ def _guesses(mapped: Sequence[Surfaces], faces: Sequence[Faces], hint: Hint | No
     pairings = [pairs for pairs in _pairings(mapped, faces) if not hint or (hint.level, hint.design_level) in pairs]
     for turn in _turns(mapped, faces):
         turned = planar_pose(0, 0, turn) @ planar_pose(-middle[0], -middle[1], 0)
-        sources = [fft.rfft2(image(level.moved(turned).posts, level.weights)).conj() for level in mapped]
+        sources = [
+            fft.rfft2(image(level.posts @ turned[:2, :2].T + turned[:2, 3], level.weights)).conj() for level in mapped
+        ]
         allowed = np.ones(shape, bool)
         if hint:
             lands = np.moveaxis(np.indices(shape), 0, -1) * cell + corner + moved(turned, np.array([*hint.spot, 0]))[:2]
