@@ -80,16 +80,19 @@ def has_seen_enough(held: Sequence[Observation]) -> bool:
 
 
 def frame_of_sweeps(held: Sequence[Observation], settings: Settings) -> np.ndarray:
-    """`map_from_input` from the start of a recording. Its poses are metric, and z-up unless the settings differ."""
+    """`map_from_input` from the start of a recording. Its poses are metric, and z is vertical unless `up` is set."""
     scans = [moved(o.map_from_sensor, o.points) for o in held if isinstance(o, Scan) and not o.planar]
     if not scans:
         return np.eye(4)
     points = np.concatenate(scans[:: len(scans) // 10 + 1])
     points = thinned(points - points[:1], 0.03) + points[:1]
-    try:
-        return find_frame(points, replace(settings, units="m", up="z" if settings.up == "auto" else settings.up))
-    except InputError:
+    metric = replace(settings, units="m")
+    if len(points) < FEWEST_POINTS:
         return np.eye(4)
+    try:
+        return find_frame(points, metric, z_is_vertical=True)
+    except InputError:  # A running robot cannot be asked, so in doubt z is up, as ROS has it.
+        return find_frame(points, replace(metric, up="z"))
 
 
 def in_graph_frame(observation: Observation, map_from_input: np.ndarray) -> Observation:

@@ -18,7 +18,7 @@ from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.schema.settings import METRES, Settings
 from pix2g_kg.store.folder import SiteFolder
-from pix2g_kg.structure.levelling.frame import axis_named
+from pix2g_kg.structure.levelling.vertical import axis_named
 
 NEO4J_PATIENCE = 10.0
 """Seconds for which a finished build keeps trying to reach Neo4j."""

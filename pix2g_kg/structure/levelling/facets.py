@@ -7,10 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pix2g_kg.structure.density import point_spacing
 from pix2g_kg.structure.levelling.strays import thinned
 
 FACET = 0.48
 """Metres. Large enough to hold two of a LiDAR's rings, small enough to lie on one surface."""
+POINTS_ACROSS = 3.3
+"""In a thin cloud, a facet grows until it is this many points wide."""
 ALIKE = math.cos(math.radians(8))
 PLANE_BIN = 0.1
 """Metres."""
@@ -21,6 +24,8 @@ class Facets:
     centres: np.ndarray
     normals: np.ndarray
     """Unit vectors of either sign."""
+    spacing: float
+    """Metres between the points that they were fitted to."""
 
     def directions(self) -> list[np.ndarray]:
         """The commonest normals, and the direction square to the first two, which a cloud of walls alone lacks."""
@@ -66,12 +71,15 @@ class Facets:
 def find_facets(points: np.ndarray) -> Facets:
     """`points` are in metres, near the origin."""
     # Both faces of a slab may fall in one cube, so a second grid lies half a cube along from the first.
-    grids = [_flat_cubes(thinned(points, 250_000), shift) for shift in (0.37, 0.87)]
-    return Facets(*(np.vstack(arrays) for arrays in zip(*grids, strict=True)))
+    points = thinned(points, 250_000)
+    spacing = point_spacing(points)
+    grids = [_flat_cubes(points, max(FACET, POINTS_ACROSS * spacing), shift) for shift in (0.37, 0.87)]
+    centres, normals = (np.vstack(arrays) for arrays in zip(*grids, strict=True))
+    return Facets(centres, normals, spacing)
 
 
-def _flat_cubes(points: np.ndarray, shift: float) -> tuple[np.ndarray, np.ndarray]:
-    cubes = np.floor(points / FACET + shift).astype(np.int64)
+def _flat_cubes(points: np.ndarray, edge: float, shift: float) -> tuple[np.ndarray, np.ndarray]:
+    cubes = np.floor(points / edge + shift).astype(np.int64)
     _, cube, count = np.unique((cubes[:, 0] << 42) + (cubes[:, 1] << 21) + cubes[:, 2], False, True, True)
     axes = np.ascontiguousarray(points.T)
     centres = np.column_stack([np.bincount(cube, axis) for axis in axes]) / count[:, None]
@@ -81,5 +89,5 @@ def _flat_cubes(points: np.ndarray, shift: float) -> tuple[np.ndarray, np.ndarra
             spread[:, i, j] = np.bincount(cube, axes[i] * axes[j]) / count - centres[:, i] * centres[:, j]
     chosen = thinned(np.flatnonzero(count >= 6), 10_000)
     variances, vectors = np.linalg.eigh(spread[chosen])
-    flat = (variances[:, 0] < 0.12 * variances[:, 1]) & (variances[:, 1] > (FACET / 8) ** 2)
+    flat = (variances[:, 0] < 0.12 * variances[:, 1]) & (variances[:, 1] > (edge / 8) ** 2)
     return centres[chosen[flat]], vectors[flat, :, 0]

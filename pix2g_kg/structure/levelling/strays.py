@@ -8,6 +8,10 @@ STRAY_SHARE = 0.002
 """Up to this share of the points at each end of an axis may be strays."""
 MARGIN = 0.5
 """The body reaches beyond the other points by at most this share of their extent."""
+CUBES_ACROSS = 3
+"""Cubes across the middle half of the points, when asking where they are crowded."""
+LONELY = 0.05
+"""Points in a cube with under this share of the usual count are reflections, or things far away."""
 
 
 def thinned(points: np.ndarray, most: int) -> np.ndarray:
@@ -20,9 +24,17 @@ def thinned(points: np.ndarray, most: int) -> np.ndarray:
 
 def without_strays(points: np.ndarray) -> np.ndarray:
     """The points that lie in or near the box around nearly all of them. Works in any unit."""
-    low, high = np.quantile(thinned(points, 50_000), [STRAY_SHARE, 1 - STRAY_SHARE], axis=0)
+    low, high = np.quantile(_in_crowded_cubes(thinned(points, 50_000)), [STRAY_SHARE, 1 - STRAY_SHARE], axis=0)
     margin = MARGIN * np.maximum(high - low, np.median(high - low) / 2)
     near = np.ones(len(points), bool)
     for axis in range(3):
         near &= (points[:, axis] >= low[axis] - margin[axis]) & (points[:, axis] <= high[axis] + margin[axis])
     return points if near.all() else points[near]
+
+
+def _in_crowded_cubes(points: np.ndarray) -> np.ndarray:
+    lower, middle, upper = np.quantile(points, [0.25, 0.5, 0.75], axis=0)
+    edge = np.median(upper - lower) / CUBES_ACROSS or 1.0
+    x, y, z = np.floor((points - middle) / edge).clip(-1e6, 1e6).astype(np.int64).T
+    _, cube, counts = np.unique((x << 42) + (y << 21) + z, return_inverse=True, return_counts=True)
+    return points[counts[cube] >= LONELY * np.median(counts[cube])]

@@ -23,6 +23,10 @@ NEIGHBOURHOOD = 4.0
 """Metres. A floor reaches this far beyond what was seen of it, since a LiDAR misses the floor of a small room."""
 UNDER, OVER, AT_EYE = (-0.4, -0.1), (0.15, 0.45), (0.9, 1.5)
 """Metres above a sheet at which upright things are counted."""
+COVERED = 0.3
+"""Least share of an upper floor that has walls, furniture or a ceiling over it."""
+LOW_CEILING, USUAL_CEILING = 2.35, 2.75
+"""Metres. Walls that reach less than the first below their ceiling were not seen down to the floor."""
 
 
 class Level:
@@ -69,7 +73,7 @@ def find_levels(profiles: Profiles) -> list[Level]:
     levels: list[Level] = []
     for candidate in sorted(candidates, key=lambda candidate: -candidate.merit):
         _place(candidate, levels, profiles)
-    levels = _unseen_floor(profiles, levels) + levels
+    levels = _unseen_floor(profiles, levels, sheets) + levels
     if len(levels) > 1:
         for level in levels:
             level.reach = _reach(level, [other for other in levels if other is not level], sheets)
@@ -83,6 +87,10 @@ def _as_floor(profiles: Profiles, sheet: Sheet, sheets: list[Sheet]) -> _Candida
     under, over, at_eye = (profiles.upright_near(near, z, *heights) for heights in (UNDER, OVER, AT_EYE))
     if over < 2 * SPOTS or over < 0.7 * under:
         return None
+    # A taller part of the building may rise beside a ceiling or a duct, but no room lies over it.
+    room_below, room_above = _space_around(profiles, sheet)
+    if room_above < COVERED < room_below:
+        return None
     # Both faces of a thin slab have walls on both sides, but only the upper has headroom.
     if over < 2 * under and sheet.area >= SMALLEST_LEVEL:
         for other in (other for other in sheets if other is not sheet and other.area > 0.4 * sheet.area):
@@ -90,6 +98,14 @@ def _as_floor(profiles: Profiles, sheet: Sheet, sheets: list[Sheet]) -> _Candida
             if SAME_LEVEL < rise < LOWEST_STOREY and shared > 0.4 * len(sheet.tiles):
                 return None
     return _Candidate(sheet, sheet.area * over / (over + under), under < 0.1 * over, at_eye > 0.1 * over)
+
+
+def _space_around(profiles: Profiles, sheet: Sheet) -> tuple[float, float]:
+    """Shares of a sheet's tiles that hold anything well below it, and well above it."""
+    filled = (profiles.level[sheet.tiles] | profiles.upright[sheet.tiles]) > 0
+    lowest = profiles.corner[2] + SLICE * filled.argmax(axis=1)
+    highest = profiles.corner[2] + SLICE * (filled.shape[1] - filled[:, ::-1].argmax(axis=1))
+    return float(np.mean(lowest < sheet.z - AT_EYE[1])), float(np.mean(highest > sheet.z + AT_EYE[1]))
 
 
 def _place(candidate: _Candidate, levels: list[Level], profiles: Profiles) -> None:
@@ -108,12 +124,15 @@ def _place(candidate: _Candidate, levels: list[Level], profiles: Profiles) -> No
         levels.append(Level(profiles, sheet))
 
 
-def _unseen_floor(profiles: Profiles, levels: list[Level]) -> list[Level]:
+def _unseen_floor(profiles: Profiles, levels: list[Level], sheets: list[Sheet]) -> list[Level]:
     """A floor where the walls begin, if they begin well below every floor that was seen."""
     upright = profiles.upright.sum(0)
     foot = profiles.corner[2] + SLICE * np.argmax(upright >= 0.25 * upright.max())
     if levels and min(level.z.min() for level in levels) < foot + LOWEST_STOREY:
         return []
+    ceilings = [z for sheet in sheets if (z := float(np.median(sheet.z))) > foot + AT_EYE[1]]
+    if ceilings and ceilings[0] - foot < LOW_CEILING:  # A sensor that looks up misses the foot of the walls too.
+        foot = ceilings[0] - USUAL_CEILING
     tiles = np.flatnonzero(profiles.upright.any(1))
     return [Level(profiles, Sheet(tiles, np.full(len(tiles), foot), 0.0))]
 

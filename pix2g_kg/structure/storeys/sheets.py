@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from pix2g_kg.structure.density import point_spacing
 from pix2g_kg.structure.grouping import components, distinct
+from pix2g_kg.structure.levelling.strays import thinned
 
 TILE = 1.0
 """Metres. Even a drifting floor is level across a tile."""
@@ -70,10 +72,16 @@ def profile(points: np.ndarray) -> Profiles:
     keys, tile = np.unique(x // SPOTS * rows + y // SPOTS, return_inverse=True)
     filled = np.zeros((len(keys), slices), np.uint8)
     np.add.at(filled.ravel(), tile * slices + z, np.uint8(1))
-    # A voxel map leaves every second slice empty.
-    solid = cv2.morphologyEx(filled, cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8))
-    upright = cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((1, round(UPRIGHT / SLICE)), np.uint8))
+    # A thin cloud leaves spots empty, and slices between the rows of its voxels.
+    spacing = point_spacing(thinned(points, 400_000))
+    filled = cv2.multiply(filled, max(spacing * SPOTS / TILE, 1) ** 2)
+    solid = cv2.morphologyEx(filled, cv2.MORPH_CLOSE, _slices(1.3 * spacing))
+    upright = cv2.morphologyEx(solid, cv2.MORPH_OPEN, _slices(max(UPRIGHT, 2 * spacing)))
     return Profiles(np.column_stack(np.divmod(keys, rows)), corner, cv2.subtract(filled, upright), upright)
+
+
+def _slices(height: float) -> np.ndarray:
+    return np.ones((1, round(height / SLICE) | 1), np.uint8)
 
 
 def find_sheets(profiles: Profiles) -> list[Sheet]:
