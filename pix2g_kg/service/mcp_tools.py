@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -36,6 +37,18 @@ def _with_defaults(schema: dict[str, Any], defaults: dict[str, Any]) -> dict[str
     return schema | {"properties": known | {name: known[name] | {"default": value} for name, value in defaults.items()}}
 
 
+def _decoded(value: Any, schema: dict[str, Any]) -> Any:
+    """Some hosts send a list or an object as JSON text. Text stays text unless the argument takes what it spells."""
+    kinds = {choice.get("type") for choice in schema.get("anyOf", [schema])}
+    for kind, container in (("array", list), ("object", dict)):
+        if kind in kinds and isinstance(value, str):
+            with suppress(msgspec.DecodeError, RecursionError):
+                value = msgspec.json.decode(value, type=container)
+    if isinstance(value, list) and "items" in schema:
+        return [_decoded(item, schema["items"]) for item in value]
+    return value
+
+
 def make_server(operations: Operations, *, writes: bool) -> Server[Any]:
     offered = {name: operation for name, operation in catalogue().items() if writes or not operation.writes}
     tools = [
@@ -56,6 +69,8 @@ def make_server(operations: Operations, *, writes: bool) -> Server[Any]:
     def call(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         if name not in offered:
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {name[:80]!r}. {nearest(name, offered)}")
+        schemas = offered[name].schema["properties"]
+        arguments = {key: _decoded(value, schemas.get(key, {})) for key, value in arguments.items()}
         try:
             answer = offered[name].call(operations, msgspec.json.encode(_DEFAULTS.get(name, {}) | arguments))
         except Pix2gError as error:

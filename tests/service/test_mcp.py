@@ -1,4 +1,5 @@
 import json
+import os
 import re
 
 import anyio
@@ -15,7 +16,7 @@ READING = {name for name, operation in catalogue().items() if not operation.writ
 
 
 def stdio(db, *options):
-    return Client(StdioServerParameters(command=PIX2G, args=["mcp", "--db", str(db), *options]))
+    return Client(StdioServerParameters(command=PIX2G, args=["mcp", "--db", str(db), *options], env=dict(os.environ)))
 
 
 async def names_of(session):
@@ -42,6 +43,24 @@ def test_a_model_explores_plans_and_repairs_its_query_over_stdio(furnished):
             assert (len(many["rows"]), many["truncated"]) == (ROWS_FOR_A_MODEL, True)
             (query,) = (tool for tool in (await session.list_tools()).tools if tool.name == "query")
             assert query.input_schema["properties"]["limit"]["default"] == ROWS_FOR_A_MODEL
+
+    anyio.run(talk)
+
+
+def test_lists_and_objects_may_come_as_json_text_and_other_text_stays_text(furnished):
+    async def talk():
+        async with stdio(furnished.db) as session:
+
+            async def answer(name, **arguments):
+                result = await session.call_tool(name, arguments)
+                assert not result.is_error, result.content
+                return result.structured_content
+
+            echoed = await answer("query", cypher="RETURN $a AS a", params='{"a": "[1]"}')
+            assert echoed["rows"] == [{"a": "[1]"}]
+            assert (await answer("check_plan", steps='["go to room:2"]', start="room:1"))["possible"]
+            assert await answer("locate", point="[2, 2.5]") == await answer("locate", point=[2, 2.5])
+            assert "steps: Input should" in (await session.call_tool("check_plan", {"steps": "[go"})).content[0].text
 
     anyio.run(talk)
 
