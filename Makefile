@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: demo test lint pins
+.PHONY: demo test lint pins wheels
 
 demo: .venv/core
 	$(BIN)/pix2g demo
@@ -15,6 +15,12 @@ lint: .venv/all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Fails if the core would need a compiler on a platform that docs/install.md lists.
+wheels: $(BIN)/uv
+	printf '%s\n' x86_64-manylinux_2_31 aarch64-manylinux_2_31 aarch64-apple-darwin x86_64-pc-windows-msvc | \
+		MACOSX_DEPLOYMENT_TARGET=14.0 xargs -P 4 -n 1 $(BIN)/uv pip compile --quiet --only-binary :all: \
+		pyproject.toml --python-version 3.11 --python-platform >/dev/null
 
 # Rewrites the versions that `make` installs. Users of the package get the ranges in pyproject.toml.
 pins: $(BIN)/uv

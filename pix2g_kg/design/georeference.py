@@ -9,12 +9,18 @@ import ifcopenshell
 import numpy as np
 from ifcopenshell.util import geolocation, unit
 from ifcopenshell.util.element import get_property_definition
+from pyproj import Transformer
 
 from pix2g_kg.exporters.ifc.writer import LOCAL_CRS
+from pix2g_kg.ingest.crs import ReferenceSystem, reference_system
 from pix2g_kg.schema.transforms import planar_pose
 
 GRID_DISTORTION = 0.01
 """`Scale` holds both a change of unit and the projection's own scale, such as UTM's 0.9996, which stays within this."""
+BEYOND_REGION = 3.0
+"""Degrees. Countries use one zone well past its edge."""
+FARTHEST = 1e8
+"""Metres from the origin of any map grid, even one that writes its zone's number before the easting."""
 _PARAMETERS = "Eastings", "Northings", "OrthogonalHeight", "XAxisAbscissa", "XAxisOrdinate", "Scale"
 
 
@@ -30,13 +36,30 @@ def georeference(ifc: ifcopenshell.file, metres_per_unit: float) -> tuple[np.nda
     if not conversion or crs.get("type") == "IfcGeographicCRS":
         return np.eye(4), None
     east, north, height, along, across, scale = conversion
+    name = str(crs.get("Name") or "")
+    system = reference_system(name)
     if isinstance(map_unit := crs.get("MapUnit"), ifcopenshell.entity_instance):
-        metres, is_metric = _metres_in(map_unit), map_unit.is_a("IfcSIUnit")
+        stated_unit = _metres_in(map_unit)
     else:
-        metres = _implied_unit(scale or 1, metres_per_unit)
-        is_metric = metres == 1
-    named = crs.get("Name") if is_metric and crs.get("Name") != LOCAL_CRS else None
-    return planar_pose(metres * east, metres * north, math.atan2(across, along), metres * height), named
+        stated_unit = _implied_unit(scale or 1, metres_per_unit)
+    # Programs write the origin in the map's unit, the model's or metres, whichever they state.
+    units = stated_unit, metres_per_unit, system.metres_across or 1.0, 1.0
+    metres = next((each for each in units if _lies_in(system, each * east, each * north)), stated_unit)
+    map_from_model = planar_pose(metres * east, metres * north, math.atan2(across, along), metres * height)
+    if system.plan:
+        return map_from_model, system.code or None
+    is_metric = math.log10(metres).is_integer()
+    return map_from_model, name if is_metric and name not in ("", LOCAL_CRS) else None
+
+
+def _lies_in(system: ReferenceSystem, east: float, north: float) -> bool:
+    """Whether the point, in metres, is in or near the region that the system is meant for."""
+    if not (system.plan and system.metres_across and (region := system.plan.area_of_use)):
+        return math.hypot(east, north) < FARTHEST
+    to_degrees = Transformer.from_crs(system.plan, system.plan.geodetic_crs, always_xy=True)
+    longitude, latitude = to_degrees.transform(east / system.metres_across, north / system.metres_across)
+    outside = region.west - longitude, longitude - region.east, region.south - latitude, latitude - region.north
+    return max(outside) < BEYOND_REGION
 
 
 def _extension(ifc: ifcopenshell.file, name: str) -> dict[str, Any]:
@@ -47,6 +70,8 @@ def _extension(ifc: ifcopenshell.file, name: str) -> dict[str, Any]:
 
 def _metres_in(length: Any) -> float:
     if length.is_a("IfcConversionBasedUnit"):
+        if length.Name.upper() in ("METER", "METRE"):  # Revit 2020 gives it the factor of a foot.
+            return 1.0
         factor = length.ConversionFactor
         return factor.ValueComponent.wrappedValue * _metres_in(factor.UnitComponent)
     return unit.get_prefix_multiplier(length.Prefix)

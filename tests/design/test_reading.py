@@ -76,29 +76,44 @@ def placed(tmp_path, edit, schema="IFC4"):
 
 
 @pytest.mark.parametrize(
-    ("model_unit", "map_unit", "scale", "crs"),
+    ("model_unit", "map_unit", "written_in", "scale"),
     [
-        ("METER", None, 0.9996, "EPSG:25832"),
-        ("MILLIMETER", None, 0.0009996, "EPSG:25832"),
-        ("MILLIMETER", None, 1000.0, "EPSG:25832"),
-        ("MILLIMETER", 0.001, 1.0, "EPSG:25832"),
-        ("METER", 1200 / 3937, 3937 / 1200, None),
+        ("METER", None, 1, 0.9996),
+        ("MILLIMETER", None, 1, 0.0009996),
+        ("MILLIMETER", None, 1, 1000.0),
+        ("MILLIMETER", None, 1, 1.0),
+        ("MILLIMETER", None, 0.001, 1.0),
+        ("MILLIMETER", "MILLI", 0.001, 1.0),
+        ("MILLIMETER", "MILLI", 1, 1.0),
+        ("METER", ("US survey foot", 1200 / 3937), 1200 / 3937, 3937 / 1200),
+        ("METER", ("METER", 0.3048), 1, None),
+        ("MILLIMETER", ("METER", 0.3048), 0.001, None),
     ],
 )
-def test_a_map_conversion_is_read_in_the_map_s_own_unit(tmp_path, model_unit, map_unit, scale, crs):
+def test_a_map_conversion_is_read_in_the_unit_that_puts_it_on_its_map(
+    tmp_path, model_unit, map_unit, written_in, scale
+):
     def edit(path):
         before = ifcopenshell.open(path)
         east, north = list(before.by_type("IfcMapConversion")[0])[2:4]
         model = convert_file_length_units(before, model_unit)
         (conversion,), unit = model.by_type("IfcMapConversion"), None
         if map_unit:
-            unit = model.createIfcSIUnit(None, "LENGTHUNIT", "MILLI" if map_unit == 0.001 else None, "METRE")
-        if not crs:
-            factor = model.createIfcMeasureWithUnit(model.createIfcLengthMeasure(map_unit), unit)
-            unit = model.createIfcConversionBasedUnit(None, "LENGTHUNIT", "US survey foot", factor)
-        conversion.Eastings, conversion.Northings = east / (map_unit or 1), north / (map_unit or 1)
+            unit = model.createIfcSIUnit(None, "LENGTHUNIT", "MILLI" if map_unit == "MILLI" else None, "METRE")
+        if isinstance(map_unit, tuple):
+            factor = model.createIfcMeasureWithUnit(model.createIfcLengthMeasure(map_unit[1]), unit)
+            unit = model.createIfcConversionBasedUnit(None, "LENGTHUNIT", map_unit[0], factor)
+        conversion.Eastings, conversion.Northings = east / written_in, north / written_in
         conversion.Scale, conversion.TargetCRS.MapUnit = scale, unit
         model.write(path)
+
+    assert placed(tmp_path, edit) == ("EPSG:25832", True)
+
+
+@pytest.mark.parametrize(("name", "crs"), [("EPSG:5555", "EPSG:25832"), ("EPSG:2263", None), ("Works grid",) * 2])
+def test_a_model_keeps_only_a_system_that_describes_its_metres(tmp_path, name, crs):
+    def edit(path):
+        path.write_text(path.read_text().replace("EPSG:25832", name))
 
     assert placed(tmp_path, edit) == (crs, True)
 

@@ -165,9 +165,7 @@ def test_numbers_written_in_a_nordic_language_give_the_same_points(tmp_path, nam
 
 
 def test_las_in_degrees_is_refused(tmp_path):
-    write_las(
-        tmp_path / "a.las", POINTS, laspy.vlrs.known.WktCoordinateSystemVlr('GEOGCS["WGS 84",UNIT["degree",0.01]]')
-    )
+    write_las(tmp_path / "a.las", POINTS, laspy.vlrs.known.WktCoordinateSystemVlr(pyproj.CRS(4326).to_wkt()))
     with pytest.raises(InputError, match="latitude"):
         open_source(tmp_path / "a.las")
 

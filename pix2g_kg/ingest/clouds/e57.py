@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
+from xml.etree.ElementTree import Element
 
 import numpy as np
-from pye57 import E57, ScanHeader
-from pye57.utils import convert_spherical_to_cartesian
 
+from pix2g_kg.ingest.clouds.e57_file import E57File, number
+from pix2g_kg.ingest.crs import reference_system
 from pix2g_kg.ingest.poses import rigid
 from pix2g_kg.ingest.reading import CHUNK_POINTS, Reading, check_claim, cloud_reading, returns_only
 from pix2g_kg.schema.settings import Settings
@@ -20,45 +20,35 @@ _SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation", "spher
 
 
 def open_e57(path: Path, settings: Settings) -> Reading:
-    with E57(str(path)) as file:
-        count = sum(file.get_header(index).point_count for index in range(file.scan_count))
-        system = file.root["coordinateMetadata"].value() if file.root.isDefined("coordinateMetadata") else ""
-    check_claim(path, count)
-    codes = re.findall(r"EPSG\W+(\d+)", system)
+    with path.open("rb") as file:
+        tree = E57File(file).tree()
+    stations = [(points, _pose(station)) for station in tree.iterfind("data3D/*") for points in station.iter("points")]
+    check_claim(path, sum(int(points.attrib["recordCount"]) for points, _ in stations))
 
     def chunks() -> Iterator[np.ndarray]:
-        with E57(str(path)) as file:
-            for index in range(file.scan_count):
-                yield from _station(file, file.get_header(index))
+        with path.open("rb") as file:
+            for points, pose in stations:
+                for chunk in _points(E57File(file), points):
+                    yield moved(pose, returns_only(chunk))
 
-    return cloud_reading(path, chunks, None, f"EPSG:{codes[-1]}" if codes else "")
-
-
-def _station(file: E57, header: ScanHeader) -> Iterator[np.ndarray]:
-    if not header.point_count:
-        return
-    names = _CARTESIAN if _CARTESIAN[0] in header.point_fields else _SPHERICAL
-    present = [name for name in names if name in header.point_fields]
-    columns, buffers = file.make_buffers(present, min(CHUNK_POINTS, header.point_count))
-    pose = _pose(header)
-    reader, due = header.points.reader(buffers), header.point_count
-    try:
-        while count := reader.read():
-            due -= count
-            points = np.stack([columns[name][:count] for name in names[:3]], axis=1)
-            if names[3] in columns:
-                points = points[columns[names[3]][:count] == 0]
-            yield moved(pose, returns_only(points if names is _CARTESIAN else convert_spherical_to_cartesian(points)))
-    finally:
-        reader.close()
-    if due > 0:
-        raise ValueError(f"a station lacks {due:,} of the points that it claims")
+    # The standard prescribes metres whatever the system's own unit, so nothing is scaled.
+    return cloud_reading(path, chunks, None, reference_system(tree.findtext("coordinateMetadata", "")).code)
 
 
-def _pose(header: ScanHeader) -> np.ndarray:
+def _points(file: E57File, vector: Element) -> Iterator[np.ndarray]:
+    names = _SPHERICAL if vector.find("prototype/cartesianX") is None else _CARTESIAN
+    for columns in file.records(vector, names, CHUNK_POINTS):
+        coordinates = [columns[name] for name in names[:3]]
+        points = np.stack(coordinates if names is _CARTESIAN else _cartesian(*coordinates), axis=1)
+        yield points[columns[names[3]] == 0] if names[3] in columns else points
+
+
+def _cartesian(distance: np.ndarray, azimuth: np.ndarray, elevation: np.ndarray) -> list[np.ndarray]:
+    across = distance * np.cos(elevation)
+    return [across * np.cos(azimuth), across * np.sin(azimuth), distance * np.sin(elevation)]
+
+
+def _pose(station: Element) -> np.ndarray:
     """By name, because writers do not agree on the order of a quaternion's parts."""
-    numbers: list[float] = []
-    for part, axes in (("translation", "xyz"), ("rotation", "xyzw")):
-        given = header.node.isDefined("pose") and header["pose"].isDefined(part)
-        numbers += [header["pose"][part][axis].value() if given else 0.0 for axis in axes]
-    return rigid(np.array(numbers))
+    parts = [f"translation/{axis}" for axis in "xyz"] + [f"rotation/{axis}" for axis in "xyzw"]
+    return rigid(np.array([number(station.find(f"pose/{part}")) for part in parts]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,17 +9,20 @@ import laspy
 import numpy as np
 
 from pix2g_kg.ingest.clouds.laz_chunks import check_chunks
+from pix2g_kg.ingest.crs import reference_system
 from pix2g_kg.ingest.reading import CHUNK_POINTS, Reading, check_claim, check_length, cloud_reading
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.settings import Settings
 
 # GeoTIFF keys, and the EPSG codes of the metre, the foot and the US survey foot.
 _MODEL_TYPE, _PROJECTED_CRS, _LINEAR_UNITS, _VERTICAL_CRS, _VERTICAL_UNITS = 1024, 3072, 3076, 4096, 4099
-_GEOGRAPHIC_MODEL, _USER_DEFINED = 2, 32767
+_GEOGRAPHIC_MODEL = 2
 _METRES_PER_UNIT = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
 _NOISE_CLASSES = (7, 18)
 _RECORD_COUNT_AT, _EXTENDED_COUNT_AT = 100, 243
 MAX_RECORDS = 10_000
+NEEDLE = 0.01
+"""Width over height. A building in degrees is far thinner than this, and one in any unit of length far wider."""
 
 
 def open_las(path: Path, settings: Settings) -> Reading:
@@ -61,32 +63,18 @@ def _reference(path: Path, header: laspy.LasHeader) -> tuple[str, np.ndarray]:
     records = [*header.vlrs, *(header.evlrs or ())]
     keys = {key.id: key.value_offset for record in records for key in getattr(record, "geo_keys", ())}
     wkt = next((record.string for record in records if isinstance(record, laspy.vlrs.known.WktCoordinateSystemVlr)), "")
-    plan, *vertical = re.split(r"VERT_?C(?:R)?S\[", wkt)
-    if keys.get(_MODEL_TYPE) == _GEOGRAPHIC_MODEL or ("GEOG" in plan and "PROJC" not in plan):
+    codes = " and ".join(f"EPSG {keys[key]}" for key in (_PROJECTED_CRS, _VERTICAL_CRS) if key in keys)
+    written, keyed = reference_system(wkt), reference_system(codes)
+    _check_not_degrees(path, header, declared=written.in_degrees or keys.get(_MODEL_TYPE) == _GEOGRAPHIC_MODEL)
+    # Many writers give only a system's code, which implies the unit.
+    across = written.metres_across or _METRES_PER_UNIT.get(keys.get(_LINEAR_UNITS, 0)) or keyed.metres_across or 1.0
+    up = written.metres_up or _METRES_PER_UNIT.get(keys.get(_VERTICAL_UNITS, 0)) or keyed.metres_up or across
+    return written.code or keyed.code, np.array([across, across, up])
+
+
+def _check_not_degrees(path: Path, header: laspy.LasHeader, *, declared: bool) -> None:
+    """The coordinates have the last word, as writers leave the system out or put in WGS 84 by default."""
+    *widths, height = header.maxs - header.mins
+    on_the_globe = np.abs([header.mins[:2], header.maxs[:2]]).max() <= 360
+    if on_the_globe and (declared or max(widths) < NEEDLE * height):
         raise InputError(f"{path} is in degrees of latitude and longitude. Project it first, to UTM for example.")
-    across = _wkt_unit(plan) or _keyed_unit(keys, _LINEAR_UNITS, _PROJECTED_CRS) or 1.0
-    up = _wkt_unit("".join(vertical)) or _keyed_unit(keys, _VERTICAL_UNITS, _VERTICAL_CRS) or across
-    # In WKT, only an authority that closes the system names the system itself.
-    named = re.search(r'(?:AUTHORITY|ID)\["EPSG", ?"?(\d+)"?\]\s*\][\s,]*$', plan)
-    code = int(named[1]) if named else keys.get(_PROJECTED_CRS, 0)
-    return f"EPSG:{code}" if 0 < code != _USER_DEFINED else "", np.array([across, across, up])
-
-
-def _keyed_unit(keys: dict[int, int], unit_key: int, system_key: int) -> float | None:
-    """Many writers give only the system's code, which implies the unit."""
-    if keys.get(unit_key) in _METRES_PER_UNIT:
-        return _METRES_PER_UNIT[keys[unit_key]]
-    if not 0 < keys.get(system_key, 0) < _USER_DEFINED:
-        return None
-    import pyproj
-
-    try:
-        system = pyproj.CRS.from_epsg(keys[system_key])
-    except pyproj.exceptions.CRSError:
-        return None
-    return system.axis_info[0].unit_conversion_factor if system.is_projected or system.is_vertical else None
-
-
-def _wkt_unit(wkt: str) -> float | None:
-    units = re.findall(r'\b(?:LENGTH)?UNIT\["(?![Dd]egree)[^"]*", ?([\d.]+)', wkt)
-    return float(units[-1]) if units else None
