@@ -20,7 +20,7 @@ import pix2g_kg
 from benchmarks.measure import DATA, print_table
 from pix2g_kg.design.reading import read_design
 from pix2g_kg.exporters.formats import IFC_SCHEMAS, export
-from pix2g_kg.exporters.global_ids import global_id
+from pix2g_kg.exporters.global_ids import global_ids
 from pix2g_kg.schema.graph import Graph
 from tests.exporters import ifc_checks
 
@@ -32,7 +32,7 @@ def round_trip(graph: Graph, path: Path) -> tuple[int, float]:
     """Rooms, doors and connections that came or went, and the worst change of area in per cent."""
     read = read_design(path, "read")
     ids = [
-        {uid: global_id(uid) for uid in graph.nodes},
+        global_ids(graph),
         {uid: n.props.get("design_id") for uid, n in read.nodes.items()},
     ]
     ways = ("CONNECTS", "LEADS_TO")
@@ -42,7 +42,7 @@ def round_trip(graph: Graph, path: Path) -> tuple[int, float]:
         for each, names in zip((graph, read), ids, strict=True)
     ]
     areas = {room["design_id"]: room["area"] for room in read.labelled("Room")}
-    changes = [abs(areas.get(global_id(room.uid), 0) / room["area"] - 1) for room in graph.labelled("Room")]
+    changes = [abs(areas.get(ids[0][room.uid], 0) / room["area"] - 1) for room in graph.labelled("Room")]
     return len(facts[0] ^ facts[1]), 100 * max(changes)
 
 

@@ -8,6 +8,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ import numpy as np
 import shapely
 from ifcopenshell.util import unit
 from ifcopenshell.util.element import get_parts, get_pset
+from ifcopenshell.util.placement import get_local_placement
 
 from pix2g_kg.design.georeference import georeference
 from pix2g_kg.exporters.ifc.model import IDENTITY, OBSERVATION
@@ -29,6 +31,8 @@ Entity = Any
 
 MOST_BYTES = 1_000_000_000
 """Unzipped. The parser needs several times that in memory."""
+CRACK = 0.001
+"""Metres. Rounding leaves narrower gaps between the triangles of one mesh."""
 _REMEDY = "Export the model again as IFC4 or IFC2X3."
 
 
@@ -52,7 +56,11 @@ class Body(NamedTuple):
 
     def shadow(self) -> shapely.Geometry:
         faces = shapely.polygons(self.triangles[..., :2])
-        return shapely.union_all(faces[shapely.area(faces) > 1e-8], grid_size=1e-4).simplify(0.001)
+        union = shapely.union_all(faces[shapely.area(faces) > 1e-8])
+        return union.buffer(CRACK, join_style="mitre").buffer(-CRACK, join_style="mitre").simplify(CRACK)
+
+    def hull(self) -> shapely.Geometry:
+        return shapely.multipoints(self.points[:, :2]).convex_hull
 
     def box(self, yaw: float) -> tuple[np.ndarray, np.ndarray]:
         """Centre and size of the upright box around it whose length runs along `yaw`."""
@@ -97,6 +105,46 @@ class ModelFile:
             return own
         parts = [body for part in _with_parts([element]) if (body := self._bodies.get(part.id()))]
         return Body(np.concatenate([part.triangles for part in parts]), parts[0].yaw) if parts else None
+
+    def stand_in(self, element: Entity) -> Body | None:
+        """For an element with no solid: the outline that its curves draw, or else its box, as high as they all are."""
+        drawn = element.Representation.Representations if element.Representation else ()
+        edges = [edge for shape in drawn for edge in _edges(element, shape)]
+        boxes = [item for shape in drawn for item in shape.Items if item.is_a("IfcBoundingBox")]
+        lows = [np.array(box.Corner.Coordinates) for box in boxes]
+        highs = [low + np.array([box.XDim, box.YDim, box.ZDim]) for low, box in zip(lows, boxes, strict=True)]
+        corners = np.reshape([*lows, *highs], (-1, 3)) * self.metres_per_unit
+        outline = shapely.build_area(shapely.union_all([shapely.LineString(edge[:, :2]) for edge in edges]))
+        if outline.is_empty and boxes:
+            outline = shapely.multipoints(corners[:, :2]).envelope
+        if not outline.area:
+            return None
+        faces = shapely.get_parts(shapely.constrained_delaunay_triangles(outline))
+        plan = shapely.get_coordinates(faces).reshape(-1, 4, 2)[:, :3]
+        heights = np.concatenate([corners, *edges])[:, 2]
+        ends = np.concatenate([np.insert(plan, 2, z, axis=2) for z in (heights.min(), heights.max())])
+        return Body(moved(self.pose(element), ends.reshape(-1, 3)).reshape(-1, 3, 3), 0.0)
+
+    def pose(self, element: Entity) -> np.ndarray:
+        """`map_from_element`, in metres."""
+        model_from_element = get_local_placement(element.ObjectPlacement)
+        model_from_element[:3, 3] *= self.metres_per_unit
+        return self.map_from_model @ model_from_element
+
+    def elevation(self, storey: Entity) -> float:
+        """As the file states it."""
+        unplaced = 0.0 if storey.ObjectPlacement else (storey.Elevation or 0.0) * self.metres_per_unit
+        return float(self.pose(storey)[2, 3] + unplaced)
+
+
+def _edges(element: Entity, representation: Entity) -> np.ndarray:
+    """(n, 2, 3), in metres in the element's own frame."""
+    settings = ifcopenshell.geom.settings()
+    settings.set("dimensionality", ifcopenshell.ifcopenshell_wrapper.CURVES_SURFACES_AND_SOLIDS)
+    with suppress(RuntimeError):
+        shape: Any = ifcopenshell.geom.create_shape(settings, element, representation)
+        return np.reshape(shape.geometry.verts, (-1, 3))[np.array(shape.geometry.edges, int).reshape(-1, 2)]
+    return np.empty((0, 2, 3))
 
 
 def own_properties(element: Entity) -> dict[str, Any]:

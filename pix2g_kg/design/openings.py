@@ -8,12 +8,12 @@ from itertools import pairwise
 
 import numpy as np
 import shapely
-from ifcopenshell.util.placement import get_local_placement
 from shapely import LineString, Point
 
-from pix2g_kg.design.model_file import Body, Entity, own_properties
+from pix2g_kg.design.model_file import Body, Entity, ModelFile, own_properties
 from pix2g_kg.design.sketch import Level, Sketch
-from pix2g_kg.design.walls import OUTSIDE, STEP, long_side
+from pix2g_kg.design.spaces import STEP
+from pix2g_kg.design.walls import OUTSIDE, long_side
 from pix2g_kg.mapping.fabric import THROUGH_WALL
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.transforms import moved
@@ -24,19 +24,26 @@ TRIM = 0.2
 """Metres by which a door with its frame may be wider or narrower than its opening."""
 OPEN_GAP = 0.35
 """Metres between two spaces that may still be open floor."""
+FILLED = 0.3
+"""The share of a hole's face that doors, windows and curtain walls cover if it is theirs."""
 
 
 def add_openings(sketch: Sketch) -> None:
     file = sketch.file
+    fillings = [(wall, body) for wall in file.all("IfcCurtainWall") if (body := file.body(wall))]
     for element in file.all("IfcDoor", "IfcWindow"):
         holes = [tie.RelatingOpeningElement for tie in element.FillsVoids]
         alone = len(holes) == 1 and len(holes[0].HasFillings) == 1
         if body := (file.body(holes[0]) if alone else None) or file.body(element):
             _add(sketch, element, body, "door" if element.is_a("IfcDoor") else "window", holes)
+            fillings.append((element, body))
+    index = shapely.STRtree([body.hull() for _, body in fillings])
     for hole in file.all("IfcOpeningElement"):
         wanted = own_properties(hole) if sketch.is_ours else getattr(hole, "PredefinedType", None) != "RECESS"
         if wanted and not hole.HasFillings and (body := file.body(hole)):
-            _add(sketch, hole, body, "opening", [hole])
+            near = index.query(body.hull(), "dwithin", OPEN_GAP)
+            if sketch.is_ours or not _is_filled(file, hole, body, [fillings[number] for number in near]):
+                _add(sketch, hole, body, "opening", [hole])
     if sketch.is_ours:
         for element in file.all("IfcVirtualElement"):
             _add(sketch, element, _virtual_body(sketch, element), "opening", [])
@@ -45,16 +52,26 @@ def add_openings(sketch: Sketch) -> None:
             _join_open_spaces(sketch, level)
 
 
+def _is_filled(file: ModelFile, hole: Entity, body: Body, near: list[tuple[Entity, Body]]) -> bool:
+    """Files often omit what fills a hole, or cut a hole in each leaf of a wall and fill only one."""
+    cut = [tie.RelatingBuildingElement for tie in hole.VoidsElements]
+    yaw = long_side(next(filter(None, map(file.body, cut)), body).hull())
+    face_from_map = np.array([[math.cos(yaw), math.sin(yaw), 0], [0, 0, 1]])
+    bodies = [body, *(filling for element, filling in near if element not in cut)]
+    face, *covers = (shapely.multipoints(each.points @ face_from_map.T).envelope for each in bodies)
+    return shapely.union_all(covers).intersection(face).area > FILLED * face.area
+
+
 def _virtual_body(sketch: Sketch, element: Entity) -> Body:
     sizes = own_properties(element)
-    map_from_element = sketch.file.map_from_model @ get_local_placement(element.ObjectPlacement)
+    map_from_element = sketch.file.pose(element)
     width, height = sizes.get("Width", NARROWEST), sizes.get("Height", LOWEST)
     corners = moved(map_from_element, np.array([[0, 0, 0], [width, 0, 0], [width, 0, height]]))
     return Body(corners[None], math.atan2(*map_from_element[1::-1, 0]))
 
 
 def _add(sketch: Sketch, element: Entity, body: Body, kind: str, holes: list[Entity]) -> None:
-    outline = shapely.multipoints(body.points[:, :2]).convex_hull
+    outline = body.hull()
     under = [level for level in sketch.levels_around(outline, OUTSIDE) if level.elevation < body.bottom + STEP]
     if not under:
         return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,9 @@ from ifcopenshell.util.element import get_predefined_type, get_type
 from pix2g_kg.design.model_file import Entity, ModelFile
 from pix2g_kg.design.openings import add_openings
 from pix2g_kg.design.sketch import Sketch
-from pix2g_kg.design.spaces import WALLS, add_spaces
+from pix2g_kg.design.spaces import ENCLOSING, WALLS, drawn_spaces, enclosed_spaces, rooms_among
 from pix2g_kg.design.stairs import add_stairs, is_lift, stair_elements
+from pix2g_kg.design.storeys import add_buildings
 from pix2g_kg.design.walls import OUTSIDE, add_walls
 from pix2g_kg.design.words import thing_type
 from pix2g_kg.mapping.passages import PARTY_WALL, link_neighbours, set_adjacent, sharing_a_wall
@@ -22,6 +24,8 @@ from pix2g_kg.schema.model import UNKNOWN
 
 IN_WALL = 0.3
 """Metres outside a room at which an object, such as a built-in cupboard, is still that room's."""
+
+log = logging.getLogger(__name__)
 
 
 def read_design(path: Path, site: str) -> Graph:
@@ -41,7 +45,7 @@ def _read(path: Path, site: str) -> Graph:
     fillings = file.all("IfcDoor") + [e for e in file.all("IfcWindow") if not any(map(_fills_alone, e.FillsVoids))]
     file.mesh(
         [
-            *file.all("IfcSpace", "IfcOpeningElement", *WALLS),
+            *file.all("IfcSpace", "IfcOpeningElement", *ENCLOSING),
             *fillings,
             *stair_elements(sketch),
             *(t for t, _ in things),
@@ -50,11 +54,16 @@ def _read(path: Path, site: str) -> Graph:
 
     names = [element.Name for element in file.all("IfcSite" if sketch.is_ours else "IfcProject") if element.Name]
     frame = {"map_from_input": np.eye(4).ravel(), "crs": file.crs, "times_made_up": True, "last_delta": 0}
-    root = sketch.add("Site", None, None, None, name=[*names, path.stem][0], x=0, y=0, z=0, **frame)
-    add_spaces(sketch, root.uid)
+    ground = next(iter(file.all("IfcSite")), None)
+    root = sketch.add("Site", ground, None, None, name=[*names, path.stem][0], x=0, y=0, z=0, **frame)
+    spaces = drawn_spaces(file)
+    if not sketch.is_ours:
+        spaces = rooms_among(spaces)
+        spaces += enclosed_spaces(file, spaces)
+    add_buildings(sketch, root.uid, spaces)
     if not sketch.levels:
         raise InputError(
-            f"Found no room in {path}: it has no storey with spaces, or with walls that enclose one. "
+            f"Found no room in {path}: it has no spaces, and no walls that enclose one. "
             "Export the architectural model, with its rooms as IfcSpace."
         )
     add_walls(sketch)
@@ -68,7 +77,26 @@ def _read(path: Path, site: str) -> Graph:
         near = sketch.index.near("Room", sketch.index.level_of(room.uid), footprint, PARTY_WALL)
         for uid in sorted(sharing_a_wall(footprint, near) - {room.uid}):
             set_adjacent(sketch.draft, room.uid, uid, True)
+    if unnamed := sum(space.element is None for space in spaces):
+        log.warning("%s draws no space for %d of its rooms, so they follow its walls.", path.name, unnamed)
+    _say_what_is_left_out(sketch, path, [element for element, _ in things])
     return sketch.graph
+
+
+def _say_what_is_left_out(sketch: Sketch, path: Path, things: list[Entity]) -> None:
+    file, kept = sketch.file, {node.props.get("design_id") for node in sketch.graph.nodes.values()}
+    for what, elements in (
+        ("spaces that lie over other rooms, are voids or have no shape", file.all("IfcSpace")),
+        ("walls that stand on no storey with rooms, or have no shape", file.all(*WALLS)),
+        ("doors that stand on no floor, or have no shape", file.all("IfcDoor")),
+        ("windows that are in no wall, or have no shape", file.all("IfcWindow")),
+        ("stairs and lifts that join no two storeys", stair_elements(sketch)),
+        ("ramps, which routes do not take", file.all("IfcRamp")),
+        ("furnishings that have no shape", things),
+    ):
+        if lost := [element for element in elements if element.GlobalId not in kept]:
+            names = ", ".join(f"{getattr(e, 'LongName', None) or e.Name or ''!r:.60} {e.GlobalId}" for e in lost[:3])
+            log.warning("Left out of %s: %s (%d): %s%s", path.name, what, len(lost), names, ", ..." * (len(lost) > 3))
 
 
 def _fills_alone(tie: Entity) -> bool:

@@ -1,144 +1,132 @@
-"""Buildings, storeys and rooms. A model without spaces gets the rooms that its walls enclose."""
+"""The rooms of a model: the spaces that it draws and, where it draws none, those that its walls enclose."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections.abc import Iterator
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import shapely
-from ifcopenshell.util.element import get_aggregate, get_container, get_parts
-from ifcopenshell.util.placement import get_local_placement
-from shapely import Polygon
+from ifcopenshell.util.element import get_pset
+from shapely import Point, Polygon, STRtree
 
-from pix2g_kg.design.model_file import Entity, ModelFile
-from pix2g_kg.design.sketch import Level, Sketch
-from pix2g_kg.design.words import room_type
+from pix2g_kg.design.model_file import Body, Entity, ModelFile
 from pix2g_kg.exporters.shapes import polygons
-from pix2g_kg.mapping.shapes import wkt
-from pix2g_kg.schema.model import UNKNOWN
-from pix2g_kg.structure.walls.buildings import group_buildings
+from pix2g_kg.structure.survey import USUAL_HEIGHT
 
 WALLS = ("IfcWall", "IfcCurtainWall")
+ENCLOSING = (*WALLS, "IfcColumn")
+STEP = 0.4
+"""Metres up or down that leave one on the same floor."""
 SAME_FLOOR = 1.0
-"""Metres by which a storey's stated level may differ from its rooms' floors before those are believed instead."""
+"""Metres by which a storey's stated level may differ from the floor of a room on it."""
 WALL_GAP = 0.05
 """Metres. Walls that miss each other by less still enclose a room."""
 SMALLEST_ROOM = 1.0
-"""Square metres that walls must enclose; less is a duct."""
+"""Square metres; less is a duct."""
+NARROWEST_ROOM = 0.6
+"""Metres. A narrower strip beside a drawn space is only slack in the drawing."""
 LOWEST_ROOM = 1.8
 """Metres of wall height; lower walls are foundations and parapets."""
+VOID = 1.0
+"""Metres. A lower space is the void above a ceiling or under a floor."""
 
 
-class _Space(NamedTuple):
+class Space(NamedTuple):
     element: Entity | None
     outline: Polygon
     bottom: float
     top: float
+    filed_with: Entity
+    """The element whose storey and building the file would give it: itself, or one of its walls."""
+    height_measured: bool = True
 
 
-def add_spaces(sketch: Sketch, site: str) -> None:
-    file = sketch.file
-    by_storey = _drawn_spaces(file) or _enclosed_spaces(file)
-    by_building: dict[Entity | None, list[Entity]] = defaultdict(list)
-    for storey in by_storey:
-        by_building[_above(storey, "IfcBuilding")].append(storey)
-    names = Counter(_name(space.element) for spaces in by_storey.values() for space in spaces)
-    for element, storeys in by_building.items():
-        rooms = [space.outline for storey in storeys for space in by_storey[storey]]
-        wings = shapely.union_all([outline for outline, _ in group_buildings(rooms)])
-        outline = wings if isinstance(wings, Polygon) else wings.convex_hull
-        elevations = {storey: _elevation(file, storey, by_storey[storey]) for storey in storeys}
-        storeys.sort(key=elevations.__getitem__)
-        middle = {"x": outline.centroid.x, "y": outline.centroid.y}
-        building = sketch.add(
-            "Building", element, site, None, footprint=wkt(outline), z=elevations[storeys[0]], **middle
-        )
-        sketch.index.add(building, -1)
-        for number, (storey, above) in enumerate(zip(storeys, [*storeys[1:], None], strict=True)):
-            z = elevations[storey]
-            top = elevations[above] if above else median(space.top for space in by_storey[storey])
-            node = sketch.add(
-                "Storey", storey, building.uid, None, level=number, elevation=z, height=top - z, z=z, **middle
-            )
-            sketch.levels.append(level := Level(len(sketch.levels), node.uid, z, top))
-            for space in by_storey[storey]:
-                _add_room(sketch, level, space, names)
+def drawn_spaces(file: ModelFile) -> list[Space]:
+    spaces = []
+    for element in file.all("IfcSpace"):
+        body = file.body(element) or file.stand_in(element)
+        if not body or getattr(element, "PredefinedType", None) == "GFA":
+            continue
+        is_flat = body.top - body.bottom < WALL_GAP
+        top = body.bottom + USUAL_HEIGHT if is_flat else body.top
+        parts = polygons(body.shadow())
+        rooms = parts[:1] + [part for part in parts[1:] if part.area > SMALLEST_ROOM]
+        spaces += [Space(element, outline, body.bottom, top, element, not is_flat) for outline in rooms]
+    return spaces
 
 
-def _name(space: Entity | None) -> str:
-    return " ".join((space.LongName or space.Name or "").split()) if space else ""
+def rooms_among(spaces: list[Space]) -> list[Space]:
+    """Flats, zones and gross areas are drawn as spaces too. They are told by the smaller spaces that fill them."""
+    index = STRtree([space.outline for space in spaces])
+    kept: set[int] = set()
+    for number, space in sorted(enumerate(spaces), key=lambda item: round(item[1].outline.area, 2)):
+        smaller = [spaces[other] for other in index.query(space.outline) if other in kept]
+        filled = shapely.union_all([each.outline for each in smaller if abs(each.bottom - space.bottom) < SAME_FLOOR])
+        if space.top - space.bottom > VOID and filled.intersection(space.outline).area < space.outline.area / 2:
+            kept.add(number)
+    return [spaces[number] for number in sorted(kept)]
 
 
-def _add_room(sketch: Sketch, level: Level, space: _Space, names: Counter[str]) -> None:
-    element, outline = space.element, space.outline
-    name, number = _name(element), (element.Name or "").strip() if element else ""
-    kind = room_type(name, element.ObjectType, element.Description) if element else UNKNOWN
-    if element and sketch.is_ours:
-        name = element.LongName or name
-    elif names[name] > 1 and number != name:
-        name = f"{name} {number}".strip()
-    radius = shapely.maximum_inscribed_circle(outline, 0.02)
-    roomy = outline.contains(outline.centroid) and outline.boundary.distance(outline.centroid) > 0.8 * radius.length
-    x, y = outline.centroid.coords[0] if roomy else radius.coords[0]
-    sizes = {"area": outline.area, "floor_z": space.bottom, "height": space.top - space.bottom, "height_measured": True}
-    state = {"explored": 0.0, "confidence": float(kind != UNKNOWN), "no_go": False}
-    identity = {"name": name, "number": number or None, "type": kind}
-    place = {"x": x, "y": y, "z": space.bottom, "footprint": wkt(outline)}
-    room = sketch.add("Room", element, level.uid, level, **identity, **place, **sizes, **state)
-    if element:
-        sketch.rooms[element.id()] = room.uid
+def enclosed_spaces(file: ModelFile, drawn: list[Space]) -> list[Space]:
+    """Looks on each storey, and on each floor that only doors show. Floors with doors come first."""
+    walls = [(wall, body) for wall in file.all(*ENCLOSING) if (body := file.body(wall))]
+    doors = [body for door in file.all("IfcDoor") if (body := file.body(door))]
+    floors = [file.elevation(storey) for storey in file.all("IfcBuildingStorey")]
+    for sill in sorted(door.bottom for door in doors):
+        floors += [sill] * all(abs(sill - z) > SAME_FLOOR for z in floors)
+    floors.sort(key=lambda z: (min((round(abs(z - door.bottom), 2) for door in doors), default=0), z))
+    found: list[Space] = []
+    for z in floors:
+        standing = [(wall, body) for wall, body in walls if body.bottom < z + STEP and body.top > z + LOWEST_ROOM]
+        if not standing:
+            continue
+        above = [other for other in floors if other > z + LOWEST_ROOM]
+        top = min([median(body.top for _, body in standing), *above])
+        beside = [space.outline for space in drawn + found if abs(space.bottom - z) < LOWEST_ROOM]
+        rising = [space.outline for space in drawn + found if space.bottom < z < space.top - LOWEST_ROOM]
+        thresholds = shapely.GeometryCollection([door.hull() for door in doors if abs(door.bottom - z) < SAME_FLOOR])
+        for outline, around in _enclosures(standing, beside + rising):
+            # Where the designer drew rooms, what is left over is a shaft or a courtyard, unless it is plainly a room.
+            if not beside or (outline.dwithin(thresholds, STEP) and not all(map(is_external, around))):
+                found.append(Space(None, outline, z, top, around[0]))
+    return _named(file, found)
 
 
-def _above(element: Entity | None, kind: str) -> Entity | None:
-    seen = set()
-    while element is not None and not element.is_a(kind) and element.id() not in seen:
-        seen.add(element.id())
-        element = get_aggregate(element) or get_container(element)
-    return element if element is not None and element.is_a(kind) else None
+def is_external(wall: Entity) -> Any:
+    """None where the file does not say."""
+    return get_pset(wall, "Pset_CurtainWallCommon" if wall.is_a("IfcCurtainWall") else "Pset_WallCommon", "IsExternal")
 
 
-def _stated_elevation(file: ModelFile, storey: Entity) -> float:
-    z = get_local_placement(storey.ObjectPlacement)[2, 3] if storey.ObjectPlacement else storey.Elevation or 0.0
-    return float(z * file.metres_per_unit + file.map_from_model[2, 3])
+def _enclosures(walls: list[tuple[Entity, Body]], taken: list[Polygon]) -> Iterator[tuple[Polygon, list[Entity]]]:
+    """Each outline that is not taken, with the walls around it."""
+    solids = STRtree([body.shadow().buffer(WALL_GAP, join_style="mitre") for _, body in walls])
+    solid, margin = shapely.union_all(solids.geometries), NARROWEST_ROOM / 2
+    rooms = STRtree(shapely.buffer(taken, margin, join_style="mitre"))
+    for ring in (Polygon(ring) for part in polygons(solid) for ring in part.interiors):
+        # Outlines are shrunk before the taken ones are cut out, so that no strip is left along their edges.
+        shrunk = ring.difference(solid).buffer(WALL_GAP - margin, join_style="mitre")
+        free = shrunk.difference(shapely.union_all(rooms.geometries[rooms.query(shrunk)]))
+        around = [walls[number][0] for number in sorted(solids.query(ring, "dwithin", WALL_GAP))]
+        outlines = polygons(free.buffer(margin, join_style="mitre"))
+        yield from ((outline, around) for outline in outlines if outline.area > SMALLEST_ROOM)
 
 
-def _elevation(file: ModelFile, storey: Entity, spaces: list[_Space]) -> float:
-    stated, floor = _stated_elevation(file, storey), median(space.bottom for space in spaces)
-    return stated if abs(stated - floor) < SAME_FLOOR else floor
-
-
-def _storey_of(file: ModelFile, element: Entity, z: float) -> Entity | None:
-    return _above(element, "IfcBuildingStorey") or min(
-        file.all("IfcBuildingStorey"), key=lambda storey: abs(_stated_elevation(file, storey) - z), default=None
-    )
-
-
-def _drawn_spaces(file: ModelFile) -> dict[Entity, list[_Space]]:
-    found = defaultdict(list)
-    for space in file.all("IfcSpace"):
-        # Gross floor areas and flats are drawn as spaces too, over the rooms.
-        covers_others = getattr(space, "PredefinedType", None) == "GFA" or any(
-            p.is_a("IfcSpace") for p in get_parts(space)
-        )
-        body = None if covers_others else file.body(space)
-        if body and (parts := polygons(body.shadow())) and (storey := _storey_of(file, space, body.bottom)):
-            found[storey].append(_Space(space, parts[0], body.bottom, body.top))
-    return found
-
-
-def _enclosed_spaces(file: ModelFile) -> dict[Entity, list[_Space]]:
-    walls = [(body.shadow(), body) for wall in file.all(*WALLS) if (body := file.body(wall))]
-    levels = {storey: _stated_elevation(file, storey) for storey in file.all("IfcBuildingStorey")}
-    found: dict[Entity, list[_Space]] = {}
-    for storey, z in sorted(levels.items(), key=lambda item: item[1]):
-        standing = [(shadow, body) for shadow, body in walls if body.bottom < z + 0.3 and body.top > z + LOWEST_ROOM]
-        above = min((other for other in levels.values() if other > z + LOWEST_ROOM), default=float("inf"))
-        taken = [space.outline for spaces in found.values() for space in spaces if space.top > z + 0.3]
-        solid = shapely.union_all([shadow.buffer(WALL_GAP, join_style="mitre") for shadow, _ in standing] + taken)
-        holes = [Polygon(ring).difference(solid) for part in polygons(solid) for ring in part.interiors]
-        rooms = [polygons(hole)[0].buffer(WALL_GAP, join_style="mitre") for hole in holes if hole.area > SMALLEST_ROOM]
-        if rooms:
-            top = min(median(body.top for _, body in standing), above)
-            found[storey] = [_Space(None, room, z, top) for room in rooms]
-    return found
+def _named(file: ModelFile, enclosed: list[Space]) -> list[Space]:
+    """A space with no shape names the one enclosure that touches all its boundaries or, lacking those, its origin."""
+    claims: dict[int, list[Entity]] = {}
+    for element in file.all("IfcSpace"):
+        if element.Representation:
+            continue
+        x, y, z = file.pose(element)[:3, 3]
+        bounds = (tie.RelatedBuildingElement for tie in element.BoundedBy)
+        marks = [body.hull() for each in bounds if each and (body := file.body(each))] or [Point(x, y)]
+        fitting = [
+            number
+            for number, space in enumerate(enclosed)
+            if abs(space.bottom - z) < SAME_FLOOR and shapely.dwithin(space.outline, marks, WALL_GAP).all()
+        ]
+        if len(fitting) == 1:
+            claims.setdefault(fitting[0], []).append(element)
+    names = {number: elements[0] for number, elements in claims.items() if len(elements) == 1}
+    return [space._replace(element=names.get(number)) for number, space in enumerate(enclosed)]

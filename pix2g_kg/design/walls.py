@@ -7,18 +7,15 @@ from collections.abc import Iterator
 
 import numpy as np
 import shapely
-from ifcopenshell.util.element import get_pset
 from shapely import LineString, Polygon
 
 from pix2g_kg.design.model_file import Body, Entity
 from pix2g_kg.design.sketch import Level, Sketch
-from pix2g_kg.design.spaces import WALLS
+from pix2g_kg.design.spaces import STEP, WALLS, is_external
 from pix2g_kg.exporters.shapes import polygons
 from pix2g_kg.mapping.shapes import threshold, wkt
 from pix2g_kg.structure.walls.finding import THICKEST, find_walls
 
-STEP = 0.4
-"""Metres that a wall must rise above a floor, and start under its ceiling, to stand on that storey."""
 FINISH = 0.1
 """Metres between a wall and a room that it bounds: linings, and spaces drawn loosely."""
 OUTSIDE = 5.0
@@ -70,8 +67,7 @@ def _add(sketch: Sketch, element: Entity, body: Body, level: Level, axis: LineSt
     near = sketch.index.near("Room", level.number, axis, thickness / 2 + FINISH)
     least = FINISH * min(axis.length / 3, 0.2)
     sides = [[uid for uid, room in near.items() if room.intersection(strip).area > least] for strip in strips]
-    common = "Pset_CurtainWallCommon" if element.is_a("IfcCurtainWall") else "Pset_WallCommon"
-    external = get_pset(element, common, "IsExternal")
+    external = is_external(element)
     kind = "exterior" if (not all(sides) if external is None else external) else "interior"
     top = body.top if level is sketch.levels[-1] or sketch.is_ours else min(body.top, level.ceiling)
     place = {"x": axis.centroid.x, "y": axis.centroid.y, "z": level.elevation, "axis": wkt(axis)}

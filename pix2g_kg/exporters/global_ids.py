@@ -1,13 +1,28 @@
-"""IFC GlobalIds that follow from uids, so that a second export updates the first and RDF joins with IFC."""
+"""IFC GlobalIds that last, so that an export updates the design or the export before it, and RDF joins with IFC."""
 
 from __future__ import annotations
 
 import base64
 import hashlib
+import re
 import string
+
+from pix2g_kg.exporters.shapes import in_order
+from pix2g_kg.schema.graph import Graph
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 _IFC_DIGITS = bytes.maketrans(f"{_LETTERS}{string.digits}+/".encode(), f"{string.digits}{_LETTERS}_$".encode())
+_WELL_FORMED = re.compile(r"[0-3][0-9A-Za-z_$]{21}")
+
+
+def global_ids(graph: Graph) -> dict[str, str]:
+    """By uid. Where one element of a design became several nodes, as a bent wall does, the first keeps its id."""
+    owners: dict[str, str] = {}
+    for node in in_order(graph.nodes.values()):
+        designed = node.props.get("design_id") or ""
+        is_usable = _WELL_FORMED.fullmatch(designed) and designed not in owners
+        owners[designed if is_usable else global_id(node.uid)] = node.uid
+    return {uid: own for own, uid in owners.items()}
 
 
 def global_id(key: str) -> str:

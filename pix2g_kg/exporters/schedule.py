@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pix2g_kg.exporters import shapes
-from pix2g_kg.exporters.global_ids import global_id
+from pix2g_kg.exporters.global_ids import global_ids
 from pix2g_kg.queries.tables import csv_text
 from pix2g_kg.schema.graph import Graph, Node
 
@@ -19,7 +19,8 @@ COLUMNS = (
 
 
 def write_schedule(graph: Graph, path: Path) -> None:
-    rows = [_row(graph, room) for level in shapes.levels(graph) for room in level["Room"]]
+    ids = global_ids(graph)
+    rows = [[*_row(graph, room), ids[room.uid]] for level in shapes.levels(graph) for room in level["Room"]]
     # Excel reads accents rightly only after a byte order mark.
     path.write_bytes(csv_text(COLUMNS, rows).encode("utf-8-sig"))
 
@@ -43,5 +44,4 @@ def _row(graph: Graph, room: Node) -> list[Any]:
         room.props.get("confidence"),
         room.props.get("no_go", False),
         room.uid,
-        global_id(room.uid),
     ]

@@ -58,13 +58,15 @@ LABELS: dict[str, Label] = {
         crs=Property("string", "Coordinate reference system of x and y, such as EPSG:25832; unset if local"),
         times_made_up=Property("boolean", "The input had no usable clock, so times give the order only"),
         last_delta=Property("integer", "Number of the last delta applied"),
+        design_id=_DESIGN_ID,
     ),
-    "Building": _label("Rooms that no open space parts", footprint=_FOOTPRINT),
+    "Building": _label("Rooms that no open space parts", footprint=_FOOTPRINT, design_id=_DESIGN_ID),
     "Storey": _label(
         "One floor of a building",
         level=Property("integer", "0 for the lowest storey seen, counting up"),
         elevation=_metres("z of the floor"),
         height=_metres("To the next floor, or to the ceiling on the top storey"),
+        design_id=_DESIGN_ID,
     ),
     "Room": _label(
         "A room or corridor; x, y, z is a free spot on its floor",

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from pix2g_kg.exporters import shapes
-from pix2g_kg.exporters.global_ids import global_id
+from pix2g_kg.exporters.global_ids import global_id, global_ids
 from pix2g_kg.exporters.ifc.solids import Solids
 from pix2g_kg.exporters.ifc.step import UNSET, StepFile, listed, real, text
 from pix2g_kg.schema.graph import Graph, Node
@@ -53,6 +53,7 @@ class Model:
         self.solids = Solids(self.step, self.ifc4)
         self.entities: dict[str, str] = {}
         """By uid."""
+        self._global_ids = global_ids(graph)
         self._version = version("pix2g-kg")
         self._history = UNSET if self.ifc4 else self._owner_history()
         self._gathered: dict[tuple[str, str, str], list[str]] = defaultdict(list)
@@ -64,7 +65,8 @@ class Model:
     def rooted(self, entity: str, key: str, name: str | None, *attributes: str) -> str:
         """An entity with a GlobalId that follows from `key`; `attributes` are those after the description."""
         name = UNSET if name is None else text(name)
-        return self.step.add(entity, f"'{global_id(key)}'", self._history, name, UNSET, *attributes)
+        identity = self._global_ids.get(key) or global_id(key)
+        return self.step.add(entity, f"'{identity}'", self._history, name, UNSET, *attributes)
 
     def element(
         self, entity: str, node: Node, place: Place | None, placement: str, shape: str, *rest: str, **own: str

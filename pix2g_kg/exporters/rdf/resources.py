@@ -12,7 +12,7 @@ import shapely
 
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.crs import projected_crs
-from pix2g_kg.exporters.global_ids import global_id
+from pix2g_kg.exporters.global_ids import global_ids
 from pix2g_kg.exporters.rdf import terms
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.model import LABELS, RELATIONSHIPS, Property
@@ -32,14 +32,14 @@ Resources = dict[str, dict[str, list[Value]]]
 
 def resources(graph: Graph) -> Resources:
     found: Resources = defaultdict(lambda: defaultdict(list))
-    literal_of, iri = _wkt_literals(graph), cache(_iri)
+    literal_of, iri, ids = _wkt_literals(graph), cache(_iri), global_ids(graph)
     timeless = shapes.site_of(graph).props.get("times_made_up", False)
     for node in shapes.in_order(graph.nodes.values()):
         subject = iri(node.uid)
         own = found[subject]
         own["a"] = [Value(name, IRI) for name in _classes(node)]
         if node.label not in terms.WITHOUT_GLOBAL_ID:
-            own["p2g:globalId"] = [Value(global_id(node.uid))]
+            own["p2g:globalId"] = [Value(ids[node.uid])]
         for name, spec in LABELS[node.label].properties.items():
             if name in node.props and name not in terms.IN_GEOMETRY and not (timeless and spec.unit == "s"):
                 own[terms.term(name)] = _values(node[name], spec)
