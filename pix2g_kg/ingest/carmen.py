@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from pix2g_kg.schema.observations import Scan
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.transforms import planar_pose
 from pix2g_kg.schema.validation import MAX_COORDINATE_M
+
+log = logging.getLogger(__name__)
 
 MAX_LOG_BYTES = 2 << 30
 MAX_UNPACKING_RATIO = 200
@@ -84,6 +87,9 @@ def _read_sweeps(path: Path) -> list[_Sweep]:
                 try:
                     sweeps[name].append(_front_laser(words, parameters) if name == "FLASER" else _robot_laser(words))
                 except (ValueError, IndexError) as error:
+                    if not line.endswith("\n") and any(sweeps.values()):
+                        log.warning("Leaving out the last line of %s, which is cut off.", path)
+                        break
                     raise InputError(
                         f"{path}, line {number}: this {name} record is damaged or cut off. Repair or delete the line."
                     ) from error

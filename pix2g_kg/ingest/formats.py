@@ -6,7 +6,7 @@ import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from pix2g_kg.ingest.reading import Reading
+from pix2g_kg.ingest.reading import DamageError, Reading
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.settings import Settings
 
@@ -30,7 +30,7 @@ CLOUDS = (
     Format("clouds.text:open_text_cloud", (".xyz", ".xyzn", ".xyzrgb", ".pts", ".asc", ".csv", ".tsv", ".txt")),
     Format("clouds.kitti:open_kitti_scan", (".bin",)),
 )
-BAGS = Format("ros.bags:open_bag", (".bag", ".mcap", ".db3"), (b"#ROSBAG", b"\x89MCAP"))
+BAGS = Format("ros.bags:open_bag", (".bag", ".mcap", ".db3", ".mcap.zstd", ".db3.zstd"), (b"#ROSBAG", b"\x89MCAP"))
 ROS_MAPS = Format("ros_map:open_ros_map", (".yaml", ".yml"))
 FORMATS = (
     *CLOUDS,
@@ -44,7 +44,6 @@ _ADVICE = {
     (".ot",): "Convert it to .bt with OctoMap's convert_octree.",
     (".pcap",): "It holds raw packets. Run the LiDAR's driver and a SLAM system on them, and record a bag.",
     (".zip", ".gz", ".tgz", ".tar", ".7z", ".xz"): "Unpack it first.",
-    (".zstd",): "Give the bag's folder.",
 }
 
 
@@ -54,7 +53,7 @@ def open_file(path: Path, settings: Settings) -> Reading:
     with path.open("rb") as file:
         start = file.read(64)
     if not start:
-        raise InputError(f"{path} is empty. Copy or export it again.")
+        raise DamageError(f"{path} is empty. Copy or export it again.")
     name = path.name.lower()
     signed = [each for each in FORMATS if start.startswith(each.signatures)]
     if found := signed or [each for each in FORMATS if name.endswith(each.suffixes)]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -15,7 +17,10 @@ from pix2g_kg.schema.errors import InputError, Pix2gError
 from pix2g_kg.schema.observations import Cloud, Observation
 from pix2g_kg.schema.validation import MAX_COORDINATE_M
 
+log = logging.getLogger(__name__)
+
 Kind = Literal["map", "recording", "live"]
+_Part = TypeVar("_Part")
 
 CHUNK_POINTS = 1_000_000
 MAX_POINTS = 500_000_000
@@ -40,6 +45,10 @@ class Reading:
     """Poses, times and calibration. One digit changed in these makes another input, however large the rest is."""
 
 
+class DamageError(InputError):
+    """One file or message cannot be read, which says nothing about the others."""
+
+
 @contextmanager
 def blaming(name: object) -> Iterator[None]:
     """Names the input in whatever a format's library raises. Few of them document what that may be."""
@@ -55,19 +64,54 @@ def blaming(name: object) -> Iterator[None]:
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":  # That is Rust's.
             raise
         cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise InputError(f"{name} is damaged or cut off ({cause}). Copy or export it again.") from error
+        raise DamageError(f"{name} is damaged or cut off ({cause}). Copy or export it again.") from error
+
+
+class Losses:
+    """Lets a reader go on past damaged files or messages, and tells the user what it left out."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+
+    @contextmanager
+    def spared(self, group: str, name: object) -> Iterator[None]:
+        """Ends the block if `name` is damaged. The first loss of a group, such as "messages on /scan", is explained."""
+        try:
+            with blaming(name):
+                yield
+        except DamageError as error:
+            if not self.counts[group]:
+                log.warning("%s Going on without it.", error)
+            self.counts[group] += 1
+
+    def report(self) -> None:
+        for group, count in self.counts.items():
+            log.warning("Left out %d damaged %s.", count, group)
+
+
+def sound_ones(files: Sequence[Path], read: Callable[[int], _Part]) -> Iterator[tuple[int, _Part]]:
+    """Each file's index and what `read` makes of it. A few damaged files are left out, and many are refused."""
+    losses = Losses()
+    for index, file in enumerate(files):
+        with losses.spared(f"files in {files[0].parent}", file):
+            yield index, read(index)
+        if 2 * losses.counts.total() > len(files):
+            raise InputError(
+                f"Most files in {file.parent} are damaged, such as {file.name}. Copy or export them again."
+            )
+    losses.report()
 
 
 def check_claim(path: Path, points: int, limit: int = MAX_POINTS) -> None:
     if points <= 0:
-        raise InputError(f"{path} holds no points. Check the export that wrote it.")
+        raise DamageError(f"{path} holds no points. Check the export that wrote it.")
     if points > limit:
         raise InputError(f"{path} claims {points:,} points, and the limit is {limit:,}. Thin it to 2 cm or split it.")
 
 
 def check_length(path: Path, needed: int) -> None:
     if (size := path.stat().st_size) < needed:
-        raise InputError(f"{path} is cut off: it has {size:,} bytes of at least {needed:,}. Copy or export it again.")
+        raise DamageError(f"{path} is cut off: it has {size:,} bytes of at least {needed:,}. Copy or export it again.")
 
 
 def returns_only(points: np.ndarray, limit: float = MAX_COORDINATE_M) -> np.ndarray:
@@ -91,7 +135,7 @@ def cloud_reading(
                 kept += len(points)
                 yield Cloud(points=points, crs=crs, time_made_up=True)
         if claimed and found < claimed:
-            raise InputError(f"{path} is cut off: it holds {found:,} of {claimed:,} points. Copy or export it again.")
+            raise DamageError(f"{path} is cut off: it holds {found:,} of {claimed:,} points. Copy or export it again.")
         check_claim(path, kept)
 
     return Reading("map", read, -(-claimed // CHUNK_POINTS) if claimed else None)

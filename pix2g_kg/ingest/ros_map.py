@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import re
 import unicodedata
 from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
@@ -18,12 +20,15 @@ from pix2g_kg.schema.observations import FREE, MAX_GRID_CELLS, OCCUPIED, UNSEEN,
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.transforms import planar_pose
 
+log = logging.getLogger(__name__)
+
 MAX_YAML_BYTES = 16_384
 MAX_AREA_M2 = 500_000
 """Of free and occupied cells. Memory goes by area, so a small image with a mistyped resolution could exhaust it."""
 UNKNOWN_GREYS = (203, 207)
 """Map savers paint unknown space 205, and image editors shift that a little."""
 
+_BOOLEANS = dict.fromkeys(("y", "yes", "true", "on"), 1.0) | dict.fromkeys(("n", "no", "false", "off"), 0.0)
 _Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
@@ -31,7 +36,8 @@ class _Description(msgspec.Struct):
     image: str
     resolution: Annotated[float, msgspec.Meta(ge=0.001, le=10)]
     origin: tuple[float, float, float] = (0, 0, 0)
-    negate: bool = False
+    negate: float = 0
+    """Any number but 0 negates."""
     occupied_thresh: _Share = 0.65
     free_thresh: _Share = 0.196
     mode: str = "trinary"
@@ -61,11 +67,16 @@ def _describe(path: Path) -> _Description:
     if path.stat().st_size > MAX_YAML_BYTES:
         raise InputError(f"{path} is too large to describe a map. {remedy}")
     try:
+        # OpenCV's files begin with %YAML:1.0, which yaml-cpp passes over.
+        text = re.sub(rb"^%YAML:.*", b"", path.read_bytes().expandtabs(4))
         # Every value is loaded as text, because YAML 1.1 would take 5e-2 for a word and an image "007" for a number.
-        fields = yaml.load(path.read_bytes().expandtabs(4), yaml.BaseLoader)
+        fields = yaml.load(text, yaml.BaseLoader)
         if isinstance(fields, dict):
             fields = {key.lower(): value for key, value in fields.items()}
-        description = msgspec.convert(fields, _Description, strict=False)
+            fields |= {key: _numeric(fields[key]) for key in fields.keys() - {"image", "mode"}}
+            if isinstance(negate := fields.get("negate"), str):
+                fields["negate"] = _BOOLEANS.get(negate.lower(), negate)
+        description = msgspec.convert(fields, _Description)
     except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
         raise InputError(f"{path} does not describe a map: {' '.join(str(error).split())}. {remedy}") from error
     # Other keys are common and harmless, but a misspelt one would leave a default in force.
@@ -76,9 +87,23 @@ def _describe(path: Path) -> _Description:
     description.mode = description.mode.lower()
     if description.mode not in ("trinary", "scale", "raw"):
         raise InputError(f"{path} has mode: {description.mode}. Use trinary, scale or raw.")
-    if not np.isfinite(description.origin).all():
+    x, y, yaw = description.origin
+    if not np.isfinite([x, y]).all():
         raise InputError(f"{path} has an origin that is not finite. {remedy}")
+    if not np.isfinite(yaw):  # map_saver writes this for a grid whose orientation is all zeros.
+        log.warning("The origin in %s has the yaw %s, which is taken as 0.", path, yaw)
+        description.origin = x, y, 0.0
     return description
+
+
+def _numeric(value: object) -> object:
+    """A number, or a list of numbers, in any spelling that yaml-cpp reads. Anything else stays as it is."""
+    if isinstance(value, list):
+        return [_numeric(each) if isinstance(each, str) else each for each in value]
+    try:
+        return float(re.sub(r"(?i)\.(nan|inf)", r"\1", value)) if isinstance(value, str) else value
+    except ValueError:
+        return value
 
 
 def _find_image(path: Path, named: str) -> Path:

@@ -1,42 +1,43 @@
-"""A folder with one cloud for each scan, a pose file, and perhaps a camera's images."""
+"""A folder with one cloud for each scan, their poses, and perhaps a camera's images."""
 
 from __future__ import annotations
 
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from pix2g_kg.ingest.any_case import file_named
 from pix2g_kg.ingest.clock import ASSUMED_PERIOD_S, repaired
-from pix2g_kg.ingest.folders import files_in, largest_series
+from pix2g_kg.ingest.clouds import pcd
+from pix2g_kg.ingest.folders import find_pose_file, largest_series
 from pix2g_kg.ingest.formats import open_file
 from pix2g_kg.ingest.images import read_colour
 from pix2g_kg.ingest.placing import given_pose
-from pix2g_kg.ingest.pose_files import Trajectory, in_seconds, read_trajectory
 from pix2g_kg.ingest.poses import LINK_FROM_OPTICAL, is_link_frame, rigid, seven_numbers
-from pix2g_kg.ingest.reading import Reading, blaming
+from pix2g_kg.ingest.posing.agreement import BEAMS, ScanView, sampled
+from pix2g_kg.ingest.posing.conventions import LIDAR, Convention, find_convention, written_forms
+from pix2g_kg.ingest.posing.pairing import Pairing, are_stamps, pairings
+from pix2g_kg.ingest.posing.pose_files import in_seconds, read_pose, read_trajectory
+from pix2g_kg.ingest.reading import DamageError, Reading, blaming, sound_ones
 from pix2g_kg.ingest.rgbd.side_files import CALIBRATIONS, check_pinhole, find_side_file, read_calibration
 from pix2g_kg.ingest.tables import bounded_lines, open_table
 from pix2g_kg.ingest.unposed import without_poses
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.observations import Cloud, Frame, Observation, Scan
 from pix2g_kg.schema.settings import METRES, Settings
+from pix2g_kg.schema.transforms import moved
 from pix2g_kg.schema.validation import MAX_RANGE_M
 
 log = logging.getLogger(__name__)
 
 FLAT_M = 0.001
 """A scan with no more depth than this along z comes from a 2-D laser."""
-_POSE_NAMES = (
-    r"poses?|trajectory|traj|groundtruth",
-    r".*(opt|pgo|correct).*(pose|traj).*",
-    r".*(pose|traj|odom|tum|kitti|\bgt\b).*",
-)
-"""The likeliest first."""
 
 
 @dataclass(frozen=True)
@@ -47,82 +48,106 @@ class _Shot:
     made_up: bool
 
 
-def find_pose_file(folder: Path, clouds: list[Path]) -> Path | None:
-    near = {*files_in(folder), *files_in(clouds[0].parent)} - set(clouds)
-    tables = sorted(path for path in near if path.suffix.lower() in (".txt", ".csv", ".tsv", ".tum", ".kitti"))
-    for name in _POSE_NAMES:
-        found = [path for path in tables if any(re.fullmatch(name, text.lower()) for text in (path.stem, path.name))]
-        if len(found) > 1:
-            raise InputError(f"{folder} has two pose files, {found[0].name} and {found[1].name}. Keep one.")
-        if found:
-            return found[0]
-    return None
-
-
-def open_scans(folder: Path, clouds: list[Path], pose_file: Path | None, settings: Settings) -> Reading:
+def open_scans(folder: Path, clouds: list[Path], settings: Settings) -> Reading:
     kitti_file, times_file = file_named(folder, "calib.txt"), file_named(folder, "times.txt")
     kitti = _kitti_calibration(kitti_file) if kitti_file else {}
     unit = "m" if settings.units == "auto" else settings.units
+    own_files = _own_pose_files(folder, clouds)
+    pose_file = None if own_files else find_pose_file(folder, clouds)
     trajectory = None
     if pose_file:
         with blaming(pose_file):
             trajectory = read_trajectory(pose_file, unit)
         if "Tr" in kitti and trajectory.times is None:  # KITTI's poses are those of its first camera.
             trajectory = replace(trajectory, poses=np.linalg.inv(kitti["Tr"]) @ trajectory.poses @ kitti["Tr"])
-    shots = _shots(folder, clouds, trajectory, times_file)
-    for path in clouds:
-        if path in (clouds[0], clouds[-1]) or not path.stat().st_size:
-            with blaming(path):
-                open_file(path, settings)
-    images = largest_series(folder, (".png", ".jpg", ".jpeg")) if trajectory else []
+    candidates = pairings(trajectory, _numbers(clouds)) if trajectory else _own_poses(clouds, own_files, unit)
+    pairing, convention = Pairing([np.eye(4)] * len(clouds)), Convention()
+    if candidates:
+        pairing, convention = _settled(folder, clouds, candidates, settings)
+    shots = _shots(clouds, pairing, convention, times_file)
+    images = largest_series(folder, (".png", ".jpg", ".jpeg"))
     lens_file = find_side_file(folder, CALIBRATIONS)
-    camera = _camera(folder, lens_file, kitti, settings) if len(images) > 1 else None
-    views = _shots(folder, images, trajectory, times_file) if camera else []
+    camera, views = None, []
+    if trajectory and len(images) > 1 and (camera := _camera(folder, lens_file, kitti, settings)):
+        paired = min(pairings(trajectory, _numbers(images)), key=lambda each: each.rule != pairing.rule)
+        views = _shots(images, paired, convention, times_file)
+    in_order = sorted([(shot, False) for shot in shots] + [(shot, True) for shot in views], key=lambda s: s[0].time)
+
+    def observe(index: int) -> Observation:
+        shot, is_view = in_order[index]
+        return _frame(shot, *camera) if camera and is_view else _scan(shot, convention, settings)
 
     def read() -> Iterator[Observation]:
-        for shot, is_view in sorted([(s, False) for s in shots] + [(s, True) for s in views], key=lambda s: s[0].time):
-            with blaming(shot.file):
-                yield _frame(shot, *camera) if camera and is_view else _scan(shot, settings)
+        return (observation for _, observation in sound_ones([shot.file for shot, _ in in_order], observe))
 
-    sides = [file for file in (pose_file, kitti_file, times_file, lens_file) if file]
-    reading = Reading("recording", read, len(shots + views), [shot.file for shot in shots + views], side_files=sides)
+    sides = [file for file in (pose_file, kitti_file, times_file, lens_file, *own_files) if file]
+    reading = Reading("recording", read, len(in_order), [shot.file for shot in shots + views], side_files=sides)
     complaint = (
         f"{folder} has {len(clouds)} clouds and no poses. Add poses.txt in TUM, KITTI or CSV form. "
         "If the clouds already share one frame, give the files themselves."
     )
-    return reading if pose_file else without_poses(reading, complaint, settings)
+    return reading if candidates else without_poses(reading, complaint, settings)
 
 
-def _shots(folder: Path, files: list[Path], trajectory: Trajectory | None, times_file: Path | None) -> list[_Shot]:
-    """Pairs files with poses: by the times in their names, else one for one, else by the counters in their names."""
-    named = [re.findall(r"\d{9,10}[._]\d+|\d+(?:\.\d+)?", path.stem) or ["0"] for path in files]
-    numbers = np.array([float(found[-1].replace("_", ".")) for found in named])
-    stamped = bool((numbers % 1).any() or numbers.min() > 1e8)
-    stamps = in_seconds(numbers) if stamped else _listed_times(times_file, numbers)
-    poses: list[np.ndarray | None] = [np.eye(4)] * len(files)
-    if trajectory:
-        poses = trajectory.at(stamps) if stamped else []
-    if trajectory and all(pose is None for pose in poses):
-        if len(trajectory.poses) == len(files):
-            rows = np.arange(len(files))
-        elif (
-            not stamped
-            and numbers.max() < len(trajectory.poses)
-            and len(set(numbers)) == len(files)
-            and numbers.max() >= len(files)
-        ):
-            rows = numbers.astype(int)
-        else:
-            raise InputError(
-                f"{folder} has {len(trajectory.poses)} poses for {len(files)} files such as {files[0].name}. Write one "
-                "pose for each, or name each file by its time on the pose file's clock."
-            )
-        poses = list(trajectory.poses[rows])
-        stamps = stamps if trajectory.times is None else trajectory.times[rows]
-    if left_out := sum(pose is None for pose in poses):
-        log.warning("Leaving out %d files in %s, which have no pose within a second of them.", left_out, folder)
-    shots = zip(files, poses, repaired(stamps.tolist()), strict=True)
-    return [_Shot(file, pose, *time) for file, pose, time in shots if pose is not None]
+def _own_pose_files(folder: Path, clouds: list[Path]) -> list[Path | None]:
+    """Where most clouds have one each. hdl_graph_slam's is named data."""
+    for form in (
+        "{here}/data",
+        "{here}/{stem}.odom",
+        "{here}/{stem}.pose.txt",
+        "{top}/pose/{stem}.txt",
+        "{top}/poses/{stem}.txt",
+    ):
+        files = [Path(form.format(here=cloud.parent, top=folder, stem=cloud.stem)) for cloud in clouds]
+        if 2 * sum(file.is_file() for file in set(files)) > len(clouds):
+            return [file if file.is_file() else None for file in files]
+    return []
+
+
+def _own_poses(clouds: list[Path], files: list[Path | None], unit: str) -> list[Pairing]:
+    """From a file beside each cloud, or else from each PCD's VIEWPOINT. Empty if neither says that the sensor moved."""
+    poses = [read_pose(file, unit) if file else None for file in files]
+    if not files and clouds[0].suffix.lower() == ".pcd":
+        viewpoints = dict(sound_ones(clouds, lambda index: pcd.viewpoint_of(clouds[index])))
+        for viewpoint in viewpoints.values():
+            viewpoint[:3, 3] *= METRES[unit]
+        poses = [viewpoints.get(index) for index in range(len(clouds))]
+    return [Pairing(poses)] if len({pose.tobytes() for pose in poses if pose is not None}) > 1 else []
+
+
+def _settled(
+    folder: Path, clouds: list[Path], candidates: list[Pairing], settings: Settings
+) -> tuple[Pairing, Convention]:
+    @lru_cache(maxsize=2)
+    def sample(index: int) -> np.ndarray:
+        with blaming(clouds[index]):
+            return sampled(_points(clouds[index], settings), BEAMS)
+
+    def view_of(index: int, pose: np.ndarray | None) -> ScanView | None:
+        with suppress(DamageError):
+            return ScanView(sample(index) if pose is None else moved(np.linalg.inv(pose), sample(index)))
+        return None
+
+    return find_convention(folder, LIDAR, candidates, [*written_forms(), Convention(in_world=True)], view_of)
+
+
+def _numbers(files: list[Path]) -> np.ndarray:
+    """The time or counter in each file's name, or in its folder's where it has one to itself."""
+    names = [path.stem if files[0].parent == files[-1].parent else path.parent.name for path in files]
+    named = [re.findall(r"\d{9,10}[._]\d+|\d+(?:\.\d+)?", name) or ["0"] for name in names]
+    return np.array([float(found[-1].replace("_", ".")) for found in named])
+
+
+def _shots(files: list[Path], pairing: Pairing, convention: Convention, times_file: Path | None) -> list[_Shot]:
+    numbers, stamps = _numbers(files), pairing.times
+    if stamps is None:
+        stamps = in_seconds(numbers) if are_stamps(numbers) else _listed_times(times_file, numbers)
+    posed = [(index, pose) for index, pose in enumerate(pairing.poses) if pose is not None]
+    if left_out := len(files) - len(posed):
+        log.warning("Leaving out %d files in %s, which have no pose.", left_out, files[0].parent)
+    times = repaired([float(stamps[index]) for index, _ in posed])
+    shots = zip(posed, times, strict=True)
+    return [_Shot(files[index], convention.map_from_sensor(pose), *time) for (index, pose), time in shots]
 
 
 def _listed_times(path: Path | None, counters: np.ndarray) -> np.ndarray:
@@ -134,11 +159,15 @@ def _listed_times(path: Path | None, counters: np.ndarray) -> np.ndarray:
     return in_seconds(times)[counters.astype(int)] if counters.max() < len(times) else counters * ASSUMED_PERIOD_S
 
 
-def _scan(shot: _Shot, settings: Settings) -> Scan:
-    chunks = [each.points for each in open_file(shot.file, settings).read() if isinstance(each, Cloud)]
-    points = np.concatenate(chunks, dtype=np.float32)
-    if settings.units != "auto":
-        points *= METRES[settings.units]
+def _points(file: Path, settings: Settings) -> np.ndarray:
+    reading = pcd.as_stored(file) if file.suffix.lower() == ".pcd" else open_file(file, settings)
+    points = np.concatenate([each.points for each in reading.read() if isinstance(each, Cloud)])
+    return points if settings.units == "auto" else points * METRES[settings.units]
+
+
+def _scan(shot: _Shot, convention: Convention, settings: Settings) -> Scan:
+    points = _points(shot.file, settings)
+    points = (moved(np.linalg.inv(shot.pose), points) if convention.in_world else points).astype(np.float32)
     planar = bool(abs(points[:, 2]).max() < FLAT_M)
     return Scan(points=points, map_from_sensor=shot.pose, planar=planar, time=shot.time, time_made_up=shot.made_up)
 

@@ -12,6 +12,7 @@ from typing import IO
 
 import numpy as np
 
+from pix2g_kg.ingest.reading import DamageError
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.settings import METRES
 
@@ -51,19 +52,27 @@ class Table:
     filled: tuple[int, ...] = ()
     """The columns that are not empty."""
 
-    def chunks(self, columns: Sequence[int], rows: int | None = None) -> Iterator[np.ndarray]:
+    def chunks(
+        self, columns: Sequence[int], rows: int | None = None, *, whole_lines: bool = False
+    ) -> Iterator[np.ndarray]:
         """The chosen columns as float64, a few hundred thousand rows at a time, and at most `rows` in all."""
         with _open(self.path) as file:
             for _ in range(self.skipped):
                 file.readline(MAX_LINE_CHARACTERS)
             number = self.skipped + 1
             while rows != 0 and (text := file.read(BLOCK_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS)):
+                text = text[: text.rfind("\n") + 1] if whole_lines else text
                 lines = text.replace(_MINUS, "-").removesuffix("\n").split("\n")
                 kept = [line for line in lines if _has_cells(line)][:rows]
                 if kept:
                     yield self._parse(kept, columns, lines, number)
                 number += len(lines)
                 rows = None if rows is None else rows - len(kept)
+
+    def cells(self, line: str) -> list[str]:
+        """Those of one line that are not empty, with numbers as Python spells them."""
+        cells = _cells(line.replace(_MINUS, "-"), self.separator) if _has_cells(line) else []
+        return [cell.replace(",", ".") for cell in cells if cell]
 
     def _parse(self, kept: list[str], columns: Sequence[int], lines: list[str], number: int) -> np.ndarray:
         try:
@@ -75,7 +84,7 @@ class Table:
                 return np.concatenate([self._parse(half, columns, lines, number) for half in halves])
             if self.path.suffix.lower() == ".pts" and kept[0].strip().isdecimal():  # The next station's count.
                 return np.empty((0, len(columns)))
-            raise InputError(
+            raise DamageError(
                 f"{self.path}, line {number + lines.index(kept[0])}: expected plain numbers in columns "
                 f"{', '.join(str(column + 1) for column in sorted(columns))}, but found {kept[0][:80]!r}. "
                 "Repair or delete the line."

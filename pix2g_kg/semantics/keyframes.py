@@ -8,7 +8,7 @@ import math
 import msgspec
 import numpy as np
 
-from pix2g_kg.ingest.rgbd.conventions import Convention
+from pix2g_kg.ingest.posing.conventions import Convention
 from pix2g_kg.schema.observations import Frame
 from pix2g_kg.schema.transforms import motion_between
 from pix2g_kg.schema.vocabulary import ALIVE, object_type
@@ -45,7 +45,7 @@ class Camera(msgspec.Struct):
         """
         if frame.depth is not None:
             return frame
-        poses = [reading.map_from_camera(frame.map_from_camera) for reading in _READINGS]
+        poses = [reading.map_from_sensor(frame.map_from_camera) for reading in _READINGS]
         self.frames += 1
         self.uprightness = [
             u + (-float(p[2, 1]) - u) / self.frames for u, p in zip(self.uprightness, poses, strict=True)

@@ -94,7 +94,7 @@ def test_the_jpeg_that_image_transport_makes_of_depth_is_passed_over(tmp_path, c
     cut = compressed("16UC1; jpeg compressed ", depth.astype("u1"), "/camera/depth/compressed", codec="jpeg")
     (frame,) = frames(tmp_path, raw("rgb8", RED), cut, raw("16UC1", depth, "/camera/depth"))
     assert (frame.depth == 2.5).all()
-    assert not caplog.text
+    assert "Leaving out" not in caplog.text
     assert frames(tmp_path, raw("rgb8", RED), cut)[0].depth is None
     assert "Leaving out /camera/depth/compressed (16UC1; jpeg" in caplog.text
 

@@ -59,7 +59,7 @@ def test_one_overtaken_stamp_spoils_no_other():
 
 def test_a_cut_off_line_is_named(tmp_path):
     path = log(tmp_path, [1, 2])
-    path.write_text(path.read_text() + "FLASER 3 1 2")
+    path.write_text(path.read_text() + "FLASER 3 1 2\n")
     with pytest.raises(InputError, match="line 5"):
         open_source(path)
 
@@ -73,3 +73,9 @@ def test_a_log_that_unpacks_without_end_is_refused(tmp_path):
 def test_a_real_log_whose_stamps_run_backwards_keeps_every_scan(data):
     path = data / "laser" / "infinite-corridor-corrected.log.gz"
     assert len(read(path)) == gzip.decompress(path.read_bytes()).count(b"FLASER")
+
+
+def test_a_log_whose_logger_was_killed_loses_its_last_line(tmp_path, caplog):
+    (tmp_path / "a.log").write_text("FLASER 3 1 2 3 0 0 0 0 0 0 1e9 h 1\nFLASER 3 1 2")
+    assert len(read(tmp_path / "a.log")) == 1
+    assert "cut off" in caplog.text

@@ -110,6 +110,35 @@ def test_beams_that_hit_nothing_are_dropped(tmp_path):
     assert np.array_equal(points_of(tmp_path / "a.pcd"), POINTS)
 
 
+@pytest.mark.parametrize("encoding", [Encoding.ASCII, Encoding.BINARY, Encoding.BINARY_COMPRESSED])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"FIELDS a x y z b", b"FIELDS Roughness_(0.1) x y z H\xc3\xb6he[m]"),
+        (b"FIELDS a x y z b", b"COLUMNS\tsame  x y z same"),
+        (b"VERSION 0.7", b"VERSION .5\n# DATA comes last\n"),
+        (b"POINTS 5\n", b""),
+        (b"SIZE 4 4 4 4 4\nTYPE F F F F F\nCOUNT 1 1 1 1 1\n", b""),
+    ],
+)
+def test_a_pcd_header_is_read_as_pcl_reads_it(tmp_path, encoding, old, new):
+    rows = np.c_[np.full(5, 9), POINTS, np.full(5, 8)]
+    PointCloud.from_points(rows, tuple("axyzb"), [np.float32] * 5).save(path := tmp_path / "a.pcd", encoding)
+    assert old in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(old, new))
+    assert np.array_equal(points_of(path), POINTS)
+
+
+@pytest.mark.parametrize("sky", [0, 100, 3000])
+def test_a_splat_loses_its_sky_and_nothing_else(tmp_path, sky):
+    random = np.random.default_rng(0)
+    scene, directions = random.uniform(0, (30, 3, 4), (4000, 3)), random.normal(size=(sky, 3))
+    points = np.vstack([scene, 200 * directions / np.linalg.norm(directions, axis=1, keepdims=True)])
+    vertices = np.rec.fromarrays([*points.T, np.ones(len(points))], names="x,y,z,opacity")
+    plyfile.PlyData([plyfile.PlyElement.describe(vertices, "vertex")]).write(tmp_path / "a.ply")
+    assert np.array_equal(points_of(tmp_path / "a.ply"), scene)
+
+
 def projected(unit, code):
     return laspy.vlrs.known.WktCoordinateSystemVlr(
         'PROJCS["Grid",GEOGCS["G",UNIT["degree",0.01745],AUTHORITY["EPSG","4258"]],'

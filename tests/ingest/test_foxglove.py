@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import foxglove
 import numpy as np
 import pytest
+from foxglove.websocket import StatusLevel
 from websockets.sync.server import serve
 
 from pix2g_kg.ingest.poses import LINK_FROM_OPTICAL
@@ -26,14 +27,18 @@ class Robot:
         self.server = foxglove.start_server(host="127.0.0.1", port=port, context=self._context)
         self.url = f"ws://127.0.0.1:{self.server.port}"
 
-    def publish(self, topic, when, message, data=None):
-        name, types = message.__msgtype__, standard_types()
+    def advertise(self, topic, name):
         if topic not in self._channels:
-            schema = foxglove.Schema(name=name, encoding="ros2msg", data=types.generate_msgdef(name, 2)[0].encode())
+            definition = standard_types().generate_msgdef(name, 2)[0].encode()
+            schema = foxglove.Schema(name=name, encoding="ros2msg", data=definition)
             self._channels[topic] = foxglove.Channel(
                 topic, schema=schema, message_encoding="cdr", context=self._context
             )
-        self._channels[topic].log(data or bytes(types.serialize_cdr(message, name)), log_time=round(when * 1e9))
+        return self._channels[topic]
+
+    def publish(self, topic, when, message, data=None):
+        name, types = message.__msgtype__, standard_types()
+        self.advertise(topic, name).log(data or bytes(types.serialize_cdr(message, name)), log_time=round(when * 1e9))
 
     def drive_until(self, heard, kind, since, camera=False):
         for step in range(1500):
@@ -49,6 +54,14 @@ class Robot:
                 if isinstance(found := heard.get(), kind) and found.time > START + since + 0.3:
                     return found
         raise AssertionError(f"no {kind.__name__} came through")
+
+
+def eventually(condition):
+    for _ in range(3000):
+        if condition():
+            return
+        time.sleep(0.01)
+    raise AssertionError("it never happened")
 
 
 @contextmanager
@@ -87,6 +100,27 @@ def test_a_live_robot_is_followed_through_bad_messages_new_topics_and_a_restart(
     assert first.stream == last.stream
     assert "damaged" in caplog.text
     assert "Lost the link" in caplog.text
+
+
+def test_the_bridges_warnings_are_passed_on_and_silent_topics_are_tried_only_now_and_then(monkeypatch, caplog):
+    for name, seconds in (("SURVEY_S", 0.3), ("TRIAL_S", 0.5), ("TRIAL_PERIOD_S", 1.5)):
+        monkeypatch.setattr(bridge, name, seconds)
+    robot = Robot()
+    grid, info = (
+        robot.advertise("/map", "nav_msgs/msg/OccupancyGrid"),
+        robot.advertise("/camera_info", "sensor_msgs/msg/CameraInfo"),
+    )
+    try:
+        with following(robot.url) as heard:
+            robot.drive_until(heard, Scan, 0)
+            robot.server.publish_status("Send buffer limit reached", StatusLevel.Warning)
+            eventually(lambda: "send_buffer_limit" in caplog.text and "Nothing has come on /map" in caplog.text)
+            eventually(lambda: not grid.has_sinks() and not info.has_sinks())
+            eventually(info.has_sinks)
+            assert not grid.has_sinks()
+            robot.drive_until(heard, Frame, 50, camera=True)
+    finally:
+        robot.server.stop()
 
 
 def test_a_bridge_that_is_not_there_is_named_without_its_password():

@@ -111,10 +111,8 @@ def test_the_setting_stands_in_for_a_calibration_file(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("camera-intrinsics.txt", "585 585 320 240", "does not fit depth images of 160 x 120"),
+        ("camera-intrinsics.txt", "585 585 320 120", "does not fit depth images of 160 x 120"),
         ("frame-000003.pose.txt", "1 2 3 4\n" * 4, "frame-000003.pose.txt is no pose"),
-        ("frame-000007.depth.png", "", "frame-000007.depth.png"),
-        ("frame-000007.color.png", "cut off", "frame-000007.color.png"),
         ("poses.txt", "0 0 0 0 0 0 1\n" * 3, "3 poses"),
     ],
 )
@@ -122,6 +120,13 @@ def test_a_bad_file_is_named(tmp_path, name, content, words):
     (seven_scenes(tmp_path) / name).write_text(content)
     with pytest.raises(InputError, match=words):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["frame-000000.depth.png", "frame-000000.color.png"])
+def test_a_damaged_image_costs_only_its_frame(tmp_path, caplog, name):
+    (seven_scenes(tmp_path) / name).write_text("cut off")
+    assert_same(read(tmp_path), pan()[1:])
+    assert f"{name} is damaged" in caplog.text
 
 
 def test_the_real_kitchens_table_is_level_at_a_tables_height(data):

@@ -39,7 +39,10 @@ def with_alpha(shades, alpha=255):
         {"pixels": with_alpha(SHADES | (SHADES == 205) * np.uint8(255), 255 * (SHADES != 205)), "mode": "scale"},
         {"pixels": np.array([[100, 255, 0], [0, 0, 100]], np.uint8), "mode": "raw"},
         {"pixels": SHADES.astype(np.uint16) * 257},
-        {"resolution": "5e-2"},
+        *({"resolution": spelling} for spelling in ("5e-2", ".05", "+0.05", "5.e-2", "00.05")),
+        *({"negate": spelling} for spelling in ("no", "Off", "n", "00", "FALSE")),
+        *({"pixels": 255 - SHADES, "negate": spelling} for spelling in ("yes", "+1", 2)),
+        {"origin": "[-0., +.0, 0.]", "occupied_thresh": ".65"},
         {"pixels": 255 - SHADES, "Negate": 1},
         {"file": "e\N{COMBINING ACUTE ACCENT}tage.png", "image": "étage.png"},
     ],
@@ -53,6 +56,19 @@ def test_maps_as_their_owners_save_them_give_the_same_cells(tmp_path, options):
 def test_the_origin_and_its_yaw_place_the_lower_left_corner(tmp_path):
     (grid,) = read(saved(tmp_path, origin=[10, 20, np.pi / 2]))
     assert np.allclose(moved(grid.map_from_grid, np.array([[1.0, 0, 0]])), [[10, 21, 0]])
+
+
+@pytest.mark.parametrize("yaw", ["-nan", "nan", ".NaN"])
+def test_a_yaw_that_is_no_number_is_taken_as_zero_and_said_so(tmp_path, caplog, yaw):
+    (grid,) = read(saved(tmp_path, origin=f"[-02.5, 3, {yaw}]"))
+    assert np.allclose(moved(grid.map_from_grid, np.array([[1.0, 0, 0]])), [[-1.5, 3, 0]])
+    assert "taken as 0" in caplog.text
+
+
+def test_a_description_that_opencv_wrote_is_read(tmp_path):
+    path = saved(tmp_path)
+    path.write_text("%YAML:1.0\n---\n" + path.read_text())
+    assert read(path)[0].cells.tolist() == CELLS
 
 
 def test_windows_text_in_a_path_with_accents_reads_the_same(tmp_path):

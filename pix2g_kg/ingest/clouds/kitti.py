@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pix2g_kg.ingest.reading import Reading, check_claim, cloud_reading, record_chunks
-from pix2g_kg.schema.errors import InputError
+from pix2g_kg.ingest.reading import DamageError, Reading, check_claim, cloud_reading, record_chunks
 from pix2g_kg.schema.settings import Settings
 
 _RECORD = np.dtype([(name, "<f4") for name in ("x", "y", "z", "intensity")])
@@ -17,6 +16,6 @@ _RECORD = np.dtype([(name, "<f4") for name in ("x", "y", "z", "intensity")])
 def open_kitti_scan(path: Path, settings: Settings) -> Reading:
     count, rest = divmod(path.stat().st_size, _RECORD.itemsize)
     if rest:
-        raise InputError(f"{path} is not a KITTI scan, which has 16 bytes for each point. Convert it to PCD.")
+        raise DamageError(f"{path} is not a KITTI scan, which has 16 bytes for each point. Convert it to PCD.")
     check_claim(path, count)
     return cloud_reading(path, partial(record_chunks, path, 0, _RECORD, count), count)

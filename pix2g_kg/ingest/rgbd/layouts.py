@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from pix2g_kg.ingest.any_case import file_named, matching
-from pix2g_kg.ingest.pose_files import in_seconds
+from pix2g_kg.ingest.posing.pairing import are_stamps
+from pix2g_kg.ingest.posing.pose_files import in_seconds
 from pix2g_kg.ingest.tables import bounded_lines
 from pix2g_kg.schema.errors import InputError
 
@@ -115,7 +116,7 @@ def _listed(listing: Path) -> dict[float, Path]:
 
 def _shots(depths: dict[float, Path], colours: dict[float, Path], poses: dict[float, Path]) -> list[Shot]:
     numbers, colour_numbers = np.array(list(depths)), np.array(sorted(colours))
-    counted = numbers.max() < 1e8 and not (numbers % 1).any()
+    counted = not are_stamps(numbers)
     times = numbers / FRAME_RATE_HZ if counted else in_seconds(numbers)
     partners: list[Path | None] = [colours.get(number) for number in numbers]
     if colours and not counted:

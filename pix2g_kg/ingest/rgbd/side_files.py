@@ -1,33 +1,40 @@
-"""The calibration and poses that lie beside an RGB-D folder's images."""
+"""The calibration and the pose file that lie beside an RGB-D folder's images."""
 
 from __future__ import annotations
 
 import json
+import logging
 import re
 from pathlib import Path
 
 import numpy as np
 
 from pix2g_kg.ingest.any_case import file_named
-from pix2g_kg.ingest.pose_files import ROTATION_TOLERANCE, read_trajectory
-from pix2g_kg.ingest.poses import rigid, seven_numbers
 from pix2g_kg.ingest.reading import blaming
 from pix2g_kg.ingest.rgbd.layouts import Layout
 from pix2g_kg.ingest.tables import open_table
 from pix2g_kg.schema.errors import InputError
+
+log = logging.getLogger(__name__)
 
 MAX_SIDE_FILE_BYTES = 1 << 20
 MAX_PINHOLE_PIXELS = 100_000
 """Beyond the focal length of any lens that is used indoors."""
 CALIBRATIONS = (
     *("camera-intrinsics.txt", "intrinsics.txt", "intrinsic/intrinsic_depth.txt", "calibration.txt"),
+    "camera_matrix.csv",
     *("cam_params.json", "camera_intrinsic.json", "intrinsics.json", "intrinsic.json"),
 )
-TRAJECTORIES = tuple(
-    f"{name}.{suffix}"
-    for name in ("groundtruth", "traj", "traj_w_c", "poses", "trajectory")
-    for suffix in ("txt", "csv")
+TRAJECTORIES = (
+    *(
+        f"{name}.{suffix}"
+        for name in ("groundtruth", "traj", "traj_w_c", "poses", "trajectory")
+        for suffix in ("txt", "csv")
+    ),
+    "trajectory.log",
 )
+IMAGE_WIDTH_STEP = 160
+"""Pixels. The usual widths from 320 to 3840 are multiples of it."""
 
 PUBLISHED = {
     ("7-Scenes", 640, 480): (585.0, 585.0, 320.0, 240.0),
@@ -92,38 +99,21 @@ def published_calibration(folder: Path, layout: Layout, size: tuple[int, int]) -
     return FREIBURG[sensor[1]] if sensor and layout.name == "TUM" else pinhole
 
 
-def read_poses(layout: Layout, trajectory_file: Path | None) -> list[np.ndarray | None]:
-    """One for each shot, as written, and None where there is none."""
-    shots = layout.shots
-    if trajectory_file is None:
-        return [_read_pose(shot.pose) if shot.pose else None for shot in shots]
-    trajectory = read_trajectory(trajectory_file)
-    poses, numbers = trajectory.poses, np.array([shot.number for shot in shots])
-    counted = not (numbers % 1).any() and numbers.max() < 1e8
-    if trajectory.times is not None and not (counted and (trajectory.times % 1).any()):
-        found = trajectory.at(numbers if counted else np.array([shot.time for shot in shots]))
-        if any(pose is not None for pose in found):
-            return found
-    elif len(poses) == len(shots):
-        return list(poses)
-    elif counted and trajectory.times is None and numbers.max() < len(poses):  # Some images were left out.
-        return list(poses[numbers.astype(int)])
-    raise InputError(
-        f"The {len(poses)} poses in {trajectory_file} fit neither the times nor the count of the {len(shots)} images. "
-        "Write one pose for each image, or remove the file to have the poses estimated."
-    )
-
-
-def _read_pose(file: Path) -> np.ndarray | None:
-    pose = _small_table(file)
-    if not np.isfinite(pose).all():  # ScanNet's mark for a frame where tracking was lost.
-        return None
-    if pose.size in (12, 16):
-        pose = pose.reshape(-1, 4)
-        turn = pose[:3, :3]
-        if abs(turn @ turn.T - np.eye(3)).max() < ROTATION_TOLERANCE < np.linalg.det(turn) and not pose[3:, :3].any():
-            return rigid(seven_numbers(pose))
-    raise InputError(f"{file} is no pose. Write a 4 x 4 matrix row by row, with the position in the last column.")
+def fitted(name: object, pinhole: Pinhole, size: tuple[int, int], colour_width: int | None) -> np.ndarray:
+    """K for depth images of this size. Phones give the calibration of their larger colour image."""
+    fx, fy, cx, cy = pinhole
+    check_pinhole(name, pinhole)
+    scale = 1.0
+    if not (abs(np.divide((cx, cy), size) - 0.5) < 0.25).all():
+        width = colour_width or IMAGE_WIDTH_STEP * max(round(2 * cx / IMAGE_WIDTH_STEP), 1)
+        scale = size[0] / width
+        if not (abs(np.divide((cx, cy), size) * scale - 0.5) < 0.05).all():
+            raise InputError(
+                f"{name} (fx {fx:g}, fy {fy:g}, cx {cx:g}, cy {cy:g}) does not fit depth images of "
+                f"{size[0]} x {size[1]} pixels. Scale it as they were scaled."
+            )
+        log.warning("%s is for images %d pixels wide, so it is scaled to the depth images.", name, width)
+    return np.array([[fx * scale, 0, cx * scale], [0, fy * scale, cy * scale], [0, 0, 1.0]])
 
 
 def _small_table(file: Path) -> np.ndarray:
@@ -134,4 +124,4 @@ def _small_table(file: Path) -> np.ndarray:
 
 def _check_size(file: Path) -> None:
     if file.stat().st_size > MAX_SIDE_FILE_BYTES:
-        raise InputError(f"{file} is too large to hold one calibration or pose. Remove or rename it.")
+        raise InputError(f"{file} is too large to hold one calibration. Remove or rename it.")

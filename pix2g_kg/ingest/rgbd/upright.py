@@ -22,6 +22,8 @@ LEVEL = np.cos(np.radians(1))
 """Input that is level within a degree keeps its coordinates."""
 MAX_ROLL = 0.3
 """Sine of the angle by which people and robots let a camera's x axis leave the horizontal."""
+MIN_PAN = 0.15
+"""Radians, as a standard deviation. Less is a camera that shakes."""
 FLOOR_BAND_M = 0.04
 
 
@@ -86,6 +88,10 @@ def _main_directions(normals: np.ndarray) -> list[np.ndarray]:
 def _guess_up(directions: list[np.ndarray], cameras: np.ndarray) -> np.ndarray:
     """A floor looks just like a wall, so the way that the camera was held decides."""
     across, held_up, z = cameras[:, :, 0], -cameras[:, :, 1].mean(axis=0), np.array([0, 0, 1.0])
+    # A ceiling looks just like a wall, too. But a camera that faces +z and pans about it faces the ceiling.
+    tilting, panning = (np.linalg.norm(cameras[:, axis].std(axis=0)) for axis in (2, 0))
+    if cameras[:, 2, 2].mean() > 0.5 and panning > max(MIN_PAN, 3 * tilting):
+        return z
     # Two walls tell up where no floor is seen.
     corners = [np.cross(a, b) for a, b in combinations(directions[:4], 2) if abs(a @ b) < 0.5]
     candidates = [*directions, *(corner / np.linalg.norm(corner) * np.sign(corner @ held_up) for corner in corners)]

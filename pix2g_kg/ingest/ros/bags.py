@@ -12,8 +12,8 @@ from pathlib import Path
 
 import msgspec
 
-from pix2g_kg.ingest.reading import Reading, blaming
-from pix2g_kg.ingest.ros.depth_only import settled
+from pix2g_kg.ingest.reading import DamageError, Losses, Reading, blaming
+from pix2g_kg.ingest.ros.depth_cameras import settled, with_camera_frame
 from pix2g_kg.ingest.ros.frames import anchor
 from pix2g_kg.ingest.ros.messages import Topic, frame_of
 from pix2g_kg.ingest.ros.plan import Plan, make_plan
@@ -38,28 +38,31 @@ def open_bag(path: Path, settings: Settings) -> Reading:
 def open_bags(parts: Sequence[Path], settings: Settings, name: str) -> Reading:
     survey = Survey(name, settings.ros)
     counts: Counter[Topic] = Counter()
+    losses, sound = Losses(), []
     for part in parts:
-        with blaming(part), open_storage(part) as storage:
+        # One file of a split recording may be lost. The only file may not.
+        with losses.spared("files", part) if len(parts) > 1 else blaming(part), open_storage(part) as storage:
             counts += storage.counts
             survey.know(counts)
             _survey(survey, storage, settings.ros)
+            sound.append(part)
+    if not sound:
+        raise DamageError(f"Every file of {name} is damaged or cut off. Copy them again.")
     plan = make_plan(survey, settings.ros)
     count = sum(counts[topic] for topic in Translator(survey, plan, settings.ros).leading_topics())
-    read = partial(_read, parts, survey, plan)
-    reading = Reading("recording", partial(read, settings.ros), count, _files(parts))
+    files = sorted(parts) if parts[0].with_name("metadata.yaml").is_file() else parts
+    read = partial(_read, sound, survey, plan)
+    reading = Reading("recording", partial(read, settings.ros), count, files)
     if plan.anchoring and not plan.ranges:
         reading = settled(name, reading, read, settings)
+    elif plan.anchoring and [bool(camera.depth) for camera in plan.cameras] == [True]:
+        reading = replace(reading, read=partial(read, with_camera_frame(name, read, settings.ros)))
     if not plan.anchoring:
         unposed = partial(read, msgspec.structs.replace(settings.ros, camera_frame="optical"))
         reading = without_poses(replace(reading, read=unposed), survey.no_poses(), settings)
-    for note in plan.notes:
+    for note in (plan.choice, *plan.notes):
         log.warning("%s", note)
     return reading
-
-
-def _files(parts: Sequence[Path]) -> list[Path]:
-    inside = [sorted(part.iterdir()) if part.is_dir() else [part] for part in parts]
-    return [path for paths in inside for path in paths if path in parts or path.suffix in (".db3", ".mcap", ".zstd")]
 
 
 def _survey(survey: Survey, storage: Storage, settings: RosSettings) -> None:
@@ -87,8 +90,11 @@ def _read(parts: Sequence[Path], survey: Survey, plan: Plan, settings: RosSettin
     for observation in _translated(parts, translator):
         placed += 1
         yield observation
+    translator.losses.report()
     if not placed:
-        raise InputError(f"{survey.name} has no sensor message with a pose within a second of it. {survey.listing()}")
+        raise InputError(
+            f"{survey.name} has no sound sensor message with a pose within a second of it. {survey.listing()}"
+        )
     for topic, number in translator.unplaced.items():
         log.warning("Left out %d messages on %s, which had no pose.", number, topic)
 
@@ -98,4 +104,6 @@ def _translated(parts: Sequence[Path], translator: Translator) -> Iterator[Obser
         with open_storage(part) as storage:
             for record in storage.records({topic for topic in storage.counts if translator.wants(topic)}):
                 yield from translator.feed(*record)
+            for loss in storage.losses:
+                log.warning("%s", loss)
     yield from translator.release(math.inf)

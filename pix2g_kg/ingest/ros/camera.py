@@ -39,6 +39,8 @@ class Camera:
             self._depth_frame = self._frame(plan.depth_info, plan.depth)
         self._recent: deque[tuple[Moment, Any]] = deque(maxlen=KEPT_MESSAGES)
         self._is_link = {"auto": None, "link": True, "optical": False}[settings.camera_frame]
+        if self._is_link is None and "optical" in self.frame:
+            self._is_link = False  # Its z axis may well point at the ceiling.
 
     def _frame(self, info: Topic, topic: Topic) -> str:
         return frame_of(self._survey.samples[info]) or frame_of(self._survey.samples[topic])

@@ -20,7 +20,7 @@ from websockets.typing import Subprotocol
 from pix2g_kg.ingest.reading import Reading, blaming
 from pix2g_kg.ingest.ros.messages import Topic
 from pix2g_kg.ingest.ros.plan import make_plan
-from pix2g_kg.ingest.ros.survey import Survey
+from pix2g_kg.ingest.ros.survey import RANGE_KINDS, Survey
 from pix2g_kg.ingest.ros.translator import Translator
 from pix2g_kg.schema.errors import InputError, LinkError
 from pix2g_kg.schema.observations import Observation
@@ -32,6 +32,9 @@ SURVEY_S = 2.0
 """Long enough to hear from every topic and joint that publishes at 1 Hz."""
 PATIENCE_S = 10.0
 """After this long with nothing to map, the log says why. The robot may still be starting, so we keep listening."""
+TRIAL_S, TRIAL_PERIOD_S = 10.0, 60.0
+"""Once we map, a topic that has never delivered is subscribed to for only this long in each period. A subscription
+makes many nodes work, and without one we would not notice a camera that starts late."""
 RETRY_S = 1.0
 POLL_S = 0.2
 MAX_MESSAGE_BYTES = 256 << 20
@@ -40,6 +43,8 @@ MAX_COMPLAINTS = 100
 
 _PROTOCOLS = [Subprotocol("foxglove.sdk.v1"), Subprotocol("foxglove.websocket.v1")]
 """The bridge's name for its protocol from version 3, and before. What we use of it is the same."""
+_WARNING = 1
+"""The level of a status message; 0 is information and 2 an error."""
 _MESSAGE_DATA, _MESSAGE_HEADER = b"\x01", struct.Struct("<BIQ")
 
 
@@ -101,7 +106,9 @@ def _listen(link: Connection, robot: _Robot, stop: threading.Event) -> Iterator[
         try:
             with blaming(f"A message from {robot.survey.name}"):
                 if isinstance(received, str):
-                    _update_channels(channels, json.loads(received))
+                    if (news := json.loads(received))["op"] == "status" and news["level"] >= _WARNING:
+                        robot.hear_status(str(news["message"]))
+                    _update_channels(channels, news)
                     robot.survey.know(channels.values())
                 elif received[:1] == _MESSAGE_DATA:
                     _, number, nanoseconds = _MESSAGE_HEADER.unpack_from(received)
@@ -141,6 +148,7 @@ class _Robot:
         self._translator: Translator | None = None
         self._backlog: deque[tuple[Topic, float, bytes]] = deque()
         self._backlog_bytes = self._planned_samples = 0
+        self._first_wanted: dict[Topic, float] = {}
         self._started = time.monotonic()
         self._first_heard = self._last_heard = self._last_arrival = 0.0
 
@@ -152,7 +160,21 @@ class _Robot:
     def wants(self, topic: Topic) -> bool:
         if self._translator is None:
             return self.survey.wants(topic) or topic in self.survey.samples
-        return self.survey.wants(topic) or self._translator.wants(topic)
+        if self._translator.wants(topic):
+            return True
+        if not self.survey.wants(topic) or (topic.kind in RANGE_KINDS and self._translator.plan.ranges):
+            return False
+        now = time.monotonic()
+        return (now - self._first_wanted.setdefault(topic, now)) % TRIAL_PERIOD_S < TRIAL_S
+
+    def hear_status(self, message: str) -> None:
+        said = f"The bridge at {self.survey.name} says {message[:300]!r}."
+        if "buffer" in message.lower():
+            said += " It drops any message over its send_buffer_limit, 10 MB by default. Raise that parameter."
+            topics = [topic for topic in self.survey.topics if topic.kind in RANGE_KINDS]
+            if silent := [topic.name for topic in topics if topic not in self.survey.samples]:
+                said += f" Nothing has come on {', '.join(silent)}."
+        self.complain(said)
 
     def hear(self, topic: Topic, arrival: float, data: bytes) -> Iterator[Observation]:
         self._last_heard, self._last_arrival = time.monotonic(), arrival
@@ -191,10 +213,12 @@ class _Robot:
             # What has been mapped so far ties us to its frame and its range sensor.
             old = self._translator.plan
             path = old.path or (plan.path if (plan.anchoring, plan.ranges) == (old.anchoring, old.ranges) else None)
-            self._translator.adopt(replace(plan, anchoring=old.anchoring, ranges=old.ranges or plan.ranges, path=path))
+            kept = old if old.ranges else plan
+            plan = replace(plan, anchoring=old.anchoring, ranges=kept.ranges, choice=kept.choice, path=path)
+            self._translator.adopt(plan)
         elif plan.anchoring:
             self._translator = Translator(self.survey, plan, self._settings)
         else:
             raise InputError(self.survey.no_poses())
-        for note in plan.notes:
+        for note in (plan.choice, *plan.notes):
             self.complain(note)

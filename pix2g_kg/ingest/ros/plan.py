@@ -6,23 +6,16 @@ import posixpath
 import re
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 from pix2g_kg.ingest.ros.frames import Anchoring, anchor, is_fixed, lidar_frame, loose_root
 from pix2g_kg.ingest.ros.lens import is_calibrated
 from pix2g_kg.ingest.ros.messages import Topic, frame_of
 from pix2g_kg.ingest.ros.pictures import is_colour, is_depth, may_be_brightness
+from pix2g_kg.ingest.ros.roles import REGISTERED, WHOLE_MAPS, Role, choose_ranges
 from pix2g_kg.ingest.ros.survey import IMAGE_KINDS, RANGE_KINDS, Survey
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.settings import RosSettings
 
-Role = Literal["lidar", "registered", "cloud map", "grid", "laser", "camera cloud"]
-_ROLES: tuple[Role, ...] = ("lidar", "registered", "cloud map", "grid", "laser", "camera cloud")
-"""The best first. A 2-D SLAM system's grid outranks its laser, because its loops are already closed."""
-_DERIVED = re.compile(
-    r"cost|local|voxel|obstacle|ground|corner|surf|edge|feature|effect|trajectory|key_?(pose|point)|cluster|mark|clear"
-)
-_WHOLE_MAP = re.compile(r"(?!.*(local|sub)).*map(?!p).*")
 _NOT_A_VIEW = re.compile(r"depth|infra|(\b|_)ir\b|right|thermal|debug|dbg|annot|mask|seg|overlay|result|detect|track")
 _NOT_DEPTH = re.compile(r"infra|(\b|_)ir\b|thermal|confidence|disparity|signal|reflec|nearir|range_image")
 _TRANSPORT = re.compile(r"/(compressed|compressedDepth|zstd)$")
@@ -46,6 +39,8 @@ class Plan:
     cameras: tuple[CameraPlan, ...]
     anchoring: Anchoring | None
     """None for a recording without poses."""
+    choice: str
+    """Which topics give the structure and which were passed over, for the user to read."""
     sensor: str = ""
     """The frame whose pose the first range topic's scans carry."""
     path: Topic | None = None
@@ -68,17 +63,17 @@ def make_plan(survey: Survey, settings: RosSettings) -> Plan:
     sensors = [topic for topic in sensors if not listed or topic.name.lstrip("/") in listed]
     notes: list[str] = []
     cameras = _cameras(survey, sensors, notes, every=bool(listed))
-    ranges = _ranges(survey, sensors, settings, notes, has_depth=any(camera.depth for camera in cameras))
+    ranges = choose_ranges(survey, sensors, settings, has_depth=any(camera.depth for camera in cameras))
     if not ranges and not any(camera.depth for camera in cameras) and not (listed and cameras):
         raise InputError(_nothing_to_map(survey, notes))
     first = next(iter(ranges), None) or cameras[0].info
-    sensor = frame_of(survey.samples[first])
+    sensor, choice = frame_of(survey.samples[first]), _choice(survey, ranges, cameras)
     if (anchoring := anchor(survey, sensor, settings)) is None:
         followed = () if ranges else tuple(camera for camera in cameras if camera.depth)[:1]
-        return Plan(ranges, followed, None, notes=tuple(notes))
-    if ranges.get(first) == "registered":
+        return Plan(ranges, followed, None, choice, notes=tuple(notes))
+    if ranges.get(first) in REGISTERED:
         sensor = lidar_frame(survey.tree, anchoring, settings)
-    scanning = len(ranges) == 1 and ranges[first] not in ("cloud map", "grid")
+    scanning = len(ranges) == 1 and ranges[first] not in WHOLE_MAPS
     path = _path(survey, settings, anchoring.fixed) if scanning else None
     roots = (
         loose_root(survey.tree, frame_of(survey.samples[topic]), anchoring, settings) for topic in ranges or [first]
@@ -89,50 +84,15 @@ def make_plan(survey: Survey, settings: RosSettings) -> Plan:
             f"tf does not say where {root} is on the robot, so it is taken to be at {anchoring.body}. "
             "If not, set ros.mounts."
         )
-    return Plan(ranges, tuple(cameras), anchoring, sensor, path, unmounted, tuple(notes))
+    return Plan(ranges, tuple(cameras), anchoring, choice, sensor, path, unmounted, tuple(notes))
 
 
-def _ranges(
-    survey: Survey, sensors: list[Topic], settings: RosSettings, notes: list[str], *, has_depth: bool
-) -> dict[Topic, Role]:
-    roles = {topic: role for topic in sensors if (role := _role(survey, topic, settings))}
-    if settings.topics:
-        return roles
-    frames = {topic: frame_of(survey.samples[topic]) for topic in roles}
-
-    def rank(topic: Topic) -> tuple[object, ...]:
-        sample = survey.samples[topic]
-        size = (
-            len(sample.ranges)
-            if topic.kind == "LaserScan"
-            else len(sample.data) // max(getattr(sample, "point_step", 1), 1)
-        )
-        unplaced = anchor(survey, frames[topic], settings) is None
-        return unplaced, bool(_DERIVED.search(topic.name.lower())), _ROLES.index(roles[topic]), -size
-
-    # A costmap's walls are inflated, and a camera's cloud only repeats its depth image.
-    usable = [
-        topic for topic in roles if "costmap" not in topic.name and (roles[topic] != "camera cloud" or not has_depth)
-    ]
-    if not usable:
-        return {}
-    best = min(usable, key=rank)
-    if rivals := [
-        topic.name for topic in usable if rank(topic)[:3] == rank(best)[:3] and frames[topic] != frames[best]
-    ]:
-        notes.append(f"Mapping from {best.name} and not from {', '.join(rivals)}. To choose, set ros.topics.")
-    return {best: roles[best]}
-
-
-def _role(survey: Survey, topic: Topic, settings: RosSettings) -> Role | None:
-    sample = survey.samples[topic]
-    if topic.kind != "PointCloud2":
-        return "grid" if topic.kind == "OccupancyGrid" else "laser" if topic.kind == "LaserScan" else None
-    if not set("xyz") <= {field.name.lower() for field in sample.fields}:
-        return None
-    if is_fixed(frame_of(sample), settings):
-        return "cloud map" if _WHOLE_MAP.fullmatch(topic.name.lower().rpartition("/")[2]) else "registered"
-    return "camera cloud" if re.search("camera|depth|optical", topic.name + frame_of(sample)) else "lidar"
+def _choice(survey: Survey, ranges: dict[Topic, Role], cameras: list[CameraPlan]) -> str:
+    chosen = [f"{topic.name} ({role})" for topic, role in ranges.items()]
+    chosen = chosen or [(camera.depth or camera.detections or camera.colour or camera.info).name for camera in cameras]
+    if rivals := [topic.name for topic in survey.of(*RANGE_KINDS) if topic not in ranges]:
+        return f"Mapping from {', '.join(chosen)} and not from {', '.join(rivals)}. The setting ros.topics chooses."
+    return f"Mapping from {', '.join(chosen)}."
 
 
 def _cameras(survey: Survey, sensors: list[Topic], notes: list[str], *, every: bool) -> list[CameraPlan]:
@@ -206,11 +166,11 @@ def _path(survey: Survey, settings: RosSettings, fixed: str) -> Topic | None:
 
 
 def _nothing_to_map(survey: Survey, notes: list[str]) -> str:
-    raw = [topic.name for topic in survey.topics if re.search("Packet|VelodyneScan|CustomMsg", topic.type)]
+    raw = [topic.name for topic in survey.topics if re.search("Packet|VelodyneScan", topic.type)]
     remedy = (
         f"{', '.join(raw)} holds a driver's raw packets: play them through that driver and record its PointCloud2"
         if raw
-        else "Record one of those"
+        else "Record one of those that is no costmap, mask or free space"
     )
     return (
         f"{survey.name} has nothing to map: no PointCloud2, LaserScan, OccupancyGrid or depth image. "

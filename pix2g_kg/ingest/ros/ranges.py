@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,10 @@ OCCUPIED_FROM_PERCENT, FREE_BELOW_PERCENT = 55, 45
 """Most SLAM systems publish only 0 and 100. Cartographer publishes odds that start at 50."""
 
 _FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
+
+
+def has_coordinates(cloud: Any) -> bool:
+    return set("xyz") <= {field.name.lower() for field in cloud.fields}
 
 
 def cloud_points(message: Any, *, in_sensor_frame: bool) -> np.ndarray:
@@ -57,3 +62,13 @@ def grid_cells(message: Any) -> np.ndarray:
     cells[(percent >= 0) & (percent < FREE_BELOW_PERCENT)] = FREE
     cells[percent >= OCCUPIED_FROM_PERCENT] = OCCUPIED
     return cells
+
+
+def updated_grid(grid: Any, update: Any) -> Any:
+    """A copy of the OccupancyGrid with the OccupancyGridUpdate's rectangle painted in."""
+    percent = grid.data.reshape(grid.info.height, grid.info.width).copy()
+    if not (0 <= update.x <= grid.info.width - update.width and 0 <= update.y <= grid.info.height - update.height):
+        raise ValueError("the update lies outside the last whole map")
+    patch = update.data.reshape(update.height, update.width)
+    percent[update.y : update.y + update.height, update.x : update.x + update.width] = patch
+    return replace(grid, header=replace(grid.header, stamp=update.header.stamp), data=percent.ravel())

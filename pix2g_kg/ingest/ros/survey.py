@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from pix2g_kg.ingest.reading import Losses
 from pix2g_kg.ingest.ros.messages import Topic
+from pix2g_kg.ingest.ros.ranges import cloud_points, grid_cells, has_coordinates
 from pix2g_kg.ingest.ros.tf import TransformTree
 from pix2g_kg.schema.settings import RosSettings
 
@@ -14,14 +16,15 @@ POSE_KINDS = ("Odometry", "PoseStamped", "PoseWithCovarianceStamped")
 """The most trusted first."""
 RANGE_KINDS = ("PointCloud2", "LaserScan", "OccupancyGrid")
 IMAGE_KINDS = ("Image", "CompressedImage")
-_OTHER_KINDS = ("CameraInfo", "Detection2DArray", "LabelInfo", "Path")
+_OTHER_KINDS = ("CameraInfo", "Detection2DArray", "LabelInfo", "Path", "OccupancyGridUpdate")
 _KINDS = (*TRANSFORM_KINDS, *POSE_KINDS, *RANGE_KINDS, *IMAGE_KINDS, *_OTHER_KINDS)
-_PACKAGES = ("tf", "tf2_msgs", "nav_msgs", "geometry_msgs", "sensor_msgs", "vision_msgs")
+_PACKAGES = ("tf", "tf2_msgs", "nav_msgs", "geometry_msgs", "sensor_msgs", "vision_msgs", "map_msgs")
 LISTED_TOPICS = 20
 
 
 def is_usable(topic: Topic) -> bool:
-    return topic.encoding in ("cdr", "ros1") and topic.kind in _KINDS and topic.type.partition("/")[0] in _PACKAGES
+    is_standard = topic.kind in _KINDS and topic.type.partition("/")[0] in _PACKAGES
+    return topic.encoding in ("cdr", "ros1") and (is_standard or topic.is_livox)
 
 
 def is_static(topic: Topic) -> bool:
@@ -39,6 +42,7 @@ class Survey:
         self._not_tf: set[Topic] = set()
         self.samples: dict[Topic, Any] = {}
         self.tree = TransformTree()
+        self._losses = Losses()
 
     def know(self, topics: Iterable[Topic]) -> None:
         self.topics = list(topics)
@@ -60,10 +64,17 @@ class Survey:
         return topic.kind == "PointCloud2" and not len(self.samples[topic].data)
 
     def see(self, topic: Topic, arrival: float, data: bytes | memoryview) -> None:
-        if topic.kind in TRANSFORM_KINDS:
-            self.tree.add_message(topic.decode(data), arrival, static=is_static(topic))
-        else:
-            self.samples[topic] = topic.decode(data)
+        with self._losses.spared(topic.name, f"A message on {topic.name}"):
+            if topic.kind in TRANSFORM_KINDS:
+                self.tree.add_message(topic.decode(data), arrival, static=is_static(topic))
+                return
+            sample = topic.decode(data)
+            # These raise for a message whose size belies its data, and then the next one is taken.
+            if topic.kind == "OccupancyGrid":
+                grid_cells(sample)
+            elif topic.kind == "PointCloud2" and has_coordinates(sample):
+                cloud_points(sample, in_sensor_frame=True)
+            self.samples[topic] = sample
 
     def of(self, *kinds: str) -> list[Topic]:
         """Sampled topics, by kind in the order given and then by name."""

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pix2g_kg.ingest.pose_files import MAX_POSE_GAP_S
 from pix2g_kg.ingest.poses import blend, rigid
+from pix2g_kg.ingest.posing.pose_files import MAX_POSE_GAP_S
 from pix2g_kg.ingest.ros.messages import frame_of, pose_numbers, stamp_of
 
 KEPT_SAMPLES = 4000

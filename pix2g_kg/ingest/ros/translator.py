@@ -7,6 +7,7 @@ import math
 import zlib
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +16,14 @@ from msgspec.structs import replace
 from pix2g_kg.ingest.clock import EPOCH_RANGE_S, Clock
 from pix2g_kg.ingest.placing import given_pose
 from pix2g_kg.ingest.poses import rigid, seven_numbers
+from pix2g_kg.ingest.reading import Losses
 from pix2g_kg.ingest.ros.camera import Camera
 from pix2g_kg.ingest.ros.frames import Anchoring
 from pix2g_kg.ingest.ros.messages import Topic, frame_of, pose_numbers, stamp_of
 from pix2g_kg.ingest.ros.paths import PathWatch
 from pix2g_kg.ingest.ros.plan import Plan
-from pix2g_kg.ingest.ros.ranges import cloud_points, grid_cells, laser_points, within
+from pix2g_kg.ingest.ros.ranges import cloud_points, grid_cells, laser_points, updated_grid, within
+from pix2g_kg.ingest.ros.roles import PLANAR, REGISTERED, WHOLE_MAPS
 from pix2g_kg.ingest.ros.survey import TRANSFORM_KINDS, Survey, is_static
 from pix2g_kg.ingest.ros.tf import Moment, TransformTree
 from pix2g_kg.schema.observations import Cloud, Grid, Observation, Scan
@@ -55,10 +58,13 @@ class Translator:
         self._clocks: defaultdict[Topic, Clock] = defaultdict(Clock)
         self._last_stamps: dict[Topic, float] = {}
         self._last_maps: dict[Topic, int] = {}
+        self._grids: dict[str, tuple[Topic, Any]] = {}
+        """The newest of each grid, by the name of the topic that updates it."""
         self._paths = PathWatch()
         self._cameras: list[Camera] = []
         self.unplaced: Counter[str] = Counter()
         """Messages left out for want of a pose, by topic."""
+        self.losses = Losses()
         self.adopt(plan)
 
     def adopt(self, plan: Plan) -> None:
@@ -85,9 +91,19 @@ class Translator:
     def wants(self, topic: Topic) -> bool:
         companions = (camera.companion for camera in self._cameras)
         chosen = (*self.leading_topics(), self.plan.path, self._anchoring.poses, *companions)
+        if topic.kind == "OccupancyGridUpdate":
+            return any(topic.name == f"{each.name}_updates" for each in self.plan.ranges)
         return topic in chosen or (topic.kind in TRANSFORM_KINDS and self._survey.wants(topic))
 
     def feed(self, topic: Topic, arrival: float, data: bytes | memoryview) -> Iterator[Observation]:
+        with self._spared(topic):
+            self._take(topic, arrival, data)
+        yield from self.release(arrival)
+
+    def _spared(self, topic: Topic) -> AbstractContextManager[None]:
+        return self.losses.spared(f"messages on {topic.name}", f"A message on {topic.name}")
+
+    def _take(self, topic: Topic, arrival: float, data: bytes | memoryview) -> None:
         fixed, body, poses = self._anchoring.fixed, self._anchoring.body, self._anchoring.poses
         if topic.kind in TRANSFORM_KINDS:
             self._tree.add_message(topic.decode(data), arrival, static=is_static(topic), but=body if poses else None)
@@ -95,25 +111,34 @@ class Translator:
             self._add_pose(topic.decode(data), arrival)
         elif topic == self.plan.path:
             self._waiting.append(_Waiting(topic, Moment(math.nan, arrival), fixed, bytes(data)))
-        elif (camera := self._led_by(topic)) or topic in self.plan.ranges:
-            message = topic.decode(data)
-            stamp, last = stamp_of(message), self._last_stamps.get(topic)
-            self._last_stamps[topic] = stamp
-            frame = camera.frame if camera else frame_of(message)
-            moment = Moment(math.nan if stamp in (0, last) else stamp, arrival)
-            self._waiting.append(_Waiting(topic, moment, frame, message))
+        elif self._led_by(topic) or topic in self.plan.ranges:
+            self._enqueue(topic, topic.decode(data), arrival)
+        elif topic.name in self._grids:
+            grid_topic, grid = self._grids[topic.name]
+            self._enqueue(grid_topic, updated_grid(grid, topic.decode(data)), arrival)
         for each in self._cameras:
             if topic == each.companion:
                 each.keep(topic.decode(data), arrival)
-        yield from self.release(arrival)
+
+    def _enqueue(self, topic: Topic, message: Any, arrival: float) -> None:
+        if topic.kind == "OccupancyGrid":
+            self._grids[f"{topic.name}_updates"] = topic, message
+        stamp, last = stamp_of(message), self._last_stamps.get(topic)
+        self._last_stamps[topic] = stamp
+        frame = camera.frame if (camera := self._led_by(topic)) else frame_of(message)
+        moment = Moment(math.nan if stamp in (0, last) else stamp, arrival)
+        self._waiting.append(_Waiting(topic, moment, frame, message))
 
     def release(self, now: float) -> Iterator[Observation]:
         """What is ready or has waited long enough. At the end of the input, `now` is infinite."""
         while self._waiting and (len(self._waiting) > MAX_WAITING or self._is_ready(self._waiting[0], now)):
-            if observation := self._translate(self._waiting.popleft()):
-                yield observation
-        if self.plan.path and (correction := self._paths.due(now, self._mounts, self._pinned)):
-            yield correction
+            with self._spared(self._waiting[0].topic):
+                if observation := self._translate(self._waiting.popleft()):
+                    yield observation
+        if self.plan.path:
+            with self._spared(self.plan.path):
+                if correction := self._paths.due(now, self._mounts, self._pinned):
+                    yield correction
 
     def _add_pose(self, message: Any, arrival: float) -> None:
         anchoring, pose = self._anchoring, pose_numbers(message.pose)
@@ -133,7 +158,7 @@ class Translator:
         if abs(now - moment.arrival) > MAX_WAIT_S:
             return True
         camera = self._led_by(topic)
-        frames = (frame, self.plan.sensor) if self.plan.ranges.get(topic) == "registered" else (frame,)
+        frames = (frame, self.plan.sensor) if self.plan.ranges.get(topic) in REGISTERED else (frame,)
         fixed = self._anchoring.fixed
         placed = not self.plan.anchoring or all(self._tree.has_passed(fixed, each, moment) for each in frames)
         return placed and (camera is None or camera.has_passed(moment))
@@ -166,11 +191,11 @@ class Translator:
     def _ranged(self, waiting: _Waiting, pose: np.ndarray) -> Observation | None:
         topic, moment, _, message = waiting
         role = self.plan.ranges[topic]
-        if role in ("grid", "cloud map"):
+        if role in WHOLE_MAPS:
             return self._whole_map(topic, message, pose)
-        if role != "registered":
+        if role not in REGISTERED:
             points = laser_points(message) if role == "laser" else cloud_points(message, in_sensor_frame=True)
-            return Scan(points=within(points, self._settings), map_from_sensor=pose, planar=role == "laser")
+            return Scan(points=within(points, self._settings), map_from_sensor=pose, planar=role in PLANAR)
         # The points are in a fixed frame, so the robot's pose has to say where their rays began.
         points = moved(pose, cloud_points(message, in_sensor_frame=False))
         if self.plan.sensor == self._anchoring.fixed:
@@ -179,7 +204,7 @@ class Translator:
             self.unplaced[topic.name] += 1
             return None
         points = moved(np.linalg.inv(body), points).astype(np.float32)
-        return Scan(points=within(points, self._settings), map_from_sensor=body)
+        return Scan(points=within(points, self._settings), map_from_sensor=body, planar=role in PLANAR)
 
     def _whole_map(self, topic: Topic, message: Any, pose: np.ndarray) -> Observation | None:
         if topic.kind == "OccupancyGrid":
