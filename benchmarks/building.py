@@ -24,10 +24,10 @@ SEED = 811
 SIZES = {"usual": (2, 12), "large": (4, 60)}
 """Storeys, and rooms on each."""
 STAGES = {
-    "Sweeps into the map": "mapping.evidence:Evidence.add_sweep",
+    "Sweeps into the map": "mapping.evidence:Evidence.add",
     "Detections into tracks": "mapping.contents:Contents.see",
-    "Tiles from sweeps": "structure.sparse_map:SparseMap.tiles",
-    "The network": "structure.learned:segment",
+    "Tiles from sweeps": "structure.fusion.sparse_map:SparseMap.tiles",
+    "The network": "structure.segmentation.learned:segment",
     "Rooms, doors and walls of a window": "mapping.surveying:survey",
     "Stitching windows": "mapping.layout:Layout.lay",
     "Connections, buildings and objects": "mapping.mapper:Mapper._publish",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from pix2g_kg.store import DEFAULT_DB
 if TYPE_CHECKING:
     from pix2g_kg.mapping.live import LiveMapper
     from pix2g_kg.mapping.offline import Built, Report
-    from pix2g_kg.schema.settings import Settings
+    from pix2g_kg.schema.settings import Choices
 
 PathLike = str | os.PathLike[str]
 
@@ -27,14 +28,17 @@ def build(
     replace: bool = False,
     online: bool = False,
     robot: str | None = None,
-    settings: Settings | None = None,
+    level: int | Sequence[int] | None = None,
+    settings: Choices | None = None,
     report: Report = lambda *_: None,
 ) -> Built:
     """Maps files into the site folder `db`. Given the same input again it resumes, or does nothing.
 
-    `online` replays a recording as a robot would map it, delta by delta, so that the site has a history.
+    `online` replays a recording as a robot would map it, delta by delta, so that the site has a history. `level`
+    is the storey of input without heights: one for all inputs, or one for each. Of `settings`, only those that are not
+    at their defaults change the site's; a dictionary can also set one back.
     """
-    from pix2g_kg.mapping.offline import build_site
+    from pix2g_kg.mapping.offline import build_design, build_site
 
     if not inputs:
         raise InputError("Give at least one map, cloud, recording or design model to build from.")
@@ -42,12 +46,14 @@ def build(
         raise InputError("--append keeps the site and --replace drops it. Give one of them.")
     if any(Path(name).suffix.lower() in (".ifc", ".ifczip") for name in inputs):
         from pix2g_kg.design.reading import read_design
-        from pix2g_kg.mapping.adopt import adopt
 
         if len(inputs) > 1 or append:
             raise InputError("A design model makes a site by itself. To set it against a map, use `pix2g compare`.")
         report("Reading", 0, None)
-        return adopt(Path(inputs[0]), read_design, Path(db), neo4j=neo4j, replace=replace)
+        return build_design(Path(inputs[0]), read_design, Path(db), neo4j=neo4j, replace=replace)
+    levels = list(level) if isinstance(level, Sequence) else [level]
+    if len(levels) not in (1, len(inputs)):
+        raise InputError(f"Give --level once for all the inputs, or once for each of the {len(inputs)}.")
     return build_site(
         inputs,
         Path(db),
@@ -56,12 +62,13 @@ def build(
         replace=replace,
         online=online,
         robot=robot,
+        levels=levels * (len(inputs) // len(levels)),
         settings=settings,
         report=report,
     )
 
 
-def live(db: PathLike = DEFAULT_DB, *, neo4j: str | None = None, settings: Settings | None = None) -> LiveMapper:
+def live(db: PathLike = DEFAULT_DB, *, neo4j: str | None = None, settings: Choices | None = None) -> LiveMapper:
     """Online mode, for observations from Python. Use it as a context manager."""
     from pix2g_kg.mapping.live import LiveMapper
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,9 +12,6 @@ from pix2g_kg.cli.options import Append, Db, Neo4j, Replace, RobotName, Settings
 from pix2g_kg.cli.progress import progress
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.store import DEFAULT_DB
-
-if TYPE_CHECKING:
-    from pix2g_kg.schema.settings import Settings
 
 
 def build(
@@ -25,6 +22,10 @@ def build(
     replace: Replace = False,
     online: Annotated[bool, typer.Option("--online", help="Map a recording delta by delta, as a robot would.")] = False,
     robot: RobotName = None,
+    level: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", help="The storey of input without heights. Once for all inputs, or once for each."),
+    ] = None,
     settings: SettingsFile = None,
     units: Annotated[str | None, typer.Option(help="Length unit of a cloud: m, cm, mm, ft or in.")] = None,
     up: Annotated[str | None, typer.Option(help="The axis that points up: z, -z, y, -y, x or -x.")] = None,
@@ -48,6 +49,7 @@ def build(
             replace=replace,
             online=online,
             robot=robot,
+            level=level or None,
             settings=chosen,
             report=report,
         )
@@ -59,18 +61,15 @@ def build(
         typer.echo(finding, err=True)
 
 
-def chosen_settings(file: Path | None, **options: str | list[str] | None) -> Settings | None:
-    """None if nothing was chosen, so that a site keeps the settings that it was built with."""
+def chosen_settings(file: Path | None, **options: str | list[str] | None) -> dict[str, Any]:
+    """Only what was chosen, so that a site keeps its other settings."""
     import msgspec
 
-    from pix2g_kg.schema.settings import Settings, load_settings
+    from pix2g_kg.schema.settings import Settings, amended, load_choices
 
-    given = {name: value for name, value in options.items() if value is not None}
-    if not given:
-        return load_settings(file) if file else None
+    choices = (load_choices(file) if file else {}) | {name: each for name, each in options.items() if each is not None}
     try:
-        return msgspec.convert(
-            (msgspec.to_builtins(load_settings(file)) if file else {}) | given, Settings, strict=False
-        )
+        amended(Settings(), choices)
     except msgspec.ValidationError as error:
         raise InputError(f"{str(error).replace('`$.', '`--')}. See `pix2g build --help` for the choices.") from None
+    return choices

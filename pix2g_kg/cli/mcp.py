@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from pix2g_kg.cli.options import Db, Neo4j, SiteId
+from pix2g_kg.cli.options import Db, Neo4j, SiteId, WholeServer
 from pix2g_kg.store import DEFAULT_DB
 
 
@@ -16,6 +16,7 @@ def mcp(
     neo4j: Neo4j = None,
     site: SiteId = None,
     write: Annotated[bool, typer.Option("--write", help="Offer corrections too. Takes the write lock.")] = False,
+    whole_server: WholeServer = False,
 ) -> None:
     """Offer the graph to a language model: an MCP server on stdio."""
     import anyio
@@ -32,5 +33,5 @@ def mcp(
             db = db or DEFAULT_DB
             mapper = stack.enter_context(MapperProcess(db, neo4j))
             mapper.opened.result()
-        operations = Operations(stack.enter_context(Reader(db, neo4j, site)), mapper)
+        operations = Operations(stack.enter_context(Reader(db, neo4j, site, whole_server=whole_server)), mapper)
         anyio.run(answer_stdio, make_server(operations, writes=write))

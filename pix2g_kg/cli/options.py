@@ -21,3 +21,7 @@ Append = Annotated[bool, typer.Option("--append", help="Add this input to the si
 Replace = Annotated[bool, typer.Option("--replace", help="Drop the site that is in the folder, and start afresh.")]
 RobotName = Annotated[str | None, typer.Option("--robot", help="Name of the robot that the input comes from.")]
 SettingsFile = Annotated[Path | None, typer.Option("--settings", help="A TOML file of settings.")]
+Level = Annotated[int | None, typer.Option("--level", metavar="N", help="The storey, for poses that have no height.")]
+WholeServer = Annotated[
+    bool, typer.Option("--whole-server", help="Run raw Cypher on Neo4j, where it sees every site and all other data.")
+]

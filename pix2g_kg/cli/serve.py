@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from pix2g_kg.cli.options import Append, Db, Neo4j, Replace, RobotName, SettingsFile, SiteId
+from pix2g_kg.cli.options import Append, Db, Level, Neo4j, Replace, RobotName, SettingsFile, SiteId, WholeServer
 from pix2g_kg.store import DEFAULT_DB
 
 Host = Annotated[str, typer.Option(help="Any address but loopback needs PIX2G_READ_TOKEN and PIX2G_WRITE_TOKEN.")]
@@ -27,16 +27,18 @@ def serve(
     append: Append = False,
     replace: Replace = False,
     robot: RobotName = None,
+    level: Level = None,
     settings: SettingsFile = None,
     speed: Annotated[
         float | None,
         typer.Option(help="Play a recording at this multiple of real time.", show_default="as fast as it maps"),
     ] = None,
     read_only: Annotated[bool, typer.Option("--read-only", help="Take no write lock, workers or corrections.")] = False,
+    whole_server: WholeServer = False,
 ) -> None:
     """Map online, and serve the HTTP API, MCP and the operator's page."""
     from pix2g_kg.ingest.sources import open_source
-    from pix2g_kg.schema.settings import load_settings
+    from pix2g_kg.schema.settings import load_choices
     from pix2g_kg.service import server
 
     if source and source.lower().endswith((".ifc", ".ifczip")) and not read_only:
@@ -47,16 +49,17 @@ def serve(
     if port is None and re.match(rf"wss?://[^/]*:{server.PORT}\b", source or "", re.IGNORECASE):
         port = server.PORT + 1  # A Foxglove bridge has the same usual port, and is often on this computer.
     server.serve(
-        None if source is None else partial(open_source, source, robot=robot),
+        None if source is None else partial(open_source, source, robot=robot, level=level),
         db=db,
         neo4j=neo4j,
         site=site,
         host=host,
         port=port,
         read_only=read_only,
+        whole_server=whole_server,
         append=append,
         replace=replace,
-        settings=load_settings(settings) if settings else None,
+        settings=load_choices(settings) if settings else None,
         speed=speed,
         say=say,
     )

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from pix2g_kg.queries.reader import Reader
 
 IFC_SCHEMAS = ("IFC4", "IFC2X3")
+IsInput = Callable[[Path], bool]
+"""Whether the site was built from this file."""
 
 
 class Format(NamedTuple):
@@ -58,7 +60,9 @@ def extension_of(path: Path) -> str:
     raise InputError(f"Cannot tell a format from the name {path.name!r}. End it with one of: {' '.join(FORMATS)}")
 
 
-def export(graph: Graph, path: Path, *, stored: StoredMap | None = None, schema: str = "IFC4") -> list[Path]:
+def export(
+    graph: Graph, path: Path, *, stored: StoredMap | None = None, schema: str = "IFC4", is_input: IsInput | None = None
+) -> list[Path]:
     """Writes the graph in the format that the extension names, and returns the files written."""
     path = Path(path)
     wanted = FORMATS[extension_of(path)]
@@ -68,7 +72,7 @@ def export(graph: Graph, path: Path, *, stored: StoredMap | None = None, schema:
         raise InputError(f"{path.name} needs the map's points, which are in the site folder. Name it with --db.")
     write = pkgutil.resolve_name(f"{__package__}.{wanted.writer}")
     extra = [{"schema": schema.upper(), "stored": stored}[wanted.takes]] if wanted.takes else []
-    return publish(path, lambda draft: write(graph, draft, *extra))
+    return publish(path, lambda draft: write(graph, draft, *extra), is_input)
 
 
 def export_from(reader: Reader, path: Path, *, schema: str = "IFC4") -> list[Path]:
@@ -83,16 +87,21 @@ def export_from(reader: Reader, path: Path, *, schema: str = "IFC4") -> list[Pat
         except SiteError:
             if wanted.needs_map:
                 raise
-    return export(graph, path, stored=stored, schema=schema)
+    return export(graph, path, stored=stored, schema=schema, is_input=reader.is_input)
 
 
-def publish(path: Path, write: Callable[[Path], None]) -> list[Path]:
+def publish(path: Path, write: Callable[[Path], None], is_input: IsInput | None = None) -> list[Path]:
     """Has `write` work in a scratch folder, so that a failure leaves an earlier export as it was."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".pix2g-", dir=path.parent) as scratch:
             write(Path(scratch, path.name))
             drafts = sorted(Path(scratch).iterdir(), key=lambda draft: (draft.name != path.name, draft.name))
+            for target in (path.with_name(draft.name) for draft in drafts):
+                if is_input and target.is_file() and is_input(target):
+                    raise InputError(
+                        f"{target} is an input of this site, and this export would replace it. Give another name."
+                    )
             return [draft.replace(path.with_name(draft.name)) for draft in drafts]
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place or name.") from error

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from msgspec import Struct
 
-from pix2g_kg.mapping.contents_nodes import ContentsWriter, Departed, Holder
+from pix2g_kg.mapping.contents_nodes import ContentsWriter, Departed, Ended, Holder
 from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.schema.observations import Frame
-from pix2g_kg.schema.packing import pack, unpack
 from pix2g_kg.semantics.keyframes import Camera
 from pix2g_kg.semantics.scenes import Scene, Scenes
 from pix2g_kg.semantics.tracker import Tracker
 from pix2g_kg.semantics.tracks import Track
 from pix2g_kg.semantics.view import FAR, View
+from pix2g_kg.store.records import decode, encode
 
 _HEAD, _TRACK, _SCENE = "contents/head", "contents/track/", "contents/scene/"
 
@@ -25,22 +25,21 @@ class _Head(Struct):
     cameras: dict[str, Camera] = {}
     unpublished_tracks: set[int] = set()
     unpublished_scenes: set[int] = set()
-    ended: list[tuple[Departed, int | None]] = []
-    """Nodes still to be retired, each with the number of the track that took it over."""
+    ended: list[Ended] = []
     departed: list[Departed] = []
 
 
 class Contents:
     def __init__(self, draft: GraphDraft, saved: Iterable[tuple[str, bytes]] = ()) -> None:
         state = dict(saved)
-        self._head: _Head = unpack(state[_HEAD], _Head) if _HEAD in state else _Head()
-        tracks = (unpack(data, Track) for key, data in state.items() if key.startswith(_TRACK))
+        self._head: _Head = decode(state[_HEAD], _Head) if _HEAD in state else _Head()
+        tracks = (decode(data, Track) for key, data in state.items() if key.startswith(_TRACK))
         self._tracker = Tracker(tracks, self._head.count)
-        self._scenes = Scenes(unpack(data, Scene) for key, data in state.items() if key.startswith(_SCENE))
+        self._scenes = Scenes(decode(data, Scene) for key, data in state.items() if key.startswith(_SCENE))
         self._writer = ContentsWriter(draft, self._tracker, self._scenes, self._head.departed)
         self._unsaved_tracks: set[int] = set()
         self._unsaved_scenes: set[int] = set()
-        self._saved_head = pack(self._head)
+        self._saved_head = encode(_HEAD, self._head)
 
     def see(self, frame: Frame, points: np.ndarray | None) -> None:
         """Frame and points are in the graph's frame. A frame that no detector has looked at says nothing."""
@@ -85,10 +84,10 @@ class Contents:
     def unsaved(self) -> dict[str, bytes | None]:
         """The state that has changed since the last call; None deletes a key."""
         tracks, scenes = self._tracker.tracks, self._scenes.scenes
-        state = {f"{_TRACK}{n}": pack(tracks[n]) if n in tracks else None for n in self._unsaved_tracks}
-        state |= {f"{_SCENE}{n}": pack(scenes[n]) for n in self._unsaved_scenes}
+        state = {f"{_TRACK}{n}": encode(_TRACK, tracks[n]) if n in tracks else None for n in self._unsaved_tracks}
+        state |= {f"{_SCENE}{n}": encode(_SCENE, scenes[n]) for n in self._unsaved_scenes}
         self._unsaved_tracks, self._unsaved_scenes = set(), set()
-        if (head := pack(self._head)) != self._saved_head:
+        if (head := encode(_HEAD, self._head)) != self._saved_head:
             state[_HEAD] = self._saved_head = head
         return state
 
@@ -103,9 +102,9 @@ class Contents:
         for track, successor in tracker.ended:
             heir = successor.number if successor else None
             scenes.replace_track(track.number, heir, track.box.centre, 1.5 * FAR)
-            head.ended = [(node, heir if number == track.number else number) for node, number in head.ended]
+            head.ended = [Ended(each.node, heir) if each.heir == track.number else each for each in head.ended]
             if track.uid:
-                head.ended.append((Departed.of(track), heir))
+                head.ended.append(Ended(Departed.of(track), heir))
         head.count = tracker.count
         head.unpublished_tracks |= tracker.changed
         head.unpublished_scenes |= scenes.changed

@@ -48,6 +48,14 @@ class Departed(Struct, frozen=True):
         return near and level and track.label == self.label and likeness(self.colours, track.colours) > 0.7
 
 
+class Ended(Struct, frozen=True):
+    """A node still to be retired."""
+
+    node: Departed
+    heir: int | None
+    """The number of the track that took it over."""
+
+
 class ContentsWriter:
     def __init__(self, draft: GraphDraft, tracker: Tracker, scenes: Scenes, departed: list[Departed]) -> None:
         self._draft, self._tracker, self._scenes, self._departed = draft, tracker, scenes, departed
@@ -63,15 +71,15 @@ class ContentsWriter:
         holder: Holder,
         tracks: set[int],
         scenes: set[int],
-        ended: list[tuple[Departed, int | None]],
+        ended: list[Ended],
         rehome: Iterable[str],
     ) -> set[str]:
         """Takes the numbers of the tracks and scenes that changed. Returns the parents whose contents did."""
         self._parents, tracks, scenes = set(), set(tracks), set(scenes)
         for uid in filter(self._numbers.__contains__, rehome):
             (tracks if label_of(uid) == "Object" else scenes).add(self._numbers[uid])
-        for node, heir in ended:
-            tracks.update(self._end(node, self._tracker.tracks.get(heir or 0)))
+        for each in ended:
+            tracks.update(self._end(each.node, self._tracker.tracks.get(each.heir or 0)))
         rewritten = []
         for track in (self._tracker.tracks[number] for number in sorted(tracks) if number in self._tracker.tracks):
             before = self._standing(track.uid)

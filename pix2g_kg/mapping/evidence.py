@@ -9,57 +9,43 @@ import shapely
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from pix2g_kg.mapping import framing
 from pix2g_kg.mapping.checkpoint import Checkpoint
-from pix2g_kg.schema.observations import Cloud, Grid, PoseCorrection
+from pix2g_kg.mapping.pacing import DEPTH, GROUND, LASER, LIDAR, SensorKind
+from pix2g_kg.schema.observations import Cloud, Frame, Grid, Observation, PoseCorrection, Scan
 from pix2g_kg.schema.transforms import motion_between
+from pix2g_kg.store.records import Lattice, Stair
+from pix2g_kg.structure import topdown
 from pix2g_kg.structure.fusion import loop_closure
 from pix2g_kg.structure.fusion.sparse_map import SparseMap, TileKey
 from pix2g_kg.structure.fusion.submaps import (
+    RETURN_STEP,
     Patch,
     Sweep,
-    SweepKind,
     kept_returns,
     offsets_of,
     patches_of_cloud,
     patches_of_grid,
 )
+from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.fusion.windows import WORTHWHILE
 from pix2g_kg.structure.plan import StairShape
 from pix2g_kg.structure.storeys.floors import Floor, split_by_floor
 from pix2g_kg.structure.storeys.tracking import DRIFT_STEP, SAME_LEVEL, STOREY_RISE, FloorTracker
 
-
-class SensorKind(Struct, frozen=True):
-    """A sweep is kept once the sensor has moved `step` metres, turned `turn` radians or waited `pause` seconds."""
-
-    name: str
-    sweep: SweepKind
-    step: float
-    turn: float
-    pause: float
-    effort: float
-    """Share of a structural update that one kept sweep earns."""
-    patience: int = 0
-    """Sweeps to see before choosing the first floor."""
-
-
-LIDAR = SensorKind("lidar", "spatial", 0.4, 0.35, 1.0, 1 / 4, patience=6)
-LASER = SensorKind("laser", "planar", 0.1, 0.1, 0.5, 1 / 16)
-DEPTH = SensorKind("depth", "spatial", 0.2, 0.2, 1.0, 1 / 8, patience=30)
-GROUND = SensorKind("ground", "ground", 0.2, 0.2, 1.0, 1 / 16)
-
+LATTICE = Lattice(topdown.CELL, TILE_CELLS, topdown.LAYER, topdown.LAYERS, topdown.BASE, RETURN_STEP)
 UPDATE_TRAVEL = 2.0
 """Most metres that a sensor moves between structural updates."""
 WALKING_HEIGHTS = 0.1, 1.8
 """Metres above the floor between which an empty voxel counts as seen-free space."""
-SAME_MAP = 0.7
-"""Share of an earlier grid's free space that a new version of it has too."""
+USUAL_RISE = 3.0
+"""Metres from floor to floor, for storeys that are named and not measured."""
 _WAITING_SWEEPS = 100
 _FEWEST_RETURNS = 10
 
 
 class _Sensor(Struct):
-    footing: FloorTracker = field(default_factory=FloorTracker)
+    tracker: FloorTracker = field(default_factory=FloorTracker)
     recent: list[int] = []
     """Numbers of its latest sweeps."""
 
@@ -68,7 +54,8 @@ class _State(Struct):
     sensors: dict[str, _Sensor] = {}
     changes: dict[TileKey, float] = {}
     unsettled: set[TileKey] = set()
-    stairs: list[tuple[str, np.ndarray, float]] = []
+    stairs: list[Stair] = []
+    storeys: dict[int, float] = {}
 
 
 class Evidence:
@@ -83,29 +70,62 @@ class Evidence:
         """Changed cells per tile since it was last segmented."""
         self.unsettled = self._state.unsettled
         """Tiles that changed at all since a wide window last covered them."""
+        self.storeys = self._state.storeys
+        """Elevations by the numbers that users gave. Empty until one is given."""
+
+    def add(self, observation: Observation, visit: int = 0, study: framing.CloudStudy | None = None) -> float:
+        """Returns the share of a structural update that it earns. A cloud comes with its study."""
+        match observation:
+            case Scan(planar=planar, map_from_sensor=pose):
+                return self._add_sweep(LASER if planar else LIDAR, observation, pose, lambda: observation.points)
+            case Frame(depth=np.ndarray(), map_from_camera=pose):
+                return self._add_sweep(DEPTH, observation, pose, lambda: framing.points_of_depth(observation))
+            case Frame(ground=np.ndarray(), map_from_camera=pose):
+                height = pose[2, 3] - self.floor_under(pose[2, 3])
+                return self._add_sweep(GROUND, observation, pose, lambda: framing.points_of_ground(observation, height))
+            case Grid():
+                self._add_grid(observation, visit)
+            case Cloud() if study and study.grid:
+                self._add_grid(study.grid, visit)
+            case Cloud() if study:
+                self._add_cloud(observation, visit, study.floors)
+            case PoseCorrection():
+                self.correct(observation)
+        return 0.0
+
+    def add_floors(self, elevations: Iterable[float]) -> None:
+        self.floors += map(Floor.flat, elevations)
+        self._checkpoint.put("map/floors", self.floors)
+
+    def storey_elevation(self, number: int, own_floor: float, has_height: bool) -> float:
+        """Of the storey with that number, which is noted if it is new. `own_floor` is where its input has the floor."""
+        storeys = self.storeys
+        elevations = sorted({*self._elevations(), *storeys.values()})
+        for known, elevation in zip(storey_numbers(elevations, storeys), elevations, strict=True):
+            storeys.setdefault(known, elevation)
+        if number not in storeys:
+            below = max((known for known in storeys if known < number), default=None)
+            above = min((known for known in storeys if known > number), default=None)
+            if has_height:
+                storeys[number] = own_floor
+            elif below is not None and above is not None:
+                storeys[number] = float(np.interp(number, (below, above), (storeys[below], storeys[above])))
+            elif (nearest := above if below is None else below) is not None:
+                storeys[number] = storeys[nearest] + (number - nearest) * USUAL_RISE
+            else:
+                storeys[number] = own_floor + number * USUAL_RISE
+        return storeys[number]
 
     def add_stairs(self, stairs: Iterable[StairShape]) -> None:
-        self._state.stairs += [(stair.footprint.wkt, stair.path, stair.width) for stair in stairs]
+        self._state.stairs += [Stair(stair.footprint.wkt, stair.path, stair.width) for stair in stairs]
 
     def take_stairs(self) -> list[StairShape]:
         """Those found and not yet in the graph."""
         stairs, self._state.stairs = self._state.stairs, []
-        return [StairShape(shapely.from_wkt(footprint), path, width) for footprint, path, width in stairs]
+        return [StairShape(shapely.from_wkt(stair.footprint), stair.path, stair.width) for stair in stairs]
 
     def save(self) -> None:
         self._checkpoint.put("map/state", self._state)
-
-    def wants(self, kind: SensorKind, robot: str, time: float, pose: np.ndarray) -> bool:
-        last = next(reversed(self._recent(kind, robot)), None)
-        if last is None:
-            return True
-        metres, radians = motion_between(last.map_from_sensor, pose)
-        return metres >= kind.step - 1e-6 or radians >= kind.turn or abs(time - last.time) >= kind.pause
-
-    def effort(self, kind: SensorKind, robot: str, pose: np.ndarray) -> float:
-        """Share of a structural update that a sweep from here earns: more where scans lie far apart."""
-        travel = [motion_between(last.map_from_sensor, pose)[0] for last in self._recent(kind, robot)[-1:]]
-        return max([kind.effort, *(metres / UPDATE_TRAVEL for metres in travel)])
 
     def has_range_sensor(self, robot: str) -> bool:
         return any(f"{kind.name}/{robot}" in self._state.sensors for kind in (LIDAR, LASER))
@@ -118,51 +138,63 @@ class Evidence:
         ]
         return np.concatenate(clouds) if clouds else None
 
-    def add_sweep(self, kind: SensorKind, robot: str, time: float, pose: np.ndarray, points: np.ndarray) -> None:
-        returns = kept_returns(points, kind.sweep)
+    def _add_sweep(
+        self, kind: SensorKind, seen: Observation, pose: np.ndarray, points: Callable[[], np.ndarray]
+    ) -> float:
+        """Keeps it if the sensor has moved enough. It earns more of an update where scans lie far apart."""
+        effort = kind.effort
+        for last in self._recent(kind, seen.robot)[-1:]:
+            if not kind.is_due((last.time, last.map_from_sensor), seen.time, pose):
+                return 0.0
+            effort = max(effort, motion_between(last.map_from_sensor, pose)[0] / UPDATE_TRAVEL)
+        returns = kept_returns(points(), kind.sweep)
         if len(returns) < _FEWEST_RETURNS:
-            return
-        sensor = self._state.sensors.setdefault(f"{kind.name}/{robot}", _Sensor())
-        sweep = Sweep(self.map.next_number(), robot, kind.name, time, kind.sweep, pose)
-        footing = sensor.footing
-        if kind.sweep == "spatial":
-            floor_z = footing.step(pose[:3, 3], offsets_of(sweep, returns), self._elevations(), kind.patience)
-            if floor_z is not None:
-                self._arrive(sensor, floor_z)
-        else:
-            footing.floor_z = self.floor_under(pose[2, 3])
-            footing.level = self._level_at(footing.floor_z)
-        sweep.level, sweep.height = footing.level, pose[2, 3] - footing.floor_z
+            return effort
+        sensor = self._state.sensors.setdefault(f"{kind.name}/{seen.robot}", _Sensor())
+        sweep = Sweep(self.map.next_number(), seen.robot, kind.name, seen.time, kind.sweep, pose)
+        self._find_floor(sensor, kind, sweep, returns)
+        sweep.level, sweep.height = sensor.tracker.level, pose[2, 3] - sensor.tracker.floor_z
         sensor.recent = [*sensor.recent[-_WAITING_SWEEPS:], sweep.number]
         for key, change in self.map.add_sweep(sweep, returns).items():
             self._touch([key], change)
+        return effort
+
+    def _find_floor(self, sensor: _Sensor, kind: SensorKind, sweep: Sweep, returns: np.ndarray) -> None:
+        position, trail = sweep.map_from_sensor[:3, 3], sensor.tracker.trail
+        if trail and abs(position[2] - trail[-1][2]) >= STOREY_RISE:  # Another visit, or another named storey.
+            sensor.tracker, sensor.recent = FloorTracker(), []
+        tracker = sensor.tracker
+        if kind.sweep == "spatial":
+            floor_z = tracker.step(position, offsets_of(sweep, returns), self._elevations(), kind.patience)
+        elif tracker.mount is None:
+            tracker.trail, floor_z = [tuple(position.tolist())], self.floor_under(position[2])
+        else:
+            floor_z = tracker.step_blind(position, self._elevations())
+        if floor_z is not None:
+            self._arrive(sensor, floor_z)
 
     def floor_under(self, z: float) -> float:
         """For a sensor that cannot see the floor: a known one, else z = 0 as ROS has it, else just below."""
-        below = [floor for floor in self._elevations() if -DRIFT_STEP < z - floor < STOREY_RISE]
+        below = [
+            floor for floor in (*self._elevations(), *self.storeys.values()) if -DRIFT_STEP < z - floor < STOREY_RISE
+        ]
         return max(below, default=0.0 if -DRIFT_STEP < z < STOREY_RISE else float(z))
 
     def ground_all(self) -> None:
         """At the end of a short stream, gives a floor to the sensors that were still choosing one."""
         for sensor in self._state.sensors.values():
-            if sensor.footing.mount is None and sensor.footing.trail:
-                self._arrive(sensor, sensor.footing.first_floor(self._elevations()))
+            if sensor.tracker.mount is None and sensor.tracker.trail:
+                self._arrive(sensor, sensor.tracker.first_floor(self._elevations()))
 
-    def add_grid(self, grid: Grid) -> None:
+    def _add_grid(self, grid: Grid, visit: int) -> None:
+        """It replaces the last of its own visit, and lies over those of others, which stay where it shows nothing."""
         level = self._level_at(self.floor_under(grid.map_from_grid[2, 3]))
         patches = {(level, *place): patch for place, patch in patches_of_grid(grid).items()}
-        family, owner = f"grid/{grid.robot}/", f"grid/{grid.robot}/{grid.stream}"
-        for other in self.map.owners():
-            if other != owner and other.startswith(family) and _supersedes(patches, self.map.patches_of(other)):
-                self._touch(self.map.add_patches(other, {}, replace=True))
-        self._touch(self.map.add_patches(owner, patches, replace=True))
+        self._touch(self.map.add_patches(f"visit {visit}/grid", patches, replace=True))
 
-    def levels_for(self, floors: Sequence[Floor]) -> list[int]:
-        """The known level of each floor, or a new one."""
+    def _add_cloud(self, cloud: Cloud, visit: int, floors: Sequence[Floor]) -> None:
         known = dict(enumerate(self._elevations()))
-        return [self._level_at(floor.elevation, floor, known) for floor in floors]
-
-    def add_cloud(self, cloud: Cloud, floors: Sequence[Floor], levels: Sequence[int]) -> None:
+        levels = [self._level_at(floor.elevation, floor, known) for floor in floors]
         patches: dict[TileKey, Patch] = {}
         empties = split_by_floor(np.empty((0, 3)) if cloud.free is None else cloud.free, floors)
         for level, floor, points, free in zip(
@@ -172,7 +204,7 @@ class Evidence:
             heights = free[:, 2] - floor.elevation
             free = free[(heights > WALKING_HEIGHTS[0]) & (heights < WALKING_HEIGHTS[1])]
             patches |= {(level, *place): patch for place, patch in patches_of_cloud(points, free, cloud.voxel).items()}
-        self._touch(self.map.add_patches(f"cloud/{cloud.robot}", patches, cloud.replaces))
+        self._touch(self.map.add_patches(f"visit {visit}/cloud", patches, cloud.replaces))
 
     def correct(
         self, correction: PoseCorrection
@@ -187,7 +219,7 @@ class Evidence:
         ]
         for name, sensor in self._state.sensors.items():
             if pairs and name.partition("/")[2] == correction.robot:
-                sensor.footing.shift(new_from_old(max(sweep.time for sweep in own)))
+                sensor.tracker.shift(new_from_old(max(sweep.time for sweep in own)))
         shift_near = (
             loop_closure.shifts_by_place(list(self.map.sweeps.values()), [new for _, new in pairs]) if pairs else None
         )
@@ -196,17 +228,17 @@ class Evidence:
 
     def _arrive(self, sensor: _Sensor, floor_z: float) -> None:
         """The sweeps taken on this floor before it was recognised join it too."""
-        first = sensor.footing.mount is None
+        first = sensor.tracker.mount is None
         level = self._level_at(floor_z)
-        if stair := sensor.footing.arrive(level, floor_z):
+        if stair := sensor.tracker.arrive(level, floor_z):
             self.add_stairs([stair])
         waiting = []
         for sweep in (self.map.sweeps.get(number) for number in reversed(sensor.recent)):
             if sweep is None or sweep.level is not None:
                 break
             z = sweep.map_from_sensor[2, 3]
-            if first or abs(z - sensor.footing.trail[-1][2]) < 2 * DRIFT_STEP:
-                waiting.append(replace(sweep, level=level, height=z - floor_z))
+            if first or abs(z - sensor.tracker.trail[-1][2]) < 2 * DRIFT_STEP:
+                waiting.append(replace(sweep, level=level, height=z - floor_z, is_first_view=True))
         self._touch(self.map.move_sweeps(waiting))
 
     def _level_at(self, z: float, floor: Floor | None = None, known: dict[int, float] | None = None) -> int:
@@ -233,8 +265,8 @@ class Evidence:
             self.unsettled.add(key)
 
 
-def _supersedes(new: dict[TileKey, Patch], old: dict[TileKey, Patch]) -> bool:
-    """A grid from another file or run is a new version if it covers most of the old one, and else another wing."""
-    floors = {key: patch.free for key, patch in old.items() if patch.free is not None}
-    covered = sum(np.count_nonzero(free & new[key].free) for key, free in floors.items() if key in new)
-    return bool(covered > SAME_MAP * sum(np.count_nonzero(free) for free in floors.values()))
+def storey_numbers(elevations: Sequence[float], named: dict[int, float]) -> list[int]:
+    """For rising elevations. They count up from 0, or from the nearest storey whose number a user gave."""
+    given = {i: number for number, z in named.items() for i, own in enumerate(elevations) if abs(own - z) < SAME_LEVEL}
+    anchors = [min(given, key=lambda other: abs(other - index), default=0) for index in range(len(elevations))]
+    return [given.get(anchor, 0) + index - anchor for index, anchor in enumerate(anchors)]

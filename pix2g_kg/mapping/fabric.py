@@ -19,6 +19,7 @@ from pix2g_kg.mapping.shapes import ShapeIndex, opening_shape, threshold, wkt
 from pix2g_kg.mapping.stitching import carried_on
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.structure.plan import Opening, StairShape
+from pix2g_kg.structure.storeys.tracking import SAME_LEVEL
 from pix2g_kg.structure.walls.finding import find_walls
 
 THROUGH_WALL = 0.9
@@ -56,7 +57,7 @@ class Fabric:
             uids, _ = heirs(known, [threshold(o.centre, o.yaw, o.width).buffer(BESIDE, 2) for o in new])
             for uid in known:
                 if uid not in uids and shapely.contains_xy(area, *self._graph.nodes[uid].position[:2]):
-                    self._retire(uid)
+                    self.retire(uid)
             for match, o in zip(uids, new, strict=True):
                 measured = {"height_measured": o.height_measured, "state": o.state} if label == "Door" else {}
                 (x, y), yaw = o.centre, (o.yaw + math.pi / 4) % math.pi - math.pi / 4
@@ -75,15 +76,18 @@ class Fabric:
                     **measured,
                 )
 
-    def add_stair(self, stair: StairShape, lower: int, storey: str) -> None:
-        known = self._index.near("Stair", lower, stair.footprint, BESIDE)
+    def add_stair(self, stair: StairShape, lower: int, storey: str, is_lift: bool) -> str:
+        near, height = self._index.near("Stair", lower, stair.footprint, BESIDE), np.ptp(stair.path[:, 2])
+        # One shaft holds a ride to each storey.
+        known = {uid: shape for uid, shape in near.items() if abs(self._graph.nodes[uid]["rise"] - height) < SAME_LEVEL}
         (uid,), _ = heirs(known, [stair.footprint])
         uid, (x, y, z), rise = uid or self._draft.new_uid("Stair"), stair.path[0], stair.path[-1, 2] - stair.path[0, 2]
         path = shapely.LineString(stair.path).simplify(0.05)
-        kind = "stair" if path.length > rise / 2 else "elevator"
+        kind = "stair" if path.length > rise / 2 and not is_lift else "elevator"
         shape = {"footprint": wkt(stair.footprint), "path": shapely.to_wkt(path, rounding_precision=3)}
         self._put("Stair", uid, lower, type=kind, x=x, y=y, z=z, width=stair.width, rise=rise, **shape)
         self._draft.set_parent(uid, storey)
+        return uid
 
     def connect(self, level: int, area: Geometry, elevations: Sequence[float], rooms: Iterable[str]) -> None:
         """Finds the rooms of each opening and stair in the area, then the ways out of those and of `rooms`."""
@@ -92,7 +96,7 @@ class Fabric:
             for uid in self._index.near(label, level, area, THROUGH_WALL):
                 sides = list(self._sides(self._graph.nodes[uid], level))
                 if not sides or (len(sides) == 2 and sides[0][0] == sides[1][0]):
-                    self._retire(uid)
+                    self.retire(uid)
                 else:
                     self._share_storey(uid, sides[0][0])
                     rooms |= self._link_rooms(uid, [room for room, _ in sides if label == "Door"])
@@ -149,7 +153,7 @@ class Fabric:
             self._draft.link(uid, "BOUNDS", [room.uid for room in bounded])
             self._share_storey(uid, bounded[0].uid)
         for uid in (uid for uid in known if uid not in kept):
-            self._retire(uid, kept[successors[uid]] if uid in successors else None)
+            self.retire(uid, kept[successors[uid]] if uid in successors else None)
         for opening in openings:
             self._host(opening, level)
 
@@ -212,7 +216,7 @@ class Fabric:
         if self._draft.put(label, uid, **props):
             self._index.add(self._graph.nodes[uid], level)
 
-    def _retire(self, uid: str, successor: str | None = None) -> None:
+    def retire(self, uid: str, successor: str | None = None) -> None:
         rooms = [room.uid for room in self._graph.targets(uid, "CONNECTS")]
         self._draft.retire(uid, successor)
         self._index.remove(uid)

@@ -9,6 +9,7 @@ import shapely
 from shapely import Geometry
 
 from pix2g_kg.mapping.draft import GraphDraft, number_of
+from pix2g_kg.mapping.evidence import storey_numbers
 from pix2g_kg.mapping.identities import heirs
 from pix2g_kg.mapping.shapes import ShapeIndex, wkt
 from pix2g_kg.mapping.stitching import polygons_of
@@ -29,7 +30,8 @@ def nearest_level(elevations: Sequence[float], z: float) -> int:
 
 
 class Hierarchy:
-    def __init__(self, draft: GraphDraft, index: ShapeIndex, floors: Sequence[Floor]) -> None:
+    def __init__(self, draft: GraphDraft, index: ShapeIndex, floors: Sequence[Floor], named: dict[int, float]) -> None:
+        self._named = named
         self._draft, self._graph, self._index, self._floors = draft, draft.graph, index, floors
         for building in self._graph.labelled("Building"):
             index.add(building, _GROUND)
@@ -116,7 +118,8 @@ class Hierarchy:
         storeys = sorted(self._graph.targets(building, "CONTAINS"), key=lambda storey: storey["elevation"])
         x, y, _ = self._graph.nodes[building].position
         self._draft.amend(building, z=storeys[0]["elevation"])
-        for number, (storey, above) in enumerate(zip(storeys, [*storeys[1:], None], strict=True)):
+        numbers = storey_numbers([storey["elevation"] for storey in storeys], self._named)
+        for number, storey, above in zip(numbers, storeys, [*storeys[1:], None], strict=True):
             heights = [room["height"] for room in self._graph.targets(storey.uid, "CONTAINS", "Room")]
             height = above["elevation"] - storey["elevation"] if above else median(heights or [USUAL_STOREY_HEIGHT])
             self._draft.amend(storey.uid, level=number, height=height, x=x, y=y)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -13,14 +14,17 @@ from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.fabric import BESIDE, Fabric
 from pix2g_kg.mapping.hierarchy import Hierarchy, nearest_level
-from pix2g_kg.mapping.overrides import Overrides
+from pix2g_kg.mapping.overrides import Overrides, Record
 from pix2g_kg.mapping.rooms import Rooms
 from pix2g_kg.mapping.shapes import ShapeIndex, wkt
 from pix2g_kg.mapping.stitching import stitch
+from pix2g_kg.schema.corrections import AddLift
+from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.transforms import moved, yaw_of
 from pix2g_kg.structure.fusion.windows import Window, outline_of
 from pix2g_kg.structure.plan import Opening, Plan, RoomShape, StairShape
 from pix2g_kg.structure.storeys.floors import Floor
+from pix2g_kg.structure.storeys.tracking import lift
 
 UNDERFOOT = 0.5
 """Metres below a floor that still belong to it."""
@@ -37,10 +41,12 @@ class Touched:
 
 
 class Layout:
-    def __init__(self, draft: GraphDraft, checkpoint: Checkpoint, floors: Sequence[Floor]) -> None:
+    def __init__(
+        self, draft: GraphDraft, checkpoint: Checkpoint, floors: Sequence[Floor], storeys: dict[int, float]
+    ) -> None:
         self._draft, self._floors = draft, floors
         self._index = ShapeIndex()
-        self._hierarchy = Hierarchy(draft, self._index, floors)
+        self._hierarchy = Hierarchy(draft, self._index, floors, storeys)
         self.rooms = Rooms(draft, self._index, checkpoint)
         self._fabric = Fabric(draft, self._index, self.rooms)
         self.overrides = Overrides(draft, self._index, checkpoint)
@@ -69,14 +75,34 @@ class Layout:
             self._fabric.rebuild_walls(part.level, part.area)
             self._fabric.link_adjacent(part.level, part.rooms, part.area)
 
-    def add_stair(self, stair: StairShape) -> bool:
-        """False if the storey at its foot is not in the graph yet."""
+    def add_stair(self, stair: StairShape, *, is_lift: bool = False) -> str | None:
+        """Returns its uid, or None if the storey at its foot is not in the graph yet."""
         level = nearest_level(self._elevations(), stair.path[0, 2])
         storey = self._hierarchy.storey_around(stair.footprint.buffer(2 * BESIDE), level)
-        if storey:
-            self._fabric.add_stair(stair, level, storey)
-            self._fabric.connect(level, stair.footprint, self._elevations(), ())
-        return storey is not None
+        if storey is None:
+            return None
+        uid = self._fabric.add_stair(stair, level, storey, is_lift)
+        self._fabric.connect(level, stair.footprint, self._elevations(), ())
+        return uid
+
+    def add_lift(self, correction: AddLift) -> Record:
+        """An elevator from each of its storeys to the next. Raises, having changed nothing, if it cannot be made."""
+        stops = {}
+        for x, y, z in correction.points:
+            level = nearest_level(self._elevations(), z) if np.isfinite([x, y, z]).all() and self._floors else None
+            if level is None or not self._index.near("Room", level, shapely.Point(x, y), BESIDE):
+                raise InputError(f"No room lies at ({x}, {y}, {z}). Give points in or just before the lift.")
+            stops[level] = np.array([x, y, self._floors[level].elevation])
+        if len(stops) != len(correction.points) or len(stops) < 2:
+            raise InputError("A lift needs one point on each of two or more storeys. Its z picks the storey.")
+        known = {node.uid for node in self._draft.graph.labelled("Stair")}
+        ends = pairwise(sorted(stops.values(), key=lambda stop: stop[2]))
+        uids = [self.add_stair(lift(*pair), is_lift=True) for pair in ends]
+        return self.overrides.note(correction, {"made": [uid for uid in uids if uid and uid not in known]})
+
+    def remove_lift(self, record: Record) -> None:
+        for uid in record.before["made"]:
+            self._fabric.retire(uid)
 
     def holder(self, point: tuple[float, float, float]) -> str:
         """The uid of the room, else the storey, else the site that holds the point."""

@@ -10,32 +10,57 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from pix2g_kg.ingest.sources import Source
-from pix2g_kg.mapping.camera_thread import CameraThread
 from pix2g_kg.mapping.mapper import Mapper
 from pix2g_kg.mapping.overrides import Record
-from pix2g_kg.mapping.replay import admit, needs_perceiving, observations_of
+from pix2g_kg.mapping.perception import CameraThread, Perception, needs_perceiving
+from pix2g_kg.mapping.replay import Replay
+from pix2g_kg.mapping.session import Session
+from pix2g_kg.mapping.visits import Visit
 from pix2g_kg.schema.corrections import Correction
 from pix2g_kg.schema.errors import Pix2gError, SiteError
 from pix2g_kg.schema.graph import GraphDelta
 from pix2g_kg.schema.observations import Finished, Frame, Observation, Scan
-from pix2g_kg.schema.settings import Settings
+from pix2g_kg.schema.settings import Choices
 from pix2g_kg.schema.validation import check
-from pix2g_kg.store.folder import SiteFolder
 
 QUEUE_LENGTHS = {"scans": 64, "frames": 64, "other": 8}
 """Each kind has its own room, so a flood of frames cannot crowd out LiDAR. Several seconds of either."""
-IDLE = 0.5
+IDLE = 0.25
 """Seconds without input after which what has come is checkpointed, so that senders may forget it."""
-_PAST_THE_END = 2**53
+PAUSE = 1.1
+"""Seconds without live input after which the graph is settled. A parked robot's worker sends a sweep every second."""
+SILENCE = 5.0
+"""Seconds after which no more is waited for, to show a first floor or the rest of a cloud."""
+MOST_STEPS = 100
+"""Observations between commits. They stay in memory, to be mapped again after a fault."""
+MOST_HELD = 20_000
+"""Observations of one visit that may wait in the site for their place: hours of sweeps, and about 2 GB."""
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class VisitStatus:
+    robot: str
+    stream: str
+    held: int
+    """Observations that wait in the site folder until the visit has a place."""
+    note: str
+    map_from_visit: list[float] | None
+    """Row-major 4 x 4, from the robot's own frame to the graph's."""
+
+    @classmethod
+    def of(cls, visit: Visit) -> VisitStatus:
+        pose = visit.map_from_visit
+        return cls(
+            visit.robot, visit.stream, visit.waiting, visit.report, None if pose is None else pose.ravel().tolist()
+        )
 
 
 @dataclass(frozen=True)
@@ -43,7 +68,8 @@ class Status:
     received: dict[str, int]
     """Observations by kind: scans, frames, other."""
     skipped: dict[str, int]
-    """By kind, because their queue was full; and `detections`, for images that the detector had no time for."""
+    """By kind, because their queue was full; `detections`, for images that the detector had no time for; `strays`,
+    whose poses lay far off the robot's trail; and `refused`, which could not be mapped."""
     queued: int
     lag: float
     """Seconds that the latest observation waited for the mapper."""
@@ -53,82 +79,85 @@ class Status:
     neo4j_error: str | None
     error: str | None
     """The latest fault in mapping or in a followed source."""
+    stalled: bool
+    """The site cannot be written, so nothing is taken or acknowledged."""
+    visits: list[VisitStatus]
+    """Those that are held aside, or were moved to join the site."""
 
 
 class LiveMapper:
     """Owns the site's write lock from construction to `close`. Every method is safe from any thread."""
 
     def __init__(
-        self, db: Path | str, neo4j: str | None = None, settings: Settings | None = None, *, replace: bool = False
+        self, db: Path | str, neo4j: str | None = None, settings: Choices | None = None, *, replace: bool = False
     ) -> None:
-        self._listeners: list[Callable[[GraphDelta | None], None]] = []
+        self._session = Session(Path(db), neo4j, settings, replace=replace, online=True)
+        self.folder, self.settings = self._session.folder, self._mapper.settings
         self._jobs: queue.PriorityQueue[tuple[bool, int, Callable[[], None] | None]] = queue.PriorityQueue()
         self._turns = itertools.count()
         self._room = {kind: threading.Semaphore(length) for kind, length in QUEUE_LENGTHS.items()}
         self._received, self._skipped = Counter[str](), Counter[str]()
         self._lag, self._closed = 0.0, False
         self._error: str | None = None
-        self._failure: SiteError | None = None
+        self._said: set[str] = set()
+        self._unwritable: SiteError | None = None
+        """Why the last commit failed. It is tried again until it works."""
+        self._broken: SiteError | None = None
+        """Why an observation was neither mapped nor set aside. No later one may then be acknowledged."""
+        self._live_at = 0.0
+        self._at_rest: list[tuple[float, Callable[[Mapper], None]]] = []
+        """What is still to be done once live input has stopped for that many seconds."""
         self._sources: list[Source] = []
-        self._feed = None
-        with ExitStack() as stack:
-            self.folder = stack.enter_context(SiteFolder.open(db, write=True, fresh=replace))
-            self._mapper = self._restored(settings)
-            self.settings = self._mapper.progress.settings
-            if neo4j:
-                from pix2g_kg.store.feed import Neo4jFeed
-
-                feed = self._feed = stack.enter_context(Neo4jFeed(db, neo4j))
-                self.on_commit(lambda _: feed.notify())
-            self._resources = stack.pop_all()
-        self._camera = CameraThread(self.settings, self.submit, self._note)
+        self._perception = Perception(self.settings)
+        self._camera = CameraThread(self.settings, self._submit_or_skip, self._note)
+        if any(not visit.stream and not visit.ended for visit in self._mapper.visits.all):
+            self._queue(lambda: self._take(Finished()))  # A run that was killed. This one may have another frame.
+        if any(visit.waiting and visit.robot in self.settings.transforms for visit in self._mapper.visits.all):
+            self._at_rest = [(0.0, Mapper.hurry)]
         self._thread = threading.Thread(target=self._run, name="mapper", daemon=True)
         self._thread.start()
 
-    def submit(self, observation: Observation, wait: bool = False) -> bool:
-        """False if its queue is full and `wait` is not set: it is then skipped, and counted."""
-        kind = "scans" if isinstance(observation, Scan) else "frames" if isinstance(observation, Frame) else "other"
-        self._check()
-        while not self._room[kind].acquire(timeout=IDLE if wait else 0):
-            if not wait:
-                self._skipped[kind] += 1
-                return False
-            self._check()
-        self._received[kind] += 1
-        queued_at = time.monotonic()
-
-        def take() -> None:
-            self._room[kind].release()
-            self._lag = time.monotonic() - queued_at
-            self._mapper.observe(observation)
-
-        self._queue(take)
-        return True
-
     def observe(self, observation: Observation) -> None:
-        """For observations from your own code: checks one, and waits for room in its queue."""
+        """Skips nothing: checks the observation, looks at its image, and waits for room in its queue."""
         check(observation)
-        if needs_perceiving(observation):
-            self.offer(observation)
-        else:
-            self.submit(observation, wait=True)
+        if not self._mapper.intake.has(observation):
+            try:
+                observation = self._perception.look(observation)
+            except Pix2gError as error:  # Without a detector, its pose and its depth are still worth having.
+                self._note(error)
+        self.submit(observation, wait=True)
 
     def offer(self, observation: Observation) -> bool:
         """For a running sensor: never waits for scans or frames, and has images looked at when there is time."""
         if isinstance(observation, Frame) and needs_perceiving(observation) and not self._camera.offer(observation):
             self._skipped["detections"] += 1
-        return self.submit(observation, wait=not isinstance(observation, Scan | Frame))
+        return self._submit_or_skip(observation)
+
+    def submit(self, observation: Observation, wait: bool = False) -> bool:
+        """False if its queue is full and `wait` is not set: it is then skipped, and counted."""
+        if refusal := self._refusal(observation):
+            raise refusal
+        return self._enqueue(observation, wait)
 
     def follow(self, source: Source, *, append: bool = True, speed: float | None = None) -> Future[None]:
         """Feeds a source from a thread of its own. Files skip nothing, and play at `speed` times real time if given."""
-        due = [source] if source.kind == "live" else self._call(lambda mapper: admit(mapper, [source], append))
+        replay = None
+        if source.kind == "live":
+            self._mapper.check_can_map()
+        else:
+            replay = self._call(lambda mapper: Replay(mapper, [source], append), repeatable=True)
+            for finding in replay.findings:
+                _log.warning("%s", finding)
         self._sources.append(source)
         done: Future[None] = Future()
 
         def run() -> None:
             try:
-                if due:
-                    self._feed_from(source, speed)
+                if replay:
+                    self._play(replay, speed)
+                else:
+                    for observation in source.observations():
+                        self.offer(observation)
                 done.set_result(None)
             except Exception as error:
                 if not self._closed:
@@ -143,11 +172,14 @@ class LiveMapper:
 
     def flush(self) -> None:
         """Waits until everything submitted so far is settled and committed."""
-        self._call(Mapper.flush)
+        self._wait_for(lambda: self._step(Mapper.hurry))
+        self._wait_for(self._commit)
+        if self._unwritable:
+            raise self._unwritable
 
     def drain_to_neo4j(self, timeout: float = 30.0) -> None:
-        if self._feed:
-            self._feed.drain(timeout)
+        if self._session.feed:
+            self._session.feed.drain(timeout)
 
     def correct(self, correction: Correction) -> int:
         return self._call(lambda mapper: mapper.correct(correction), urgent=True)
@@ -160,23 +192,29 @@ class LiveMapper:
 
     def on_commit(self, listener: Callable[[GraphDelta | None], None]) -> None:
         """Called on the mapper's thread, so it must be quick. A checkpoint that changes no node gives None."""
-        self._listeners.append(listener)
+        self._session.on_commit.append(listener)
 
     def status(self) -> Status:
-        feed, queued = self._feed, self._jobs.qsize()
+        mapper, feed, queued = self._mapper, self._session.feed, self._jobs.qsize()
+        stall = self._broken or self._unwritable
         return Status(
             received=dict(self._received),
-            skipped=dict(self._skipped),
+            skipped=dict(self._skipped) | mapper.progress.set_aside,
             queued=queued,
             lag=self._lag if queued else 0.0,
-            last_delta=self._mapper.graph.seq,
+            last_delta=mapper.graph.seq,
             neo4j_delta=feed.delivered if feed else None,
             neo4j_error=feed.error if feed else None,
-            error=self._error,
+            error=str(stall) if stall else self._error,
+            stalled=bool(stall),
+            visits=[VisitStatus.of(visit) for visit in list(mapper.visits.all) if visit.note],
         )
 
     def close(self) -> None:
-        """Maps and commits what is queued. It does not settle, so that a later run continues as if unbroken."""
+        """Maps what is queued, settles live input, and commits. Raises `SiteError` if that could not be saved.
+
+        A file that was cut short is not settled, so that a later run continues as if unbroken.
+        """
         if not self._closed:
             self._closed = True
             for source in self._sources:
@@ -184,7 +222,9 @@ class LiveMapper:
             self._camera.close()
             self._queue(None)
             self._thread.join()
-            self._resources.close()
+            self._session.close()
+            if stall := self._broken or self._unwritable:
+                raise stall
 
     def __enter__(self) -> Self:
         return self
@@ -192,41 +232,71 @@ class LiveMapper:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _feed_from(self, source: Source, speed: float | None) -> None:
-        if source.kind == "live":
-            for observation in source.observations():
-                self.offer(observation)
-            return
+    @property
+    def _mapper(self) -> Mapper:
+        return self._session.mapper
 
-        def read_whole(mapper: Mapper) -> None:
-            for observation in observations_of(mapper, [source]):
-                mapper.observe(observation)
+    def _refusal(self, observation: Observation) -> SiteError | None:
+        """Why nothing of this robot can be taken just now. Raises if that is for good."""
+        self._check_open()
+        self._mapper.check_can_map()
+        for visit in self._mapper.visits.all[-50:]:
+            if visit.stream == observation.stream and visit.waiting >= MOST_HELD and not visit.ended:
+                return SiteError(f"No more can be held. {visit.report}")
+        return self._unwritable
 
-        if source.kind == "map":
-            self._call(read_whole)
-        start, resumed = None, self.acknowledged(source.fingerprint)
-        for observation in observations_of(self._mapper, [source]) if source.kind == "recording" else ():
-            if observation.seq > resumed:
-                if speed:
-                    start = start or (time.monotonic(), observation.time)
-                    time.sleep(max(start[0] + (observation.time - start[1]) / speed - time.monotonic(), 0))
-                self.submit(observation, wait=True)
-        self._call(lambda mapper: mapper.observe(Finished(stream=source.fingerprint, seq=_PAST_THE_END)))
+    def _submit_or_skip(self, observation: Observation) -> bool:
+        if self._refusal(observation):
+            self._skipped[_kind_of(observation)] += 1
+            return False
+        return self._enqueue(observation, wait=not isinstance(observation, Scan | Frame))
 
-    def _call(self, job: Callable[[Mapper], T], urgent: bool = False) -> T:
+    def _enqueue(self, observation: Observation, wait: bool) -> bool:
+        kind = _kind_of(observation)
+        while not self._room[kind].acquire(timeout=IDLE if wait else 0):
+            if not wait:
+                self._skipped[kind] += 1
+                return False
+            self._check_open()
+        self._received[kind] += 1
+        queued_at = time.monotonic()
+
+        def take() -> None:
+            self._room[kind].release()
+            self._lag = time.monotonic() - queued_at
+            self._take(observation)
+            if not (observation.recorded or isinstance(observation, Finished)):
+                self._live_at, self._at_rest = queued_at, [(PAUSE, Mapper.settle), (SILENCE, Mapper.hurry)]
+
+        self._queue(take)
+        return True
+
+    def _play(self, replay: Replay, speed: float | None) -> None:
+        start = None
+        for observation in itertools.chain(replay.observations(), replay.endings()):
+            if speed and observation.time:
+                start = start or (time.monotonic(), observation.time)
+                time.sleep(max(start[0] + (observation.time - start[1]) / speed - time.monotonic(), 0))
+            while self._refusal(observation):
+                time.sleep(IDLE)
+            self._enqueue(observation, wait=True)
+        self._wait_for(self._commit)
+
+    def _call(self, step: Callable[[Mapper], T], *, repeatable: bool = False, urgent: bool = False) -> T:
+        return self._wait_for(lambda: self._session.attempt(step, repeatable=repeatable), urgent)
+
+    def _wait_for(self, job: Callable[[], T], urgent: bool = False) -> T:
         """Runs on the mapper's thread: after everything queued before it or, for an operator who waits, next."""
-        self._check()
+        self._check_open()
         outcome: Future[T] = Future()
 
         def run() -> None:
             try:
-                if self._failure:
-                    raise self._failure
-                outcome.set_result(job(self._mapper))
+                if self._broken:
+                    raise self._broken
+                outcome.set_result(job())
             except Exception as error:
                 outcome.set_exception(error)
-                if not isinstance(error, Pix2gError):
-                    raise
 
         self._queue(run, urgent)
         return outcome.result()
@@ -235,41 +305,66 @@ class LiveMapper:
         self._jobs.put((not urgent, next(self._turns), job))
 
     def _run(self) -> None:
-        job: Callable[[], Any] | None = self._checkpoint
-        while job:
-            self._guarded(job)
-            job = self._checkpoint
-            with suppress(queue.Empty):
+        while True:
+            try:
                 job = self._jobs.get(timeout=IDLE)[2]
-        self._guarded(self._checkpoint)
-
-    def _checkpoint(self) -> None:
-        if self._mapper.progress.cursors != self._mapper.acknowledged or self._closed:
-            self._mapper.commit()
-
-    def _guarded(self, job: Callable[[], Any]) -> None:
-        """A refused observation changes nothing. After any other fault, the last checkpoint is the sound state."""
-        try:
+            except queue.Empty:
+                self._rest(time.monotonic() - self._live_at)
+                continue
+            if job is None:
+                return self._rest(SILENCE)
             job()
+            if self._mapper.is_commit_due or len(self._session.steps) >= MOST_STEPS:
+                self._commit()
+
+    def _rest(self, seconds: float) -> None:
+        while self._at_rest and seconds >= self._at_rest[0][0]:
+            self._step(self._at_rest.pop(0)[1])
+        if self._session.steps:
+            self._commit()
+
+    def _take(self, observation: Observation) -> None:
+        self._step(lambda mapper: mapper.observe(observation))
+
+    def _step(self, step: Callable[[Mapper], None]) -> None:
+        if self._broken:
+            return
+        try:
+            self._session.take(step)
         except Exception as error:
             self._note(error)
-            if isinstance(error, SiteError):
-                self._failure = error
-            elif not isinstance(error, Pix2gError):
-                self._mapper = self._restored(self.settings)
+            self._broken = SiteError(f"Mapping has stopped: {self._error} Start again, and it resumes.")
+        mapper = self._mapper
+        if fault := self._session.fault or mapper.intake.refusal:
+            self._error, self._session.fault, mapper.intake.refusal = fault, None, None
+        for visit in mapper.visits.all[-50:]:
+            if visit.note and (news := f"{visit.number} {visit.note}") not in self._said:
+                self._said.add(news)
+                _log.warning("%s", visit.report)
+
+    def _commit(self) -> None:
+        if not self._broken:
+            try:
+                self._mapper.commit()
+                self._unwritable = None
+            except SiteError as error:
+                self._note(error)
+                self._unwritable = error
+            except Exception as error:
+                self._note(error)
+                self._broken = SiteError(f"Mapping has stopped: {self._error} Start again, and it resumes.")
 
     def _note(self, error: Exception) -> None:
         expected = isinstance(error, Pix2gError)
-        message = str(error) if expected else f"internal fault: {error!r}"
+        message = str(error) if expected else f"internal fault: {error!r}."
         if message != self._error:
             _log.error(message, exc_info=None if expected else error)
         self._error = message
 
-    def _restored(self, settings: Settings | None) -> Mapper:
-        mapper = Mapper(self.folder, settings)
-        mapper.on_commit = self._listeners
-        return mapper
+    def _check_open(self) -> None:
+        if self._broken or self._closed:
+            raise self._broken or SiteError(f"The mapper of {self.folder.path} is closed.")
 
-    def _check(self) -> None:
-        if self._failure or self._closed:
-            raise self._failure or SiteError(f"The mapper of {self.folder.path} is closed.")
+
+def _kind_of(observation: Observation) -> str:
+    return "scans" if isinstance(observation, Scan) else "frames" if isinstance(observation, Frame) else "other"

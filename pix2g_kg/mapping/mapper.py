@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
 
-from pix2g_kg.mapping import framing
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.draft import GraphDraft
-from pix2g_kg.mapping.evidence import DEPTH, GROUND, LASER, LIDAR, Evidence, SensorKind
+from pix2g_kg.mapping.evidence import LATTICE, Evidence
 from pix2g_kg.mapping.findings import findings
-from pix2g_kg.mapping.intake import Intake
+from pix2g_kg.mapping.intake import Admitted, Intake
 from pix2g_kg.mapping.layout import Layout, Touched
 from pix2g_kg.mapping.overrides import Record
 from pix2g_kg.mapping.progress import Progress
-from pix2g_kg.mapping.robots import Whereabouts, publish_robots
+from pix2g_kg.mapping.robots import Whereabouts, lift_between, publish_robots
 from pix2g_kg.mapping.surveying import survey_window
-from pix2g_kg.schema.corrections import Correction, Delete, Merge, Split
+from pix2g_kg.mapping.visits import Visits
+from pix2g_kg.schema.corrections import AddLift, Correction, Delete, Merge, Split
 from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.schema.graph import Graph, GraphDelta, label_of
 from pix2g_kg.schema.observations import Cloud, Finished, Frame, Grid, Observation, PoseCorrection, Scan
-from pix2g_kg.schema.settings import Settings
+from pix2g_kg.schema.settings import Choices, amended, changed_settings, saved_settings
 from pix2g_kg.semantics.room_types import type_room
+from pix2g_kg.store import records
 from pix2g_kg.store.folder import SiteFolder
 from pix2g_kg.structure.fusion import windows
 from pix2g_kg.structure.fusion.voxels import places_in
@@ -44,65 +45,122 @@ _AGEING = 1.2
 
 
 class Mapper:
-    """Online, it commits a delta every metre or two of travel. Offline, it segments once, in `settle`."""
+    """Online, it makes a delta every metre or two of travel. Offline, it segments once, in `settle`."""
 
-    def __init__(self, folder: SiteFolder, settings: Settings | None = None, *, online: bool = True) -> None:
-        self.online = online
-        self.hold_commits = False
-        """Keeps everything in memory until `commit` is called."""
-        self._held: list[GraphDelta] = []
+    def __init__(self, folder: SiteFolder, settings: Choices | None = None, *, online: bool = True) -> None:
+        """`settings` amend those that the site has."""
+        self.folder, self.online = folder, online
+        self.commits_itself = True
+        """Otherwise its owner calls `commit`, when `is_commit_due` or later."""
+        self.is_commit_due = False
+        self.segments = True
+        """Cleared to get past a fault in segmenting. The tiles then stay due."""
         self.on_commit: list[Callable[[GraphDelta | None], None]] = []
-        self._checkpoint = Checkpoint(folder)
-        self.progress: Progress = self._checkpoint.get("mapper", Progress) or Progress()
-        self.progress.settings = settings or self.progress.settings
+        checkpoint = self._checkpoint = Checkpoint(folder)
+        if checkpoint.get("lattice", records.Lattice) not in (None, LATTICE):
+            raise SiteError(f"{folder.path} was mapped with cells of another size. Build it again with --replace.")
+        self.saved_settings = saved_settings(checkpoint.get("settings", dict) or {})
+        self.settings = amended(self.saved_settings, settings)
+        self.progress: Progress = checkpoint.get("mapper", Progress) or Progress()
+        self.inputs: list[records.Input] = checkpoint.get("inputs", list[records.Input]) or []
+        """The files that the site is built from."""
         self.acknowledged = dict(self.progress.cursors)
         """Per stream, the last observation that a commit covers."""
+        self.evidence = Evidence(checkpoint)
+        self.visits = Visits(self.progress, checkpoint)
+        self.intake = Intake(self.progress, self.settings, self.evidence, self.visits)
         self._draft = GraphDraft(folder.site, folder.graph(), self.progress.counters)
         self._draft.now, self._draft.latest = self.progress.now, self.progress.latest
-        self.evidence = Evidence(self._checkpoint)
-        self.intake = Intake(self.progress, self.evidence, self._take)
-        self._layout = Layout(self._draft, self._checkpoint, self.evidence.floors)
-        self.folder = folder
+        self._layout = Layout(self._draft, checkpoint, self.evidence.floors, self.evidence.storeys)
+        self._deltas: list[GraphDelta] = []
         self._behind: dict[str, np.ndarray | None] = {}
         self._has_contents = bool(folder.state_keys("contents/"))
+        checkpoint.put("lattice", LATTICE)
+        checkpoint.put("settings", changed_settings(self.settings))
 
     @property
     def graph(self) -> Graph:
         return self._draft.graph
 
     def observe(self, observation: Observation) -> None:
-        if self.progress.is_design:
-            raise SiteError(f"{self.folder.path} holds a design model. Map into another --db, then `pix2g compare`.")
-        self.intake.receive(observation)
+        """The one way in. A commit covers all of an observation or none of it."""
+        self.check_can_map()
+        self._map(self.intake.admit(observation))
+        if self.is_commit_due and self.commits_itself:
+            self.commit()
+
+    def _map(self, admitted: Iterable[Admitted]) -> None:
+        for observation, visit, study in admitted:
+            self._draft.now = observation.time or self._draft.now
+            self._locate_robot(observation)
+            if isinstance(observation, PoseCorrection):
+                self._close_loop(observation)
+            else:
+                self.progress.effort += self.evidence.add(observation, visit, study)
+            if isinstance(observation, Frame) and observation.detections is not None:
+                self._track_objects(observation)
+            self.intake.at_work_on = ()
+
+            if isinstance(observation, Finished):
+                self._finish(observation.stream)
+            elif isinstance(observation, Grid | Cloud | PoseCorrection):
+                self._update_all_changes(observation)
+            elif self.progress.effort >= 1:
+                self._update_around_robots()
 
     def flush(self) -> None:
-        """Settles everything received, and commits."""
-        self.settle()
+        """Maps and settles everything received, and commits."""
+        self.hurry()
         self.commit()
+
+    def hurry(self) -> None:
+        """Settles, without waiting for more input to show a first floor, a tilt or the rest of a cloud."""
+        self._map(self.intake.hurry())
+        self.evidence.ground_all()
+        self.settle()
 
     def settle(self) -> None:
         """Segments all that has changed in wide windows, which see every room whole."""
-        self.intake.drain()
-        self.evidence.ground_all()
+        self.intake.at_work_on = ()
         self._update(list(windows.covering(self.evidence.unsettled)), regroup=True)
-        self.evidence.unsettled.clear()
         self.evidence.map.tidy()
 
     def commit(self) -> None:
-        """Saves the map, the cursors and the delta together. It changes no later result, so it may come at any time."""
+        """Saves the map, the cursors and the deltas together. It changes no later result, so it may come at any time,
+        and may be tried again if it fails."""
         if not self.graph.nodes:
             return
-        delta = self._draft.take_delta()
+        self._end_delta()
         self.progress.now, self.progress.latest = self._draft.now, self._draft.latest
         self._checkpoint.put("mapper", self.progress)
         self.evidence.save()
+        self.visits.save()
         if self._has_contents:
-            self._checkpoint.put_raw(self._contents.unsaved())
-        self._checkpoint.commit([*self._held, delta] if delta else self._held)
-        self._held = []
+            self._checkpoint.put_encoded(self._contents.unsaved())
+        self._checkpoint.commit(self._deltas)
+        deltas, self._deltas, self.is_commit_due = self._deltas, [], False
         self.acknowledged = dict(self.progress.cursors)
         for listener in self.on_commit:
-            listener(delta)
+            for delta in deltas or (None,):
+                listener(delta)
+
+    def check_can_map(self) -> None:
+        if self.progress.is_design:
+            raise SiteError(f"{self.folder.path} holds a design model. Map into another --db, then `pix2g compare`.")
+
+    def note_input(self, known: records.Input) -> None:
+        """Adds a file to `inputs`, or saves a change to one."""
+        if known not in self.inputs:
+            self.inputs.append(known)
+        self._checkpoint.put("inputs", self.inputs)
+
+    def adopt(self, design: Graph) -> None:
+        """Makes a finished graph the whole of a new site, in place of observations."""
+        self.progress.map_from_input, self.progress.is_design = np.eye(4), True
+        self.evidence.add_floors(sorted({storey["elevation"] for storey in design.labelled("Storey")}))
+        nodes, edges = tuple(design.nodes.values()), tuple(design.edges.values())
+        self._deltas.append(GraphDelta(site=self.folder.site, seq=1, time=0.0, nodes=nodes, edges=edges))
+        self.graph.apply(self._deltas[-1])
 
     def findings(self) -> list[str]:
         return findings(self.graph, self.evidence, self._checkpoint)
@@ -111,7 +169,10 @@ class Mapper:
         """Commits an operator's correction, and returns the number by which to undo it."""
         if isinstance(correction, Merge | Split | Delete) and self.progress.is_design:
             raise InputError("This site is a design model. Make that change in the model, and build it again.")
-        record = self._layout.overrides.add(correction, self._layout.rooms.near)
+        if isinstance(correction, AddLift):
+            record = self._layout.add_lift(correction)
+        else:
+            record = self._layout.overrides.add(correction, self._layout.rooms.near)
         touched = []
         if isinstance(correction, Merge | Split):
             touched = [self._layout.reshape(record.level, shapely.from_wkt(record.anchor))]
@@ -130,76 +191,32 @@ class Mapper:
             keys = [(record.level, *place) for room in rooms for place in places_in(*room.footprint.bounds)]
         elif isinstance(record.correction, Delete):
             self._contents.restore(record.correction.uid)
+        elif isinstance(record.correction, AddLift):
+            self._layout.remove_lift(record)
         self._update(list(windows.covering(keys)), regroup=False)
         self.commit()
 
     def corrections(self) -> list[Record]:
         return list(self._layout.overrides.records)
 
-    def _take(self, observation: Observation) -> None:
-        """One observation, in the graph's frame. A cloud's points are in the map already."""
-        self._draft.now = observation.time or self._draft.now
-        match observation:
-            case Scan(planar=planar, map_from_sensor=pose):
-                self._sweep(LASER if planar else LIDAR, observation, pose, lambda: observation.points)
-            case Frame():
-                self._look(observation)
-            case Grid():
-                self.evidence.add_grid(observation)
-            case PoseCorrection():
-                self._close_loop(observation)
-            case Finished():
-                self.progress.finished.append(observation.stream)
-                self.settle()
-                return self._autosave()
-        if isinstance(observation, Grid | Cloud | PoseCorrection):
-            if self.online and not self.intake.holds_clouds():
-                due = [key for key, change in self.evidence.changes.items() if change >= windows.WORTHWHILE]
-                self._update(list(windows.covering(due)), regroup=False)
-                self._autosave()
-        elif self.progress.effort >= 1:
-            self._tick()
-
-    def _tick(self) -> None:
-        self.progress.effort = 0.0
-        self.progress.updates += 1
-        if self.online:
-            window = windows.busiest(self.evidence.changes)
-            self._update([window] if window else [], regroup=False)
-            for key, change in self.evidence.changes.items():
-                self.evidence.changes[key] = min(change * _AGEING, 1e9) if change >= windows.WORTHWHILE else change
-            self._autosave()
-        if self.progress.updates % TIDY_EVERY == 0:
-            self.evidence.map.tidy()
-            self._put_site()
-            self._autosave()
-
-    def _sweep(self, kind: SensorKind, seen: Scan | Frame, pose: np.ndarray, points: Callable[[], np.ndarray]) -> None:
+    def _locate_robot(self, seen: Observation) -> None:
         if isinstance(seen, Scan):
-            self._locate(seen, pose)
-        if self.evidence.wants(kind, seen.robot, seen.time, pose):
-            self.progress.effort += self.evidence.effort(kind, seen.robot, pose)
-            self.evidence.add_sweep(kind, seen.robot, seen.time, pose, points())
+            pose = seen.map_from_sensor
             self._behind.pop(seen.robot, None)
+        elif isinstance(seen, Frame) and not self.evidence.has_range_sensor(seen.robot):
+            pose = seen.map_from_camera[:, [2, 0, 1, 3]] * (1, -1, -1, 1)
+        else:
+            return
+        before = self.progress.robots.get(seen.robot)
+        now = self.progress.robots[seen.robot] = Whereabouts(seen.time, pose, before.uid if before else "", seen.level)
+        if before and (lift := lift_between(before, now, self.evidence.storeys)):
+            self.evidence.add_stairs([lift])
 
-    def _look(self, frame: Frame) -> None:
-        pose = frame.map_from_camera
-        if not self.evidence.has_range_sensor(frame.robot):
-            self._locate(frame, pose[:, [2, 0, 1, 3]] * (1, -1, -1, 1))
-        if frame.depth is not None:
-            self._sweep(DEPTH, frame, pose, lambda: framing.points_of_depth(frame))
-        elif frame.ground is not None:
-            height = pose[2, 3] - self.evidence.floor_under(pose[2, 3])
-            self._sweep(GROUND, frame, pose, lambda: framing.points_of_ground(frame, height))
-        if frame.detections is not None:
-            if frame.depth is None and frame.robot not in self._behind:
-                self._behind[frame.robot] = self.evidence.recent_points(frame.robot, SWEEPS_BEHIND_A_FRAME)
-            self._contents.see(frame, self._behind[frame.robot] if frame.depth is None else None)
-            self.progress.effort += _FRAME_EFFORT
-
-    def _locate(self, seen: Observation, pose: np.ndarray) -> None:
-        known = self.progress.robots.get(seen.robot)
-        self.progress.robots[seen.robot] = Whereabouts(seen.time, pose, known.uid if known else "")
+    def _track_objects(self, frame: Frame) -> None:
+        if frame.depth is None and frame.robot not in self._behind:
+            self._behind[frame.robot] = self.evidence.recent_points(frame.robot, SWEEPS_BEHIND_A_FRAME)
+        self._contents.see(frame, self._behind[frame.robot] if frame.depth is None else None)
+        self.progress.effort += _FRAME_EFFORT
 
     def _close_loop(self, correction: PoseCorrection) -> None:
         new_from_old, shift_near = self.evidence.correct(correction)
@@ -211,15 +228,48 @@ class Mapper:
             if self._has_contents:
                 self._contents.shift(correction.robot, new_from_old)
 
+    def _finish(self, stream: str) -> None:
+        for known in self.inputs:
+            if known.stream == stream:
+                known.finished = True
+                self.note_input(known)
+        self.evidence.ground_all()
+        self.settle()
+
+    def _update_all_changes(self, cause: Grid | Cloud | PoseCorrection) -> None:
+        """A chunk of a file is not worth segmenting before the rest has come."""
+        if self.online:
+            due = [key for key, change in self.evidence.changes.items() if change >= windows.WORTHWHILE]
+            self._update([] if cause.stream in self.intake.studies else list(windows.covering(due)), regroup=False)
+
+    def _update_around_robots(self) -> None:
+        self.progress.effort = 0.0
+        self.progress.updates += 1
+        if self.online:
+            window = windows.busiest(self.evidence.changes)
+            self._update([window] if window else [], regroup=False)
+            for key, change in self.evidence.changes.items():
+                self.evidence.changes[key] = min(change * _AGEING, 1e9) if change >= windows.WORTHWHILE else change
+        if self.progress.updates % TIDY_EVERY == 0:
+            self.evidence.map.tidy()
+            self._put_site()
+            self.is_commit_due = True
+
     def _update(self, due: Sequence[windows.Window], regroup: bool) -> None:
+        if not self.segments:
+            return
         self._put_site()
         touched = []
         for window in due:
-            plan = survey_window(window, self.evidence, self._checkpoint, self.progress.settings)
+            plan = survey_window(window, self.evidence, self._checkpoint, self.settings)
             touched.append(self._layout.lay(window, plan))
             for key in window.tiles(window.core):
                 self.evidence.changes.pop(key, None)
+                if regroup:
+                    self.evidence.unsettled.discard(key)
         self._publish(touched, regroup and bool(due))
+        self._end_delta()
+        self.is_commit_due = True
 
     def _publish(self, touched: Sequence[Touched], regroup: bool) -> None:
         layout = self._layout
@@ -231,6 +281,10 @@ class Mapper:
         self._retype([*sorted(rooms), *layout.overrides.pin()])
         publish_robots(self._draft, self.progress.robots, layout.holder)
 
+    def _end_delta(self) -> None:
+        if delta := self._draft.take_delta():
+            self._deltas.append(delta)
+
     def _retype(self, uids: Sequence[str]) -> None:
         for uid in uids:
             if label_of(uid) == "Room" and uid in self.graph.nodes and not self.progress.is_design:
@@ -240,7 +294,7 @@ class Mapper:
 
     def _put_site(self) -> None:
         progress, sites = self.progress, self.graph.labelled("Site")
-        if progress.map_from_input is not None:
+        if progress.map_from_input is not None and not progress.is_design:
             self._draft.put(
                 "Site",
                 sites[0].uid if sites else self._draft.new_uid("Site"),
@@ -249,16 +303,10 @@ class Mapper:
                 y=0,
                 z=0,
                 map_from_input=progress.map_from_input.ravel(),
-                crs=progress.settings.crs or progress.crs or None,
+                crs=self.settings.crs or progress.crs or None,
                 times_made_up=progress.times_made_up,
                 last_delta=self.graph.seq,
             )
-
-    def _autosave(self) -> None:
-        if not self.hold_commits:
-            self.commit()
-        elif self.online and (delta := self._draft.take_delta()):
-            self._held.append(delta)
 
     @cached_property
     def _contents(self) -> Contents:

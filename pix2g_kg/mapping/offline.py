@@ -1,23 +1,26 @@
-"""Offline mode: the mapper given whole files."""
+"""`pix2g build`: the mapper given whole files."""
 
 from __future__ import annotations
 
+import hashlib
 import math
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from pix2g_kg.ingest.reading import blaming
 from pix2g_kg.ingest.sources import Source, open_source
 from pix2g_kg.mapping.mapper import Mapper
-from pix2g_kg.mapping.replay import admit, observations_of
+from pix2g_kg.mapping.replay import OtherInputError, Replay
+from pix2g_kg.mapping.session import Session
 from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.schema.graph import Graph
-from pix2g_kg.schema.settings import METRES, Settings
-from pix2g_kg.store.folder import SiteFolder
+from pix2g_kg.schema.settings import METRES, Choices, Settings
+from pix2g_kg.store import records
+from pix2g_kg.store.inputs import input_files
 from pix2g_kg.structure.levelling.vertical import axis_named
 
 NEO4J_PATIENCE = 10.0
@@ -34,7 +37,7 @@ class Built:
     changed: bool
     """False if the site had all of this input already."""
     findings: Sequence[str] = ()
-    """Sentences for the user: how the input was turned or scaled, and how much scanned floor lies in no room."""
+    """Sentences for the user: how the input was turned, scaled or moved, and what was left out."""
 
 
 def build_site(
@@ -46,45 +49,57 @@ def build_site(
     replace: bool,
     online: bool,
     robot: str | None,
-    settings: Settings | None,
+    levels: Sequence[int | None],
+    settings: Choices | None,
     report: Report,
 ) -> Built:
-    with ExitStack() as stack:
-        folder = stack.enter_context(SiteFolder.open(db, write=True, fresh=replace))
-        mapper = Mapper(folder, online=online)
-        saved, mapper.progress.settings = mapper.progress.settings, settings or mapper.progress.settings
-        opened = _opened(inputs, mapper.progress.settings, robot)
-        if append and any(source.kind == "map" for source in opened):
-            _check_same_frame(db, mapper.progress.map_from_input, saved, mapper.progress.settings)
-        sources = admit(mapper, opened, append)
-        if mapper.graph.nodes and not append and mapper.progress.settings != saved:
+    with Session(db, neo4j, settings, replace=replace, online=online) as session:
+        mapper = session.mapper
+        sources = _opened(inputs, levels, mapper.settings, robot)
+        if append and any(source.kind == "map" for source in sources):
+            _check_same_frame(db, mapper.progress.map_from_input, mapper.saved_settings, mapper.settings)
+        report("Reading", 0, None)
+        replay = Replay(mapper, sources, append)
+        if mapper.graph.nodes and not append and mapper.settings != mapper.saved_settings:
             raise SiteError(f"{db} was built from this input with other settings. Give --replace to build it afresh.")
-        deliver = delivery(stack, db, neo4j, mapper)
-        mapper.hold_commits = replace or all(source.kind == "map" for source in sources)
-        findings = _map(mapper, sources, report) if sources else []
-        deliver()
-        return Built(folder.site, mapper.graph, bool(sources), findings)
+        # A long recording commits on the way, so that it can resume. Anything else changes the site only if it works.
+        mapper.commits_itself = not replace and any(source.kind != "map" for source in replay.sources)
+        findings = _map(mapper, replay, report) if replay.sources else []
+        return _delivered(session, bool(replay.sources), findings)
 
 
-def delivery(stack: ExitStack, db: Path, neo4j: str | None, mapper: Mapper | None = None) -> Callable[[], None]:
-    """Starts feeding Neo4j, if there is one. Returns what waits until it has everything."""
-    if not neo4j:
-        return lambda: None
-    from pix2g_kg.store.feed import Neo4jFeed
+def build_design(
+    path: Path, read: Callable[[Path, str], Graph], db: Path, *, neo4j: str | None, replace: bool
+) -> Built:
+    """`read` takes the file and the site's id."""
+    with blaming(path), path.open("rb") as file:
+        fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
+    with Session(db, neo4j, None, replace=replace, online=False) as session:
+        mapper, is_new = session.mapper, not session.mapper.graph.nodes
+        if is_new:
+            mapper.adopt(read(path, session.folder.site))
+            mapper.note_input(records.Input(fingerprint, fingerprint, finished=True, files=input_files([path])))
+            mapper.commit()
+        elif all(known.stream != fingerprint for known in mapper.inputs):
+            raise OtherInputError(db, path)
+        return _delivered(session, is_new, [])
 
-    feed = stack.enter_context(Neo4jFeed(db, neo4j))
-    if mapper:
-        mapper.on_commit.append(lambda _: feed.notify())
-    return lambda: feed.drain(NEO4J_PATIENCE)
+
+def _delivered(session: Session, changed: bool, findings: Sequence[str]) -> Built:
+    if session.feed:
+        session.feed.drain(NEO4J_PATIENCE)
+    return Built(session.folder.site, session.mapper.graph, changed, findings)
 
 
-def _opened(inputs: Sequence[str | os.PathLike[str]], settings: Settings, robot: str | None) -> list[Source]:
+def _opened(
+    inputs: Sequence[str | os.PathLike[str]], levels: Sequence[int | None], settings: Settings, robot: str | None
+) -> list[Source]:
     """Several recordings are several robots, named after their files."""
     stems = [Path(name).name.partition(".")[0] for name in inputs]
     names = [stem if stems.count(stem) == 1 else f"{stem}-{number}" for number, stem in enumerate(stems, 1)]
     sources = [
-        open_source(name, settings, robot=robot or (own if len(inputs) > 1 else None))
-        for name, own in zip(inputs, names, strict=True)
+        open_source(name, settings, robot=robot or (own if len(inputs) > 1 else None), level=level)
+        for name, own, level in zip(inputs, names, levels, strict=True)
     ]
     for source in sources:
         if source.kind == "live":
@@ -107,25 +122,32 @@ def _check_same_frame(db: Path, map_from_input: np.ndarray | None, saved: Settin
         )
 
 
-def _map(mapper: Mapper, sources: Sequence[Source], report: Report) -> list[str]:
-    counts = [source.count for source in sources]
+def _map(mapper: Mapper, replay: Replay, report: Report) -> list[str]:
+    counts = [source.count for source in replay.sources]
     total = None if None in counts else sum(filter(None, counts))
-    report("Reading", 0, total)
-    for done, observation in enumerate(observations_of(mapper, sources), 1):
+    strays = mapper.progress.set_aside.get("strays", 0)
+    for done, observation in enumerate(replay.observations(), 1):
         mapper.observe(observation)
         report("Mapping", done, total)
     report("Finding rooms", 0, None)
-    mapper.hold_commits = True
-    mapper.progress.finished += [source.fingerprint for source in sources]
-    mapper.settle()
+    mapper.commits_itself = False
+    for ending in replay.endings():
+        mapper.observe(ending)
     if not mapper.graph.labelled("Room"):
-        raise InputError(f"Found no room in {', '.join(source.name for source in sources)}: {_why_empty(mapper)}")
-    findings = mapper.findings()
+        raise InputError(
+            f"Found no room in {', '.join(source.name for source in replay.sources)}: {_why_empty(mapper)}"
+        )
+    findings = [*replay.findings, *mapper.findings(), *filter(None, [mapper.intake.refusal])]
+    if strays := mapper.progress.set_aside.get("strays", 0) - strays:
+        findings.append(f"Left out {strays} scan(s) whose pose lay far from those before and after.")
+    findings += [visit.report for visit in mapper.visits.all if visit.waiting and visit.note]
     mapper.commit()
     return findings
 
 
 def _why_empty(mapper: Mapper) -> str:
+    if mapper.intake.refusal:
+        return mapper.intake.refusal
     if not mapper.evidence.map:
         return "it holds no range returns or mapped cells. Give a map, a cloud, or a recording with LiDAR or depth."
     return (

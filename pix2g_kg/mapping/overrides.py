@@ -16,7 +16,7 @@ from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.passages import PARTY_WALL
 from pix2g_kg.mapping.shapes import ShapeIndex
 from pix2g_kg.mapping.stitching import joined_rooms, polygons_of
-from pix2g_kg.schema.corrections import Correction, Delete, Merge, NoGo, Rename, Retype, Split
+from pix2g_kg.schema.corrections import AddLift, Correction, Delete, Merge, NoGo, Rename, Retype, Split
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.structure.plan import Opening, RoomShape
@@ -26,6 +26,8 @@ _CUT = 0.005
 """Half the gap, in metres, that a split leaves between the parts."""
 _CUT_OVERRUN = 0.5
 """Metres by which a cut outreaches the room, whose walls may yet shift."""
+
+NodeCorrection = Rename | Retype | NoGo | Delete | Merge | Split
 
 
 class Record(Struct):
@@ -54,7 +56,7 @@ class Overrides:
         self.records = self._state.records
         draft.pins = self._state.pins
 
-    def add(self, correction: Correction, rooms_near: Callable[[int, Geometry], dict[str, RoomShape]]) -> Record:
+    def add(self, correction: NodeCorrection, rooms_near: Callable[[int, Geometry], dict[str, RoomShape]]) -> Record:
         """Raises, having changed nothing, if the correction cannot be made."""
         record = Record(self._state.count + 1, self._draft.now, _tidied(correction))
         uids = correction.uids if isinstance(correction, Merge) else (correction.uid,)
@@ -75,6 +77,13 @@ class Overrides:
                 raise InputError("These rooms cannot be merged: each must be next to another of them.")
             if isinstance(correction, Split) and len(after) <= len(rooms):
                 raise InputError("That line does not cut the room into parts of a square metre or more.")
+        return self._keep(record)
+
+    def note(self, correction: AddLift, before: dict[str, Any]) -> Record:
+        """One that has been made already, and that segmenting leaves alone."""
+        return self._keep(Record(self._state.count + 1, self._draft.now, correction, before=before))
+
+    def _keep(self, record: Record) -> Record:
         self._state.count = record.id
         self.records.append(record)
         self._save()

@@ -1,7 +1,8 @@
-"""Where each robot is, and the trail that it has left."""
+"""Where each robot is."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -10,12 +11,24 @@ from msgspec import Struct
 from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.schema.graph import label_of
 from pix2g_kg.schema.transforms import yaw_of
+from pix2g_kg.structure.plan import StairShape
+from pix2g_kg.structure.storeys.tracking import SHAFT, lift
 
 
 class Whereabouts(Struct):
     time: float
     pose: np.ndarray
     uid: str = ""
+    level: int | None = None
+    """The storey that the robot says it is on."""
+
+
+def lift_between(before: Whereabouts, now: Whereabouts, storeys: dict[int, float]) -> StairShape | None:
+    """A robot that names another storey, and has hardly moved in plan, has ridden a lift."""
+    if before.level is None or now.level is None or before.level == now.level:
+        return None
+    start, end = np.append(before.pose[:2, 3], storeys[before.level]), np.append(now.pose[:2, 3], storeys[now.level])
+    return lift(start, end) if math.dist(start[:2], end[:2]) < SHAFT else None
 
 
 def publish_robots(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import shapely
+from msgspec import Struct
 from shapely import Geometry
 
 from pix2g_kg.mapping.checkpoint import Checkpoint
@@ -12,6 +13,7 @@ from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.identities import heirs
 from pix2g_kg.mapping.shapes import ShapeIndex, room_shape, shared_area, wkt
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.store.records import frontier_name
 from pix2g_kg.structure.plan import RoomShape
 
 RETURNING = 0.5
@@ -21,10 +23,15 @@ _SPOT_CLEARANCE = 0.3
 """Metres from the outline within which a room's spot is chosen anew. Otherwise it stays, and so do distances."""
 
 
+class _Retired(Struct):
+    level: int
+    node: Node
+
+
 class Rooms:
     def __init__(self, draft: GraphDraft, index: ShapeIndex, checkpoint: Checkpoint) -> None:
         self._draft, self._index, self._checkpoint = draft, index, checkpoint
-        self._retired: list[tuple[int, Node]] = checkpoint.get("rooms/retired", list[tuple[int, Node]]) or []
+        self._retired: list[_Retired] = checkpoint.get("rooms/retired", list[_Retired]) or []
 
     def near(self, level: int, area: Geometry) -> dict[str, RoomShape]:
         nodes = self._draft.graph.nodes
@@ -32,7 +39,7 @@ class Rooms:
         return {uid: room_shape(nodes[uid], footprint, self.frontier(uid)) for uid, footprint in found.items()}
 
     def frontier(self, uid: str) -> Geometry:
-        return shapely.from_wkt(self._checkpoint.get(frontier_key(uid), str) or "MULTILINESTRING EMPTY")
+        return shapely.from_wkt(self._checkpoint.get(frontier_name(uid), str) or "MULTILINESTRING EMPTY")
 
     def replace(
         self, level: int, known: dict[str, RoomShape], found: Sequence[RoomShape]
@@ -64,7 +71,7 @@ class Rooms:
         x, y = room.spot
         if old and old["explored"] >= room.explored and _is_well_inside(room.footprint, old["x"], old["y"]):
             x, y = old["x"], old["y"]
-        self._checkpoint.put(frontier_key(uid), shapely.to_wkt(room.frontier, rounding_precision=3))
+        self._checkpoint.put(frontier_name(uid), shapely.to_wkt(room.frontier, rounding_precision=3))
         self._draft.put(
             "Room",
             uid,
@@ -86,9 +93,9 @@ class Rooms:
 
     def _retire(self, uid: str, level: int, successor: str | None) -> None:
         graph = self._draft.graph
-        self._retired = [*self._retired[-_REMEMBERED:], (level, graph.nodes[uid])]
+        self._retired = [*self._retired[-_REMEMBERED:], _Retired(level, graph.nodes[uid])]
         self._checkpoint.put("rooms/retired", self._retired)
-        self._checkpoint.delete(frontier_key(uid))
+        self._checkpoint.delete(frontier_name(uid))
         for thing in graph.targets(uid, "CONTAINS"):
             self._draft.set_parent(thing.uid, successor or graph.labelled("Site")[0].uid)
         self._draft.retire(uid, successor)
@@ -97,8 +104,8 @@ class Rooms:
     def _returning(self, level: int, room: RoomShape, among: set[str] | None = None) -> str | None:
         """A planner may still hold the uid of a room that one doubtful update merged away."""
         for entry in reversed(self._retired):
-            node = entry[1]
-            wanted = entry[0] == level and (among is None or node.uid in among)
+            node = entry.node
+            wanted = entry.level == level and (among is None or node.uid in among)
             if wanted and shapely.contains_xy(room.footprint, node["x"], node["y"]):
                 footprint = shapely.from_wkt(node["footprint"])
                 shared = shared_area(footprint, room.footprint)
@@ -114,10 +121,6 @@ class Rooms:
             former = self._draft.graph.nodes[other].props.get("former_uids", [])
             if uid in former:
                 self._draft.amend(other, former_uids=[each for each in former if each != uid] or None)
-
-
-def frontier_key(room: str) -> str:
-    return f"rooms/frontier/{room}"
 
 
 def _is_well_inside(footprint: Geometry, x: float, y: float) -> bool:

@@ -10,9 +10,9 @@ import numpy as np
 
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.hierarchy import nearest_level
+from pix2g_kg.store import records
 from pix2g_kg.store.folder import SiteFolder
-from pix2g_kg.structure.fusion.sparse_map import SparseMap, tile_name
-from pix2g_kg.structure.fusion.submaps import Sweep
+from pix2g_kg.structure.fusion.sparse_map import SparseMap, TileKey, tile_name
 from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import corner_of, places_in
 from pix2g_kg.structure.fusion.windows import assemble
@@ -28,10 +28,22 @@ class StoredMap:
 
     def __init__(self, folder: SiteFolder) -> None:
         self._folder = folder
-        self._shelf = Checkpoint(folder)
+        self._records = Checkpoint(folder)
 
     def is_empty(self) -> bool:
         return self._folder.state("map/count") is None
+
+    def elevations(self) -> list[float]:
+        """Of the floors. The first part of a tile's key is an index into these."""
+        return [floor.elevation for floor in self._floors()]
+
+    def view(self, key: TileKey) -> TileView | None:
+        """The tile from above, as last segmented."""
+        return self._records.get(tile_name("view", key), TileView)
+
+    def stamp(self, key: TileKey) -> int:
+        """Changes when that view does. 0 where there is none."""
+        return hash(self._folder.state(tile_name("view", key)) or 0)
 
     def top_down(self, elevation: float, bounds: tuple[float, float, float, float]) -> TopDown:
         """The storey nearest that elevation, as last segmented, within left, bottom, right and top."""
@@ -41,7 +53,7 @@ class StoredMap:
         if not floors:
             return assemble({}, box, elevation)
         level = nearest_level([floor.elevation for floor in floors], elevation)
-        views = {place: self._shelf.get(tile_name("view", (level, *place)), TileView) for place in places_in(*bounds)}
+        views = {place: self.view((level, *place)) for place in places_in(*bounds)}
         return assemble({place: view for place, view in views.items() if view}, box, floors[level].elevation)
 
     def points(self) -> Iterator[np.ndarray]:
@@ -60,9 +72,9 @@ class StoredMap:
     def trails(self) -> dict[str, np.ndarray]:
         """For each robot, (n, 4) time, x, y and z of its sensor at each sweep that is kept."""
         trails = defaultdict(list)
-        for sweep in sorted(self._shelf.values("map/sweep/", Sweep), key=lambda sweep: sweep.number):
+        for sweep in sorted(self._records.values("map/sweep/", records.Sweep), key=lambda sweep: sweep.number):
             trails[sweep.robot].append((sweep.time, *sweep.map_from_sensor[:3, 3]))
         return {robot: np.array(trail) for robot, trail in trails.items()}
 
     def _floors(self) -> list[Floor]:
-        return self._shelf.get("map/floors", list[Floor]) or []
+        return self._records.get("map/floors", list[Floor]) or []

@@ -91,13 +91,13 @@ def seen_by_camera(graph: Graph, room: Node) -> bool:
 
 
 def _edges(graph: Graph, folder: SiteFolder) -> list[answers.Frontier]:
-    from pix2g_kg.mapping.checkpoint import Checkpoint
-    from pix2g_kg.mapping.rooms import frontier_key
+    from pix2g_kg.store import records
 
-    shelf, found = Checkpoint(folder), []
+    found = []
     with folder.steady():
         for room in graph.labelled("Room"):
-            for line in shapely.get_parts(shapely.line_merge(shapely.from_wkt(shelf.get(frontier_key(room.uid), str)))):
+            data = folder.state(records.frontier_name(room.uid))
+            for line in shapely.get_parts(shapely.line_merge(shapely.from_wkt(data and records.decode(data, str)))):
                 if line.length >= NARROWEST_FRONTIER:
                     middle = line.interpolate(line.length / 2)
                     found.append(_frontier("edge", room, middle.x, middle.y, line.length))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from pix2g_kg.queries import guard, named
 from pix2g_kg.queries.parameters import checked_parameters
-from pix2g_kg.schema.errors import SiteError
+from pix2g_kg.schema.errors import LinkError, NeedsNeo4jError, SiteError
 from pix2g_kg.schema.graph import Graph, GraphDelta
 from pix2g_kg.store import DEFAULT_DB
 from pix2g_kg.store.engine import EmbeddedEngine, Head
@@ -27,8 +28,9 @@ REPLAYED_DELTAS = 500
 class Reader:
     """Always current, and safe across threads. Nothing is opened until it is needed.
 
-    With `neo4j`, Cypher runs there and sees every site, while named queries keep to one. The graph and the
-    history come from `db` where there is one. With neither, `db` is ./pix2g-site.
+    With `neo4j`, named queries run there and keep to one site. Raw Cypher runs there too and sees all that the server
+    holds; without `whole_server`, it runs here on the site's own graph instead. The graph and the history come from
+    `db` where there is one. With neither, `db` is ./pix2g-site.
     """
 
     def __init__(
@@ -38,8 +40,9 @@ class Reader:
         site: str | None = None,
         *,
         limits: Limits | None = None,
+        whole_server: bool = True,
     ) -> None:
-        self.limits = limits or Limits()
+        self.limits, self._whole_server = limits or Limits(), whole_server
         self._db = Path(db) if db is not None else None if neo4j else DEFAULT_DB
         self._wanted_site = site
         self._server: Server | None = None
@@ -86,9 +89,21 @@ class Reader:
             cypher, params = query.cypher, query.bind(params)
             if self._server:
                 cypher, params = query.within_site(), params | {"site": self.site}
-        if self._server:
+        if self._server and (query or self._whole_server):
             return self._server.query(guard.for_neo4j(cypher, params, self._server.names), params, limits)
-        return self._engine.query(guard.for_embedded(cypher, params), limits)
+        try:
+            return self._engine.query(guard.for_embedded(cypher, params), limits)
+        except NeedsNeo4jError as error:
+            if self._server:
+                raise NeedsNeo4jError(f"{error} This service runs Cypher there only with --whole-server.") from None
+            raise
+
+    def keep_to_one_site(self) -> None:
+        """For a service on Neo4j alone: chooses the site now, so that no later answer lists the server's others."""
+        if self._server and self._db is None:
+            with suppress(LinkError):
+                self._wanted_site = self.site
+            self._server.names_other_sites = self._whole_server
 
     def graph(self) -> Graph:
         """The graph now. It never changes afterwards, and callers share it, so they must not edit it."""
@@ -99,6 +114,12 @@ class Reader:
             elif change:
                 self._graph = self._graph.after(change)
             return self._graph
+
+    def is_input(self, path: Path) -> bool:
+        """Whether the site was built from this file. Neo4j alone does not know."""
+        from pix2g_kg.store.inputs import is_input
+
+        return self._db is not None and is_input(self.folder, path)
 
     def frozen(self, at_time: float | None = None, *, at_seq: int | None = None) -> Reader:
         """A reader of the graph as it is now, or was at a time or after a delta. It uses the embedded engine."""

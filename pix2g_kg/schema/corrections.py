@@ -44,4 +44,10 @@ class Split(_Correction, frozen=True, kw_only=True):
     end: tuple[float, float]
 
 
-Correction = Rename | Retype | NoGo | Delete | Merge | Split
+class AddLift(_Correction, frozen=True, kw_only=True):
+    """Joins storeys by an elevator. There is one point on each."""
+
+    points: tuple[tuple[float, float, float], ...]
+
+
+Correction = Rename | Retype | NoGo | Delete | Merge | Split | AddLift

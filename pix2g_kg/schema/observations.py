@@ -8,19 +8,29 @@ from msgspec import Struct
 FREE, OCCUPIED, UNSEEN = 0, 100, -1
 MAX_GRID_CELLS = 150_000_000
 """600 m square at 5 cm."""
+MAX_GRID_AREA_M2 = 500_000
+"""Of free and occupied cells. Memory goes by area, so a small grid with a mistyped resolution could exhaust it."""
+MAX_LEVEL = 200
 MAX_FRAME_PIXELS = 50_000_000
 
 
-class _Observation(Struct, frozen=True, kw_only=True, tag=True, forbid_unknown_fields=True):
+class _Observation(Struct, frozen=True, kw_only=True, tag=True, forbid_unknown_fields=True, omit_defaults=True):
     """`seq` rises within a `stream`. The mapper skips what it already has, so sending twice is harmless."""
 
     robot: str = "robot"
     stream: str = ""
     """Names one run of one source. Empty means that every observation counts as new."""
     seq: int = 0
+    """From 1. Left at 0, the observation counts as new."""
     time: float = 0.0
     """Seconds since the Unix epoch."""
     time_made_up: bool = False
+    level: int | None = None
+    """The storey that the robot is on, for poses that have no height. Each storey may have a map frame of its own."""
+    recorded: bool = False
+    """It is replayed from a file, so when it arrives means nothing."""
+    placed: bool = False
+    """Its poses are in the site's frame for certain, and are not checked against the site."""
 
 
 class Cloud(_Observation, frozen=True, kw_only=True):
@@ -29,7 +39,7 @@ class Cloud(_Observation, frozen=True, kw_only=True):
     points: np.ndarray
     """(n, 3) float64, all finite."""
     replaces: bool = False
-    """True for a whole map that supersedes this robot's last."""
+    """True for a whole map that supersedes the last of its stream."""
     voxel: float = 0.0
     """Edge of the cube that each point stands for, where the source is a voxel map."""
     free: np.ndarray | None = None
@@ -38,7 +48,7 @@ class Cloud(_Observation, frozen=True, kw_only=True):
 
 
 class Grid(_Observation, frozen=True, kw_only=True):
-    """A 2-D occupancy grid, which supersedes the last from the same robot."""
+    """A 2-D occupancy grid, which supersedes the last of its stream."""
 
     cells: np.ndarray
     """(rows, columns) int8 of FREE, OCCUPIED and UNSEEN. Row 0 is at the grid's y = 0, as in ROS messages."""

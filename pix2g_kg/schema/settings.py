@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Struct
@@ -76,14 +77,48 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise InputError(f"--crop is XMIN,YMIN,XMAX,YMAX or XMIN,YMIN,ZMIN,XMAX,YMAX,ZMAX, and not {self.crop}.")
 
 
+Choices = Settings | Mapping[str, Any]
+"""What a user asks for: the settings named in a mapping, or those of a `Settings` that are not at their defaults."""
+
+
+def changed_settings(settings: Struct) -> dict[str, Any]:
+    """Those that are not at their defaults. Sites store these, so a new setting changes nothing for them."""
+    usual = type(settings)()
+    values = {name: value for name, value in msgspec.structs.asdict(settings).items() if value != getattr(usual, name)}
+    return {name: changed_settings(value) if isinstance(value, Struct) else value for name, value in values.items()}
+
+
+def amended(settings: Settings, choices: Choices | None) -> Settings:
+    """What was not chosen stays as it is, also inside `ros` and `transforms`."""
+    values = changed_settings(settings)
+    for name, value in (changed_settings(choices) if isinstance(choices, Settings) else choices or {}).items():
+        values[name] = values.get(name, {}) | value if isinstance(value, dict) else value
+    return msgspec.convert(msgspec.to_builtins(values, enc_hook=lambda number: number.tolist()), Settings, strict=False)
+
+
+def saved_settings(values: Mapping[str, Any]) -> Settings:
+    """From `changed_settings` of any release. A setting that no longer exists is left out."""
+    known = {name: value for name, value in values.items() if name in Settings.__struct_fields__}
+    known["ros"] = {
+        name: value for name, value in known.get("ros", {}).items() if name in RosSettings.__struct_fields__
+    }
+    return amended(Settings(), known)
+
+
 def load_settings(path: Path) -> Settings:
+    return amended(Settings(), load_choices(path))
+
+
+def load_choices(path: Path) -> dict[str, Any]:
     """Reads a TOML file. An unknown key is an error, so that a misspelt one is never ignored."""
     try:
         if path.stat().st_size > MAX_SETTINGS_BYTES:
             raise InputError(f"{path} is too large to be a settings file. Check the path.")
         if (text := path.read_text("utf-8-sig")).count(".") > MAX_SETTINGS_DOTS:
             raise RecursionError
-        return msgspec.toml.decode(text, type=Settings)
+        choices = msgspec.toml.decode(text)
+        msgspec.convert(choices, Settings)
+        return choices
     except OSError as error:
         raise InputError(f"Cannot read the settings file {path}: {error.strerror}. Check the path.") from error
     except msgspec.ValidationError as error:

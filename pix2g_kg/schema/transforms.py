@@ -10,6 +10,11 @@ def moved(target_from_source: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ target_from_source[:3, :3].T + target_from_source[:3, 3]
 
 
+def moved_in_plan(target_from_source: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """The same for (n, 2) points, where the transform only turns about z."""
+    return xy @ target_from_source[:2, :2].T + target_from_source[:2, 3]
+
+
 def planar_pose(x: float, y: float, yaw: float, z: float = 0.0) -> np.ndarray:
     cos, sin = np.cos(yaw), np.sin(yaw)
     return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, z], [0, 0, 0, 1]], dtype=float)

@@ -12,7 +12,9 @@ from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.observations import (
     FREE,
     MAX_FRAME_PIXELS,
+    MAX_GRID_AREA_M2,
     MAX_GRID_CELLS,
+    MAX_LEVEL,
     OCCUPIED,
     UNSEEN,
     Cloud,
@@ -60,6 +62,10 @@ def _check(observation: Observation) -> None:
     _text(observation.stream, "stream", may_be_empty=True)
     _require(isinstance(observation.seq, Integral) and 0 <= observation.seq < 2**62, "seq", "a whole number from 0")
     _require(_between(observation.time, 0, MAX_TIME_S), "time", "in seconds since 1970")
+    level = observation.level or 0
+    _require(
+        isinstance(level, Integral) and abs(level) <= MAX_LEVEL, "level", f"a whole number within {MAX_LEVEL} of 0"
+    )
     match observation:
         case Cloud():
             _points(observation.points, "points", MAX_COORDINATE_M)
@@ -72,6 +78,9 @@ def _check(observation: Observation) -> None:
             _require(0 < cells.size <= MAX_GRID_CELLS, "cells", f"1 to {MAX_GRID_CELLS:,} in number")
             _require(((cells == FREE) | (cells == OCCUPIED) | (cells == UNSEEN)).all(), "cells", "0, 100 or -1")
             _require(_between(observation.resolution, 0.001, 10), "resolution", "from 0.001 to 10 m")
+            area = np.count_nonzero(cells != UNSEEN) * observation.resolution**2
+            rule = f"metres for each cell. This grid maps {area:,.0f} square metres; the limit is {MAX_GRID_AREA_M2:,}"
+            _require(area <= MAX_GRID_AREA_M2, "resolution", rule)
             _poses(observation.map_from_grid, "map_from_grid")
         case Scan():
             _points(observation.points, "points", MAX_RANGE_M)

@@ -13,7 +13,7 @@ _CORNERS = np.array([(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z i
 _LATTICE = np.stack(np.meshgrid(*[np.arange(-0.4, 0.5, 0.2)] * 3), axis=-1).reshape(-1, 3)
 
 
-class Box(Struct, frozen=True, array_like=True):
+class Box(Struct, frozen=True):
     centre: Point3
     size: Point3
     """Along yaw, across it, and up."""

@@ -21,7 +21,7 @@ FLOOR_CLEARANCE = 0.08
 KEPT_POINTS = 40
 
 
-class Sighting(Struct, frozen=True, array_like=True):
+class Sighting(Struct, frozen=True):
     """One detection in 3-D. It keeps its robot and time so that a loop closure can move it."""
 
     robot: str

@@ -6,6 +6,7 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import Any, cast
 
+from cachetools import TTLCache
 from fastapi import APIRouter, FastAPI, Response
 from fastapi.exceptions import RequestValidationError
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -13,13 +14,15 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from pix2g_kg.schema.errors import Pix2gError
-from pix2g_kg.service import intake, operation_routes, page_routes, site_routes
+from pix2g_kg.service import observation_routes, operation_routes, page_routes, site_routes
 from pix2g_kg.service.access import Access, Gate, Need
 from pix2g_kg.service.catalogue import catalogue, function_schemas
 from pix2g_kg.service.metrics import Stopwatch, registry_of
 from pix2g_kg.service.operations import Operations
 from pix2g_kg.service.replies import PROBLEMS, problem_reply
 
+HEALTH_AGE = 0.5
+"""Seconds for which the mapper's answer is reused, as anyone may ask for it."""
 _MCP_PATHS: dict[str, Need] = {"/mcp": "read", "/mcp/write": "write"}
 
 
@@ -43,14 +46,21 @@ def make_app(operations: Operations, access: Access, stopping: Callable[[], bool
     needs: dict[str, Need] = {"/healthz": "nothing"}
     needs |= {f"/v1/{name}": "write" for name, operation in catalogue().items() if operation.writes}
     registry = registry_of(operations)
+    lately: TTLCache[str, bool] = TTLCache(1, HEALTH_AGE)
 
     def include(routes: APIRouter, need: Need) -> None:
         needs.update({cast(Route, route).path: need for route in routes.routes})
         app.include_router(routes)
 
     @app.get("/healthz", tags=["service"])
-    async def health() -> dict[str, str]:
-        """Answers while the service runs. It needs no token, and tells nothing about the site."""
+    async def health(response: Response) -> dict[str, str]:
+        """503 while the site cannot be written. It needs no token, and tells nothing else about the site."""
+        stalled = lately.get("stalled")
+        if stalled is None and operations.mapper:
+            stalled = lately["stalled"] = (await asyncio.to_thread(operations.mapper.status)).stalled
+        if stalled:
+            response.status_code = 503
+            return {"status": "stalled"}
         return {"status": "ok"}
 
     @app.get("/metrics", tags=["service"], response_class=Response, responses={200: {"content": {"text/plain": {}}}})
@@ -67,7 +77,7 @@ def make_app(operations: Operations, access: Access, stopping: Callable[[], bool
     include(site_routes.router(operations, stopping), "read")
     include(page_routes.router(), "nothing")
     if operations.mapper:
-        include(intake.router(cast(Any, operations.mapper)), "write")
+        include(observation_routes.router(cast(Any, operations.mapper)), "write")
     for path, need in _MCP_PATHS.items():
         needs[path] = need
         app.router.routes.append(Route(path, _Mcp(operations, writes=need == "write"), methods=["POST"]))

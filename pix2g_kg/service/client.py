@@ -50,7 +50,12 @@ class Client(Operations):
         reply = self._request("GET", "export", params={"name": path.name, "schema": schema, **self._view})
         if reply.headers["content-type"] == "application/zip" and not path.name.lower().endswith("zip"):
             path = path.with_name(f"{path.name}.zip")
-        return publish(path, lambda draft: (draft.write_bytes(reply.content), None)[1])[0]
+        return publish(path, lambda draft: (draft.write_bytes(reply.content), None)[1], self._is_input)[0]
+
+    def _is_input(self, path: Path) -> bool:
+        from pix2g_kg.store.inputs import mark_of
+
+        return self._request("GET", "is_input", params={"mark": mark_of(path)}).json()
 
     def follow(self, site: str | None = None, after: int | None = None) -> Iterator[tuple[bool, GraphDelta]]:
         """Yields each delta for ever, and whether it is a snapshot, which replaces all that came before."""

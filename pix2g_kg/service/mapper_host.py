@@ -19,7 +19,7 @@ from pix2g_kg.ingest.sources import Source
 from pix2g_kg.mapping.live import LiveMapper
 from pix2g_kg.schema.errors import Pix2gError
 from pix2g_kg.schema.messages import log_to_stderr
-from pix2g_kg.schema.settings import Settings
+from pix2g_kg.schema.settings import Choices, Settings
 
 CALLS_AT_ONCE = 64
 """More than the server has threads, so a call that waits for the mapper holds up no other."""
@@ -32,7 +32,7 @@ class _Host:
     _source: Source | None = None
     _followed: Future[None]
 
-    def open(self, db: Path, neo4j: str | None, settings: Settings | None, replace: bool) -> None:
+    def open(self, db: Path, neo4j: str | None, settings: Choices | None, replace: bool) -> None:
         self.live, self._neo4j = LiveMapper(db, neo4j, settings, replace=replace), neo4j
 
     def follow(self, opener: Callable[[Settings], Source], append: bool, speed: float | None) -> str:

@@ -18,7 +18,7 @@ from pix2g_kg.schema.errors import SiteError
 
 if TYPE_CHECKING:
     from pix2g_kg.ingest.sources import Source
-    from pix2g_kg.schema.settings import Settings
+    from pix2g_kg.schema.settings import Choices, Settings
 
 PATIENCE = 20.0
 """Seconds, within the half minute that service managers commonly allow for stopping."""
@@ -30,7 +30,7 @@ class MapperProcess:
     """Offers the methods of `LiveMapper` whose arguments can be pickled. Safe across threads."""
 
     def __init__(
-        self, db: Path, neo4j: str | None = None, settings: Settings | None = None, *, replace: bool = False
+        self, db: Path, neo4j: str | None = None, settings: Choices | None = None, *, replace: bool = False
     ) -> None:
         """Returns at once, so that both processes import side by side. `opened` tells how it went."""
         self.process = subprocess.Popen(

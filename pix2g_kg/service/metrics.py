@@ -29,6 +29,8 @@ class _SiteCollector(Collector):
         if mapping := status["mapping"]:
             yield GaugeMetricFamily("pix2g_lag_seconds", "How long the latest observation waited", mapping["lag"])
             yield GaugeMetricFamily("pix2g_queued", "Observations that wait for the mapper", mapping["queued"])
+            held = sum(visit["held"] for visit in mapping["visits"])
+            yield GaugeMetricFamily("pix2g_held", "Observations that wait for their place in the site", held)
             for name, counts in ("received", mapping["received"]), ("skipped", mapping["skipped"]):
                 counter = CounterMetricFamily(f"pix2g_observations_{name}", f"Observations {name}", labels=["kind"])
                 for kind in dict.fromkeys(("scans", "frames", *counts)):

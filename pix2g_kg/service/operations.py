@@ -40,6 +40,7 @@ ROWS_FOR_A_MODEL = 200
 F = TypeVar("F", bound=Callable[..., Any])
 Uid = Annotated[str, MaxLen(200), "The node's uid."]
 Point2 = Annotated[list[float], MinLen(2), MaxLen(2), "[x, y] in metres."]
+Point3 = Annotated[list[float], MinLen(3), MaxLen(3)]
 
 
 class ReadOnlyError(Pix2gError):
@@ -64,6 +65,16 @@ class Corrections(TypedDict):
     corrections: list[dict[str, Any]]
 
 
+class Visit(TypedDict):
+    """A run of a robot that is held aside, or was moved to join the site by `map_from_visit` (row-major 4 x 4)."""
+
+    robot: str
+    stream: str
+    held: int
+    note: str
+    map_from_visit: list[float] | None
+
+
 class Mapping(TypedDict):
     """`lag` is the seconds that the latest observation waited. Observations are counted by kind."""
 
@@ -75,6 +86,8 @@ class Mapping(TypedDict):
     neo4j_delta: int | None
     neo4j_error: str | None
     error: str | None
+    stalled: bool
+    visits: list[Visit]
 
 
 class Status(TypedDict):
@@ -159,7 +172,7 @@ class Operations(Questions):
 
     @timeless
     def status(self) -> Status:
-        """How far mapping has come, how far it lags, and what it skipped."""
+        """How far mapping has come, how far it lags, what it skipped, and which robots it holds aside."""
         site, seq = None, 0
         with suppress(NoSiteError):
             site, seq = self.reader.head()
@@ -206,6 +219,11 @@ class Operations(Questions):
     def mark_no_go(self, uid: Uid, closed: Annotated[bool, "False opens the room again."] = True) -> Corrected:
         """Close a room to routes."""
         return self._correct(edits.NoGo(uid=uid, closed=closed))
+
+    @writes
+    def add_lift(self, points: Annotated[list[Point3], MinLen(2), MaxLen(200), "One on each storey."]) -> Corrected:
+        """Join storeys by an elevator, which routes take even when stairs are ruled out."""
+        return self._correct(edits.AddLift(points=tuple((x, y, z) for x, y, z in points)))
 
     @writes
     def undo(self, id: Annotated[int, "From the correction's answer, or from `corrections`."]) -> Corrected:

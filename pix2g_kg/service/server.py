@@ -21,7 +21,7 @@ from pix2g_kg.store.folder import NoSiteError
 
 if TYPE_CHECKING:
     from pix2g_kg.ingest.sources import Source
-    from pix2g_kg.schema.settings import Settings
+    from pix2g_kg.schema.settings import Choices, Settings
 
 PORT = 8765
 KEEP_ALIVE = 120
@@ -39,9 +39,10 @@ def serve(
     host: str = "127.0.0.1",
     port: int | None = None,
     read_only: bool = False,
+    whole_server: bool = False,
     append: bool = False,
     replace: bool = False,
-    settings: Settings | None = None,
+    settings: Choices | None = None,
     speed: float | None = None,
     say: Callable[[str], None] = lambda _: None,
 ) -> None:
@@ -74,7 +75,9 @@ def serve(
             mapper = None
         elif mapper:
             mapper.opened.result()
-        operations = Operations(stack.enter_context(Reader(db, neo4j, site)), mapper)
+        reader = stack.enter_context(Reader(db, neo4j, site, whole_server=whole_server))
+        reader.keep_to_one_site()
+        operations = Operations(reader, mapper)
         app = make_app(operations, access, lambda: server.should_exit)
         server: uvicorn.Server = uvicorn.Server(
             uvicorn.Config(

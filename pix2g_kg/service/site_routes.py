@@ -6,6 +6,7 @@ import tempfile
 import threading
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,6 +16,7 @@ from fastapi import APIRouter, Query, Response
 
 from pix2g_kg.exporters.formats import FORMATS, extension_of
 from pix2g_kg.queries.reader import Reader
+from pix2g_kg.schema.errors import SiteError
 from pix2g_kg.service.changes import LONGEST_WAIT, Changes, Feed
 from pix2g_kg.service.operations import Operations
 from pix2g_kg.service.replies import json_reply
@@ -57,6 +59,18 @@ def router(operations: Operations, stopping: Callable[[], bool]) -> APIRouter:
             return _download(_EXPORT, chosen.reader, plain + extension, media_type, schema=ifc)
 
         return await anyio.to_thread.run_sync(write, limiter=one_at_a_time)
+
+    @routes.get("/is_input")
+    def is_input(
+        mark: Annotated[str, Query(description="See `InputFile` in the storage format.", max_length=100)],
+    ) -> bool:
+        """Whether the site was built from a file with this content, which a download must then not replace."""
+        from pix2g_kg.store.inputs import is_among_inputs
+        from pix2g_kg.store.records import InputFile
+
+        with suppress(SiteError):
+            return is_among_inputs(reader.folder, InputFile("", mark))
+        return False
 
     @routes.get("/scene", response_class=Response, responses=_FILE)
     async def scene() -> Response:

@@ -11,7 +11,8 @@ from pathlib import Path
 from pix2g_kg.schema.errors import SiteError
 
 FILE_NAME = "site.sqlite"
-FORMAT = 1
+FORMAT = 2
+"""Of the tables and of the records in `records.py`. `migration.py` brings an older site up to it."""
 BUSY_SECONDS = 10.0
 """Only recovery after a crash makes anyone wait, and that takes well under a second."""
 WAL_BYTES = 16 << 20
@@ -27,7 +28,6 @@ TABLES = (
     "CREATE INDEX log_by_time ON log (time)",
     "CREATE TABLE state (key TEXT PRIMARY KEY, value BLOB NOT NULL)",
     "CREATE TABLE replaced (id TEXT PRIMARY KEY)",
-    f"PRAGMA user_version = {FORMAT}",
 )
 
 
@@ -79,27 +79,31 @@ def connect_to_read(file: Path) -> sqlite3.Connection:
 
 
 def connect_to_write(file: Path) -> sqlite3.Connection:
+    if not file.exists():
+        file.touch(mode=0o600)  # A plan of a building is private. SQLite gives its other files the same mode.
     # Robots lose power, and a worker forgets what a commit covers, so each commit must reach the disk.
     pragmas = "journal_mode = WAL", "synchronous = FULL", f"journal_size_limit = {WAL_BYTES}"
     return _open(file.absolute().as_uri(), *pragmas)
 
 
-def holds_site(connection: sqlite3.Connection, folder: Path) -> bool:
+def format_of(connection: sqlite3.Connection, folder: Path) -> int:
+    """0 where there is no site."""
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version > FORMAT:
         raise SiteError(f"{folder} has format {version}, but this pix2g reads up to {FORMAT}. Upgrade pix2g-kg.")
-    return version > 0
+    return version
 
 
 def begin_site(connection: sqlite3.Connection, folder: Path, site: str) -> None:
     """Makes the tables, or empties them and notes which site was there, so that Neo4j can drop it too."""
-    if holds_site(connection, folder):
+    if format_of(connection, folder):
         connection.execute("INSERT INTO replaced SELECT id FROM site")
         for table in ("site", "edges", "nodes", "log", "state"):
             connection.execute(f"DELETE FROM {table}")
     else:
         for statement in TABLES:
             connection.execute(statement)
+    connection.execute(f"PRAGMA user_version = {FORMAT}")
     connection.execute("INSERT INTO site VALUES (?, 0, NULL, 0)", (site,))
 
 

@@ -48,6 +48,11 @@ class SiteFolder:
             elif fresh:
                 self._db.close()
                 self._unborn = True
+            elif write and database.format_of(self._db, path) < database.FORMAT:
+                from pix2g_kg.store.migration import migrate  # It loads NumPy, which a query does without.
+
+                resources.callback(self._db.close)
+                migrate(self._db)
             if self._unborn:
                 self._db = database.blank(path, os.urandom(SITE_ID_BYTES).hex())
             self._drop_makeshift()
@@ -72,6 +77,12 @@ class SiteFolder:
     @property
     def site(self) -> str:
         return self.head()[0]
+
+    @property
+    def format(self) -> int:
+        """A reader leaves an older site as it is. A writer has migrated it."""
+        with self.steady() as db:
+            return database.format_of(db, self.path)
 
     def last_seq(self) -> int:
         return self.head()[1]
@@ -195,7 +206,7 @@ class SiteFolder:
             return False
         with ExitStack() as unless_site:
             db = unless_site.enter_context(closing(database.connect_to_read(self._file)))
-            if not database.holds_site(db, self.path):
+            if not database.format_of(db, self.path):
                 return False
             if self._write:
                 db.close()
@@ -209,7 +220,7 @@ class SiteFolder:
         import filelock  # Readers never need it, and it loads asyncio.
 
         made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
-        self.path.mkdir(parents=True, exist_ok=True)
+        self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
         lock_file = self.path / "write.lock"
         lock = filelock.FileLock(lock_file, blocking=False, thread_local=False)
         try:

@@ -7,6 +7,7 @@ from sqlite3 import Connection
 import msgspec
 
 from pix2g_kg.schema.graph import Edge, Graph, GraphDelta, Node
+from pix2g_kg.schema.model import UNKNOWN
 
 RETAINED_BYTES = 256 << 20
 """The newest deltas that fit are kept: about 300,000 changed nodes, which is days of steady mapping."""
@@ -73,7 +74,8 @@ def deltas(db: Connection, after: int, limit: int | None) -> list[GraphDelta]:
     rows = db.execute(
         "SELECT delta FROM log WHERE seq > ? ORDER BY seq LIMIT ?", (after, -1 if limit is None else limit)
     )
-    return [_delta(body) for (body,) in rows]
+    found = [_delta(body) for (body,) in rows]
+    return [with_door_states(delta) for delta in found] if _is_format_1(db) else found
 
 
 def graph(db: Connection, seq: int) -> Graph:
@@ -85,5 +87,27 @@ def graph(db: Connection, seq: int) -> Graph:
     )
     for (body,) in db.execute("SELECT undo FROM log WHERE seq > ? ORDER BY seq DESC", (seq,)):
         result.apply(_delta(body))
-    result.apply(GraphDelta(site=site, seq=seq, time=0.0))
+    last = GraphDelta(site=site, seq=seq, time=0.0, nodes=tuple(result.labelled("Door") if _is_format_1(db) else ()))
+    result.apply(with_door_states(last))
     return result
+
+
+def with_door_states(delta: GraphDelta) -> GraphDelta:
+    """Doors had no `state` in format 1."""
+    nodes = (Node("Door", {"state": UNKNOWN} | node.props) if node.label == "Door" else node for node in delta.nodes)
+    return msgspec.structs.replace(delta, nodes=tuple(nodes))
+
+
+def add_door_states(db: Connection) -> None:
+    """Rewrites the graph and its history, so that the doors have always had one."""
+    doors = graph(db, db.execute("SELECT seq FROM site").fetchone()[0]).labelled("Door")
+    db.executemany("UPDATE nodes SET body = ? WHERE uid = ?", ((_encode(door), door.uid) for door in doors))
+    for (seq,) in db.execute("SELECT seq FROM log").fetchall():
+        bodies = db.execute("SELECT delta, undo FROM log WHERE seq = ?", (seq,)).fetchone()
+        delta, undo = (_encode(with_door_states(_delta(body))) for body in bodies)
+        db.execute("UPDATE log SET delta = ?, undo = ? WHERE seq = ?", (delta, undo, seq))
+    db.execute("UPDATE site SET log_bytes = (SELECT coalesce(sum(length(delta) + length(undo)), 0) FROM log)")
+
+
+def _is_format_1(db: Connection) -> bool:
+    return db.execute("PRAGMA user_version").fetchone() == (1,)

@@ -75,6 +75,8 @@ class Server:
         if "@" in uri:
             raise InputError("the Neo4j URI holds a user or password. Give them in NEO4J_USERNAME and NEO4J_PASSWORD.")
         self.uri = uri
+        self.names_other_sites = True
+        """In the message that asks which site is meant."""
         self._user = os.environ.get("NEO4J_USERNAME") or "neo4j"
         password = os.environ.get("NEO4J_PASSWORD")
         self._database = os.environ.get("NEO4J_DATABASE") or None
@@ -197,7 +199,8 @@ class Server:
             raise SiteError(f"Neo4j at {self.uri} holds no site. Send one with `pix2g sync`.")
         listed = ", ".join(f"{site} ({node.props.get('name')})" for site, node in sorted(sites.items()))
         problem = "several sites" if chosen else f"no site {wanted!r}"
-        raise SiteError(f"Neo4j at {self.uri} holds {problem}. Give --site and one of these ids: {listed}.")
+        choice = f" and one of these ids: {listed}" if self.names_other_sites else ""
+        raise SiteError(f"Neo4j at {self.uri} holds {problem}. Give --site{choice}.")
 
     def graph(self, site: str) -> Graph:
         """The site as it was after one whole delta."""

@@ -7,7 +7,7 @@ import shapely
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.schema.model import COMMON, LABELS, RELATIONSHIPS
 from pix2g_kg.schema.observations import FREE, OCCUPIED, UNSEEN, Grid, Scan
-from pix2g_kg.schema.transforms import planar_pose
+from pix2g_kg.schema.transforms import planar_pose, yaw_of
 
 RESOLUTION = 0.05
 
@@ -22,13 +22,18 @@ def cells(rooms=3):
     return grid
 
 
+def hall(width, depth):
+    """One room of that many metres, from the origin."""
+    return np.pad(np.full((20 * depth, 20 * width), FREE, np.int8), 2, constant_values=OCCUPIED)
+
+
 def grid(rooms=3, x=0.0, **fields):
     return Grid(cells=cells(rooms), resolution=RESOLUTION, map_from_grid=planar_pose(x, 0, 0), **fields)
 
 
-def write_map(folder, rooms=3, x=0.0):
+def write_map(folder, rooms=3, x=0.0, own=None):
     folder.mkdir(exist_ok=True)
-    own = cells(rooms)[::-1]
+    own = (cells(rooms) if own is None else own)[::-1]
     cv2.imwrite(str(folder / "map.png"), np.select([own == FREE, own == OCCUPIED], [254, 0], 205).astype(np.uint8))
     keys = f"resolution: {RESOLUTION}\norigin: [{x}, 0, 0]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"
     (folder / "map.yaml").write_text(f"image: map.png\n{keys}")
@@ -54,6 +59,21 @@ def scan(world, x, y, **fields):
 def scans(rooms=3, visited=None, robot="robot", stream="run", start=1000.0):
     world, stops = cells(rooms), tour(range(rooms) if visited is None else visited)
     return [scan(world, *xy, robot=robot, stream=stream, seq=k, time=start + k / 5) for k, xy in enumerate(stops, 1)]
+
+
+def write_log(path, run):
+    """As a CARMEN log, whose laser sees half a turn: each scan facing ahead, and then back."""
+    lines = []
+    for each in run:
+        ranges, (x, y) = np.full(360, 81.9), each.map_from_sensor[:2, 3]
+        beams = np.rint(np.degrees(np.arctan2(each.points[:, 1], each.points[:, 0]))).astype(int)
+        ranges[beams] = np.linalg.norm(each.points, axis=1)
+        for turn in (0, 180):
+            half = " ".join(f"{metres:.2f}" for metres in np.roll(ranges, 90 - turn)[:180])
+            pose = f"{x:.3f} {y:.3f} {yaw_of(each.map_from_sensor) + np.radians(turn):.5f}"
+            lines.append(f"FLASER 180 {half} {pose} {pose} {each.time + turn / 1800:.2f} robot 0\n")
+    path.write_text("".join(lines))
+    return path
 
 
 def room_at(graph, x, y):

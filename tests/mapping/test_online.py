@@ -77,7 +77,7 @@ def test_crashes_and_stray_checkpoints_leave_the_same_graph(open_mapper, office,
 def test_someone_walking_past_leaves_no_wall_in_a_laser_map(open_mapper):
     mapper, crowded = open_mapper(), cells(2)
     crowded[30:50, 100:108] = OCCUPIED
-    mapped(mapper, [scan(crowded, 3, 2, time=k) for k in range(2)] + scans(2))
+    mapped(mapper, [scan(crowded, 3, 2, stream="run", time=k) for k in range(2)] + scans(2))
     assert not StoredMap(mapper.folder).top_down(0, (4.5, 1.4, 6, 2.6)).occupied.any()
 
 
@@ -104,10 +104,10 @@ def test_a_loop_closure_moves_the_rooms_and_a_repeat_does_nothing(open_mapper):
 
 
 def test_a_new_whole_map_replaces_the_last_and_uids_survive(open_mapper):
-    mapper = mapped(open_mapper(), [grid(3)])
+    mapper = mapped(open_mapper(), [grid(4)])
     uid = room_at(mapper.graph, 3, 5).uid
-    mapped(mapper, [grid(2, x=0.4)], settle=False)
-    assert len(room_uids(mapper)) == 3
+    mapped(mapper, [grid(3, x=0.4)], settle=False)
+    assert len(room_uids(mapper)) == 4
     assert room_at(mapper.graph, 3.4, 5).uid == uid
 
 
@@ -141,7 +141,7 @@ def test_a_later_visit_continues_the_site(open_mapper):
 def test_a_parked_robot_does_not_fill_the_disk(open_mapper):
     still = scan(cells(1), 3, 5)
     mapper = mapped(open_mapper(online=False), [replace(still, time=float(k)) for k in range(1, 200)])
-    assert len(mapper.folder.state_keys("map/body/")) == sparse_map.SWEEPS_PER_SPOT
+    assert len(mapper.folder.state_keys("map/body/")) == sparse_map.SWEEPS_PER_SPOT + 1
 
 
 def test_height_drift_along_a_floor_makes_one_storey(open_mapper):

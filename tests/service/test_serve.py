@@ -8,7 +8,8 @@ import pytest
 
 import pix2g_kg
 from pix2g_kg.service.client import Client
-from tests.mapping.floors import write_map
+from pix2g_kg.store.feed import sync
+from tests.mapping.floors import grid, write_map
 from tests.service.rig import NO_TOKENS, PIX2G, mapped, serving
 
 
@@ -68,6 +69,20 @@ def test_a_mistake_gets_one_message_and_changes_nothing(tmp_path, correctable):
     assert "another --port" in refusal("--db", db, "--port", correctable.url.rpartition(":")[2])
     with pix2g_kg.open(db) as site:
         assert len(site.graph().labelled("Room")) == 4
+
+
+def test_a_service_on_neo4j_answers_for_its_own_site_unless_told_otherwise(tmp_path, empty_neo4j):
+    sync(mapped(tmp_path / "other", grid(2)), empty_neo4j.uri)
+    sync(db := mapped(tmp_path / "site"), empty_neo4j.uri)
+    empty_neo4j.run("CREATE (:Payroll {name: 'secret'})")
+    with pix2g_kg.open(db) as site:
+        own = site.reader.site
+    question = {"cypher": "MATCH (n) RETURN DISTINCT n.site AS site"}
+    for options, sites in ((["--site", own], 1), (["--site", own, "--whole-server"], 3)):
+        with serving(None, "--neo4j", empty_neo4j.uri, "--read-only", *options) as server:
+            rows = server.http.post("/v1/query", json=question).json()["rows"]
+            assert len(rows) == sites and {"site": own} in rows
+    assert "Give --site" in refusal("--neo4j", empty_neo4j.uri, "--read-only", "--port", "0")
 
 
 def test_with_neo4j_it_delivers_each_change_and_can_serve_from_there_alone(tmp_path, empty_neo4j):

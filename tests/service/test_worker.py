@@ -26,7 +26,7 @@ from pix2g_kg.schema.observations import Finished, Frame, Scan
 from pix2g_kg.schema.packing import pack
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.validation import check
-from pix2g_kg.service import intake
+from pix2g_kg.service import observation_routes
 from pix2g_kg.service.worker import link, wire
 from pix2g_kg.service.worker.compact import compact
 from pix2g_kg.service.worker.relay import relay
@@ -90,7 +90,7 @@ def serving(port, db="site", kind=Watched):
 
     with kind(db) as live:
         app = FastAPI()
-        app.include_router(intake.router(live), dependencies=[Depends(guard)])
+        app.include_router(observation_routes.router(live), dependencies=[Depends(guard)])
         server = uvicorn.Server(uvicorn.Config(app, host="127.0.0.1", port=port, log_level="error"))
         (thread := threading.Thread(target=server.run, daemon=True)).start()
         try:
@@ -221,7 +221,7 @@ def test_the_route_refuses_a_bad_batch_whole(monkeypatch):
         zstandard.compress(bytes(50_000_000)): 413,
     }
     with Watched("site") as live:
-        (app := FastAPI()).include_router(intake.router(live))
+        (app := FastAPI()).include_router(observation_routes.router(live))
         client = TestClient(app)
         assert [client.post("/v1/observations", content=body).status_code for body in bodies] == list(bodies.values())
         assert client.post("/v1/observations", content=iter([bytes(60_000)] * 2)).status_code == 413

@@ -105,6 +105,12 @@ def test_a_reader_follows_a_folder_that_is_deleted_and_built_again(tmp_path):
         assert write_building(tmp_path / "site") == reader.site
 
 
+def test_a_new_site_is_private_to_its_owner(tmp_path):
+    with SiteFolder.open(tmp_path / "site", write=True) as folder:
+        folder.commit([], {})
+        assert not any(path.stat().st_mode & 0o077 for path in (folder.path, *folder.path.glob("site.sqlite*")))
+
+
 def test_there_is_one_writer(tmp_path):
     with SiteFolder.open(tmp_path, write=True), pytest.raises(SiteError, match="another pix2g is writing"):
         SiteFolder.open(tmp_path, write=True)
@@ -114,8 +120,8 @@ def test_there_is_one_writer(tmp_path):
 def test_what_is_not_a_usable_site_is_named(tmp_path, write):
     write_building(tmp_path)
     with closing(sqlite3.connect(tmp_path / "site.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(SiteError, match=r"format 2.*Upgrade"):
+        db.execute("PRAGMA user_version = 3")
+    with pytest.raises(SiteError, match=r"format 3.*Upgrade"):
         SiteFolder.open(tmp_path, write=write)
     (tmp_path / "site.sqlite").write_bytes(b"not a database" * 100)
     with pytest.raises(SiteError, match="damaged"):

@@ -58,7 +58,7 @@ class Floors:
             doors = [door for door in passages if door.label == "Door"]
             throats = [_throat(door, _gap(door, floor) + max(body.radius, COMFORT)) for door in doors]
             # A stair is no floor, though rays pass over it and over the hole that it comes up through.
-            blockers = [*map(box_outline, things), *(footprint_of(node) for node in passages if node.label == "Stair")]
+            blockers = [*map(box_outline, things), *(footprint_of(node) for node in passages if _is_flight(node))]
             return floor, shapely.union_all([floor, *throats]) - shapely.union_all(blockers)
 
         shapes = [_shape_of(node) for node in (room, *passages, *things)]
@@ -143,6 +143,10 @@ def _throat(door: Node, reach: float, wider: float = 0.0) -> Geometry:
 def _gap(door: Node, floor: Geometry) -> float:
     """Metres from the middle of the wall to the room."""
     return min(shapely.distance(floor, shapely.points(door["x"], door["y"])), LANDING)
+
+
+def _is_flight(passage: Node) -> bool:
+    return passage.label == "Stair" and passage["type"] != "elevator"
 
 
 def _in_the_way(thing: Node, room: Node) -> bool:

@@ -7,15 +7,12 @@ import itertools
 import numpy as np
 from cachetools import LRUCache
 
-from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.store.folder import SiteFolder
-from pix2g_kg.structure.fusion.sparse_map import TileKey, tile_name
-from pix2g_kg.structure.fusion.tiles import TileView
+from pix2g_kg.structure.fusion.sparse_map import TileKey
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.fusion.windows import Box
-from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.topdown import band
 
 BLOCKED, FREE, FLOOR = 1, 2, 4
@@ -30,7 +27,7 @@ class Ground:
     """Tiles are decoded once, and again only when the mapper has changed them. For one thread at a time."""
 
     def __init__(self, folder: SiteFolder) -> None:
-        self._folder, self._shelf = folder, Checkpoint(folder)
+        self._folder, self._stored = folder, StoredMap(folder)
         self.version: object = None
         """Changes with every commit."""
         self.is_mapped = False
@@ -44,8 +41,8 @@ class Ground:
             version = self._folder.head(), db.execute("PRAGMA data_version").fetchone()
         if version != self.version:
             self.version, self._stamps = version, {}
-            self._elevations = [floor.elevation for floor in self._shelf.get("map/floors", list[Floor]) or []]
-            self.is_mapped = bool(self._elevations) and not StoredMap(self._folder).is_empty()
+            self._elevations = self._stored.elevations()
+            self.is_mapped = bool(self._elevations) and not self._stored.is_empty()
 
     def stamps(self, elevation: float, box: Box) -> tuple[int, ...]:
         """Equal as long as the map inside the box stays the same."""
@@ -69,13 +66,13 @@ class Ground:
 
     def _stamp(self, key: TileKey) -> int:
         if key not in self._stamps:
-            self._stamps[key] = hash(self._folder.state(tile_name("view", key)) or 0)
+            self._stamps[key] = self._stored.stamp(key)
         return self._stamps[key]
 
     def _tile(self, key: TileKey) -> np.ndarray:
         if key not in self._tiles or self._tiles[key][0] != self._stamp(key):
             bits = np.zeros((TILE_CELLS, TILE_CELLS), np.uint8)
-            if view := self._shelf.get(tile_name("view", key), TileView):
+            if view := self._stored.view(key):
                 bits |= (view.occupied | (view.columns & _BODY != 0)) * np.uint8(BLOCKED)
                 bits |= view.free * np.uint8(FREE) | (view.columns & _UNDERFOOT != 0) * np.uint8(FLOOR)
             self._tiles[key] = self._stamp(key), bits

@@ -98,7 +98,7 @@ class Planner:
             return f"{room['name']} is marked no-go"
         if way.target in self.rules.avoid:
             return f"{room['name']} is to be avoided"
-        if passage.label == "Stair" and not self.rules.stairs:
+        if passage.label == "Stair" and passage["type"] != "elevator" and not self.rules.stairs:
             return f"the only way takes {passage['name']}, and stairs are ruled out"
         if (width := passage.props.get("width", math.inf)) < self.rules.min_width:
             return f"{passage['name']} into {room['name']} is {width:.2f} m wide, under {self.rules.min_width:g} m"

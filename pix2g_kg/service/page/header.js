@@ -22,6 +22,9 @@ function show({ mapping, source, source_finished, last_delta }) {
     for (const kind of new Set(["scans", "frames", ...Object.keys(mapping.skipped)])) {
       gauges.push(figure(`Skipped ${kind}`, rounded(mapping.skipped[kind] ?? 0), { class: kind in mapping.skipped && "bad" }));
     }
+    for (const { robot, held, note } of mapping.visits) {
+      if (held) gauges.push(figure(`Held aside: ${robot}`, rounded(held), { class: "bad", title: note }));
+    }
     const behind = last_delta - mapping.neo4j_delta;
     const neo4j = mapping.neo4j_error ? "unreachable" : behind > 0 ? `${behind} behind` : "current";
     const attributes = { class: mapping.neo4j_error && "bad", title: mapping.neo4j_error };

@@ -52,6 +52,8 @@ class Link:
         self.failure: Pix2gError | None = None
         """Why the thread gave up."""
         self.mapper_error: str | None = None
+        self.visits: list[dict[str, Any]] = []
+        """Those that the mapper holds aside, or has moved to join its site."""
         self.idle_since = float("inf")
         """When the mapper, with nothing left to receive or map, began to keep the spool waiting."""
 
@@ -101,6 +103,10 @@ class Link:
             log.warning("The link to %s is back, with %d observations to catch up on.", self._url, self._spool.count)
         if receipt["error"] not in (None, self.mapper_error):
             log.warning("The mapper reports: %s", receipt["error"])
+        visits = receipt.get("visits", [])
+        for note in {visit["note"] for visit in visits} - {visit["note"] for visit in self.visits}:
+            log.warning("%s", note)
+        self.visits = visits
         self._down, self.mapper_error = False, receipt["error"]
         self.idle_since = float("inf") if encoded or receipt["queued"] else min(self.idle_since, time.monotonic())
         return 0.0 if len(encoded) > 3 or not position else GATHER_S if encoded else POLL_S

@@ -10,13 +10,11 @@ from msgspec.structs import replace
 
 from pix2g_kg.ingest.placing import placed
 from pix2g_kg.ingest.sources import Source
-from pix2g_kg.mapping.camera_thread import CameraThread
-from pix2g_kg.mapping.replay import needs_perceiving
+from pix2g_kg.mapping.pacing import Pacer
+from pix2g_kg.mapping.perception import CameraThread, Perception, needs_perceiving
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.observations import Finished, Frame, Observation
 from pix2g_kg.schema.validation import check
-from pix2g_kg.semantics.vision.perceiver import Perceiver
-from pix2g_kg.service.worker.compact import Pacer
 from pix2g_kg.service.worker.sender import Sender
 
 log = logging.getLogger(__name__)
@@ -45,20 +43,20 @@ def _relay_file(source: Source, sender: Sender, images: Images, report: Callable
     else:
         # The file is the better copy: the spool lacks what an earlier site at this address acknowledged.
         sender.spool.release({stream: _EVERYTHING})
-    pacer, perceiver, level, seq = Pacer(), Perceiver(source.settings), source.map_from_input, 0
+    pacer, perception, levelled, seq = Pacer(), Perception(source.settings), source.map_from_input, 0
     for observation in source.observations():
         report(seq := observation.seq)
         picked = pacer.keeps(_outgoing(observation, images))
-        if images == "detect" and isinstance(observation, Frame):
-            if seq <= done:
-                perceiver.skip(observation)
-            elif (seen := perceiver(observation)) is not observation:
-                observation, picked = seen, True
-        if picked and seq > done:
-            check(observation := _outgoing(observation if level is None else placed(observation, level), images))
-            sender.forward(observation, wait=True)
+        if seq <= done:
+            if images == "detect":
+                perception.skip(observation)
+            continue
+        seen = perception.look(observation) if images == "detect" else observation
+        if picked or seen is not observation:
+            check(seen := _outgoing(seen if levelled is None else placed(seen, levelled), images))
+            sender.forward(seen, wait=True)
     if seq + 1 > done:
-        sender.forward(Finished(robot=source.robot, stream=stream, seq=seq + 1), wait=True)
+        sender.forward(Finished(robot=source.robot, stream=stream, seq=seq + 1, recorded=True), wait=True)
 
 
 def _relay_live(source: Source, sender: Sender, images: Images, report: Callable[[int], None]) -> None:

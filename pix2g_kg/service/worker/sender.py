@@ -15,11 +15,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from pix2g_kg.ingest.reading import returns_only
+from pix2g_kg.mapping.pacing import Pacer
 from pix2g_kg.schema.errors import InputError, LinkError
 from pix2g_kg.schema.observations import Finished, Observation, Scan
 from pix2g_kg.schema.validation import check
 from pix2g_kg.service.worker import wire
-from pix2g_kg.service.worker.compact import Pacer, compact
+from pix2g_kg.service.worker.compact import compact
 from pix2g_kg.service.worker.link import GATHER_S, Link, mapper_url
 from pix2g_kg.service.worker.spool import Spool
 

@@ -19,6 +19,7 @@ from pix2g_kg.schema.transforms import yaw_of
 from pix2g_kg.structure.fusion.submaps import Patch, RayCast, Sweep
 from pix2g_kg.structure.fusion.tiles import Tile
 from pix2g_kg.structure.fusion.voxels import TILE, corner_of
+from pix2g_kg.structure.topdown import CELL
 
 TileKey = tuple[int, int, int]
 """Level, row and column."""
@@ -28,7 +29,10 @@ TILES_IN_MEMORY = 256
 SAME_SPOT = 0.5
 """Metres. Sweeps from one such square, looking the same way, repeat each other."""
 SWEEPS_PER_SPOT = 3
-"""Older sweeps from a spot live on in the tiles alone, which bounds disk use by area rather than by time."""
+"""The newest of a spot are kept, and so is each first view. Disk use then goes by area rather than by time, and a
+tile that is fused again still has all that was ever seen of it."""
+FIRST_VIEW = 0.05
+"""Square metres, unseen before, that make a sweep a first view."""
 _HEADINGS = 8
 
 
@@ -60,7 +64,8 @@ class SparseMap:
         self._crowded: set[tuple[object, ...]] = set()
         self._tiles: OrderedDict[TileKey, Tile] = OrderedDict()
         self._unsaved: set[TileKey] = set()
-        self._count: int = shelf.get("map/count", int) or 0
+        self.count: int = shelf.get("map/count", int) or 0
+        """Submaps so far."""
         for sweep in shelf.values("map/sweep/", Sweep):
             self._index(sweep)
         for head in shelf.values("map/patch/", _PatchHead):
@@ -77,9 +82,9 @@ class SparseMap:
         return key in self._touching
 
     def next_number(self) -> int:
-        self._count += 1
-        self._shelf.put("map/count", self._count)
-        return self._count
+        self.count += 1
+        self._shelf.put("map/count", self.count)
+        return self.count
 
     def returns(self, number: int) -> np.ndarray | None:
         return self._shelf.get(f"map/body/{number}", np.ndarray)
@@ -90,14 +95,17 @@ class SparseMap:
     def add_sweep(self, sweep: Sweep, returns: np.ndarray) -> dict[TileKey, float]:
         """Returns how much each tile changed, in cells. The sweep must be the newest submap."""
         self._shelf.put(f"map/body/{sweep.number}", returns)
-        changes = {}
+        changes, newly_seen = {}, 0
         if sweep.level is not None:
             cast = RayCast(sweep, returns)
             sweep.places = cast.places
             for key, tile in self.tiles(_keys_of(sweep)).items():
+                unseen = tile.odds == 0
                 changes[key] = tile.fuse_sweep(cast, key[1:])
+                newly_seen += int(np.count_nonzero(tile.odds[unseen]))
                 tile.last = sweep.number
                 self._unsaved.add(key)
+        sweep.is_first_view = newly_seen * CELL**2 >= FIRST_VIEW
         self._file(sweep)
         return changes
 
@@ -114,13 +122,6 @@ class SparseMap:
             touched.update(_keys_of(sweep))
         self._forget(touched)
         return touched
-
-    def owners(self) -> list[str]:
-        return sorted({head.owner for head in self._patches.values()})
-
-    def patches_of(self, owner: str) -> dict[TileKey, Patch]:
-        heads = (head for head in self._patches.values() if head.owner == owner)
-        return {head.key: self._shelf.get(f"map/body/{head.number}", Patch) for head in heads}
 
     def add_patches(self, owner: str, patches: dict[TileKey, Patch], replace: bool) -> set[TileKey]:
         """Returns the tiles that differ. With `replace`, the owner's other patches go."""
@@ -181,6 +182,7 @@ class SparseMap:
     def tidy(self) -> None:
         """Saves the tiles, and drops the sweeps that newer ones repeat."""
         repeated = [n for spot in self._crowded for n in sorted(self._by_spot[spot])[:-SWEEPS_PER_SPOT]]
+        repeated = [number for number in repeated if not self.sweeps[number].is_first_view]
         self._crowded.clear()
         for key in sorted({key for number in repeated for key in _keys_of(self.sweeps[number])}):
             self.tiles([key])

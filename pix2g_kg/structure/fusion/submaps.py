@@ -23,7 +23,7 @@ LOWEST = -0.6
 """Metres under the floor. Lower returns belong to the storey below, seen down a stair."""
 GRAZING = 0.05
 """Metres by which pose noise can put a ray on the wrong side of a wall."""
-_STEP = 0.001
+RETURN_STEP = 0.001
 """Metres per unit of a stored return: MAX_RANGE fits 16 bits."""
 
 SweepKind = Literal["spatial", "planar", "ground"]
@@ -45,6 +45,8 @@ class Sweep(Struct):
     """Of the sensor above the floor."""
     places: tuple[Place, ...] = ()
     """The tiles that it touches."""
+    is_first_view: bool = True
+    """It showed floor or walls that no earlier sweep had."""
 
 
 class Patch(Struct):
@@ -57,12 +59,12 @@ def kept_returns(points: np.ndarray, kind: SweepKind) -> np.ndarray:
     """(n, 3) points in the sensor's frame to the int16 returns that a sweep stores."""
     squares = np.einsum("ij,ij->i", points, points)
     points = points[(squares > MIN_RANGE**2) & (squares < MAX_RANGE**2)]
-    return np.round((thinned(points, CELL) if kind == "spatial" else points) / _STEP).astype(np.int16)
+    return np.round((thinned(points, CELL) if kind == "spatial" else points) / RETURN_STEP).astype(np.int16)
 
 
 def offsets_of(sweep: Sweep, returns: np.ndarray) -> np.ndarray:
     """The returns less the sensor's position, along the map's axes."""
-    return returns @ (sweep.map_from_sensor[:3, :3].T * _STEP)
+    return returns @ (sweep.map_from_sensor[:3, :3].T * RETURN_STEP)
 
 
 class RayCast:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.spatial import cKDTree
 
-from pix2g_kg.schema.transforms import planar_pose, yaw_of
+from pix2g_kg.schema.transforms import moved_in_plan, planar_pose, yaw_of
 from pix2g_kg.structure.topdown import CELL
 
 ON_FACE = 0.05
@@ -118,7 +118,7 @@ def _moved(fit: Fit, step: np.ndarray) -> Fit:
 def _matches(fit: Fit, mapped: Sequence[Surfaces], faces: Sequence[Faces], stride: int, reach: float) -> _Matches:
     pose, rows = fit.design_from_site, []
     for level, drawn, index in ((mapped[i], faces[j], j) for i, j in fit.pairs):
-        xy = level.posts[::stride] @ pose[:2, :2].T + pose[:2, 3]
+        xy = moved_in_plan(pose, level.posts[::stride])
         distances, nearest = drawn.tree.query(xy, distance_upper_bound=reach + CELL)
         found = np.flatnonzero(np.isfinite(distances))
         xy, nearest, posts = xy[found], nearest[found], found * stride

@@ -1,4 +1,4 @@
-"""Lays a mapped site on its design with no first guess.
+"""Lays a map on a design, or on another map, with no first guess.
 
 The directions of the walls give a few likely turns, correlation gives the likely shifts for each turn and each
 pairing of storeys, and point-to-line ICP refines and scores them.
@@ -14,7 +14,7 @@ import numpy as np
 import shapely
 from scipy import fft, ndimage
 
-from pix2g_kg.schema.transforms import moved, planar_pose
+from pix2g_kg.schema.transforms import moved, moved_in_plan, planar_pose
 from pix2g_kg.structure.registration.refining import Faces, Fit, Surfaces, refined, voted
 from pix2g_kg.structure.topdown import CELL
 
@@ -26,6 +26,8 @@ COARSE_CELL, MOST_CELLS = 0.15, 700
 """Metres, and cells along a side, of the correlation. A large site gets larger cells."""
 TURNS, PEAKS, REFINED = 4, 6, 24
 """How many turns are tried, shifts kept for each, and guesses refined in all."""
+CLASH = 3.0
+"""Cost of a wall that stands on the other map's open floor, where a wall that agrees is worth 1."""
 
 
 class Hint(NamedTuple):
@@ -37,21 +39,28 @@ class Hint(NamedTuple):
     area: shapely.Geometry
 
 
+class OpenFloor(NamedTuple):
+    """For each level of both sides, (n, 2) places where it is known that nothing stands."""
+
+    mapped: Sequence[np.ndarray]
+    design: Sequence[np.ndarray]
+
+
 def register(mapped: Sequence[Surfaces], faces: Sequence[Faces], hint: Hint | None = None) -> list[Fit]:
     """The best fit, and then those that tie with it. Empty if there is nothing to fit."""
     if not any(len(level.points) for level in faces) or not any(len(level.posts) for level in mapped):
         return []
-    guesses = sorted(_guesses(mapped, faces, hint), key=lambda guess: -guess.support)[:REFINED]
-    fits = [refined(guess, mapped, faces) for guess in guesses if guess.support > 0.75 * guesses[0].support]
+    rough = sorted(guesses(mapped, faces, likely_turns(mapped, faces), hint), key=lambda guess: -guess.support)
+    fits = [refined(guess, mapped, faces) for guess in rough[:REFINED] if guess.support > 0.75 * rough[0].support]
     if hint:
         spot = np.array([*hint.spot, 0])
         fits = [fit for fit in fits if hint.area.dwithin(shapely.Point(moved(fit.design_from_site, spot)), 0.3)]
-    fits = _distinct(fits, mapped)
-    fits = _distinct([voted(fit, mapped, faces) for fit in fits if fit.support > 0.6 * fits[0].support], mapped)
+    fits = distinct(fits, mapped)
+    fits = distinct([voted(fit, mapped, faces) for fit in fits if fit.support > 0.6 * fits[0].support], mapped)
     return [fit for fit in fits if fit.support >= fits[0].support * (1 - TIE)]
 
 
-def _distinct(fits: list[Fit], mapped: Sequence[Surfaces]) -> list[Fit]:
+def distinct(fits: list[Fit], mapped: Sequence[Surfaces]) -> list[Fit]:
     """Best first, and without those that put everything within half a metre of where a better one does."""
     probes = np.vstack([np.insert(level.posts[::50], 2, 0, axis=1) for level in mapped])
     kept: list[Fit] = []
@@ -61,7 +70,9 @@ def _distinct(fits: list[Fit], mapped: Sequence[Surfaces]) -> list[Fit]:
     return kept
 
 
-def _turns(mapped: Sequence[Surfaces], faces: Sequence[Faces]) -> list[float]:
+def likely_turns(mapped: Sequence[Surfaces], faces: Sequence[Faces], count: int = TURNS) -> list[float]:
+    """Radians, likeliest first, each followed by its opposite."""
+
     def spectrum(angles: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return fft.rfft(np.histogram(angles % math.pi, 720, (0, math.pi), weights=weights)[0])
 
@@ -71,7 +82,7 @@ def _turns(mapped: Sequence[Surfaces], faces: Sequence[Faces]) -> list[float]:
     peaks = np.flatnonzero(
         (likeness == ndimage.maximum_filter1d(likeness, 41, mode="wrap")) & (likeness > likeness.mean())
     )
-    best = sorted(peaks, key=lambda peak: -likeness[peak])[:TURNS]
+    best = sorted(peaks, key=lambda peak: -likeness[peak])[:count]
     return [_sharpened(peak * math.pi / 720, mapped, faces) + half for peak in best for half in (0, math.pi)]
 
 
@@ -97,7 +108,14 @@ def _pairings(mapped: Sequence[Surfaces], faces: Sequence[Faces]) -> list[tuple[
     return sorted(pairings)
 
 
-def _guesses(mapped: Sequence[Surfaces], faces: Sequence[Faces], hint: Hint | None) -> Iterator[Fit]:
+def guesses(
+    mapped: Sequence[Surfaces],
+    faces: Sequence[Faces],
+    turns: Sequence[float],
+    hint: Hint | None = None,
+    open_floor: OpenFloor | None = None,
+) -> Iterator[Fit]:
+    """The best shifts for each turn and each pairing of levels."""
     drawn, seen = np.vstack([level.points for level in faces]), np.vstack([level.posts for level in mapped])
     middle = (seen.min(axis=0) + seen.max(axis=0)) / 2
     radius = float(np.hypot(*(seen - middle).T).max())
@@ -110,19 +128,32 @@ def _guesses(mapped: Sequence[Surfaces], faces: Sequence[Faces], hint: Hint | No
         np.maximum.at(cells, tuple((np.rint(xy / cell).astype(int) % shape).T), weights)
         return cells
 
-    targets = [fft.rfft2(np.minimum(2 * ndimage.gaussian_filter(image(f.points - corner, 1), 0.8), 1)) for f in faces]
+    def layers(walls: np.ndarray, floor: np.ndarray | None) -> np.ndarray:
+        """The spectra of the walls and, where it is known, of the open floor that lies a cell or more from them."""
+        if floor is None:
+            return fft.rfft2([walls])
+        return fft.rfft2([walls, image(floor, 1) * (ndimage.maximum_filter(walls, 3) < 0.5)])
+
+    targets = []
+    for number, level in enumerate(faces):
+        walls = np.minimum(2 * ndimage.gaussian_filter(image(level.points - corner, 1), 0.8), 1)
+        target = layers(walls, open_floor.design[number] - corner if open_floor else None)
+        targets.append(np.stack([target[0] - CLASH * target[1], -CLASH / 2 * target[0]]) if open_floor else target)
     pairings = [pairs for pairs in _pairings(mapped, faces) if not hint or (hint.level, hint.design_level) in pairs]
-    for turn in _turns(mapped, faces):
+    for turn in turns:
         turned = planar_pose(0, 0, turn) @ planar_pose(-middle[0], -middle[1], 0)
-        sources = [
-            fft.rfft2(image(level.posts @ turned[:2, :2].T + turned[:2, 3], level.weights)).conj() for level in mapped
-        ]
+        sources = []
+        for number, surfaces in enumerate(mapped):
+            walls = image(moved_in_plan(turned, surfaces.posts), surfaces.weights)
+            sources.append(
+                layers(walls, moved_in_plan(turned, open_floor.mapped[number]) if open_floor else None).conj()
+            )
         allowed = np.ones(shape, bool)
         if hint:
             lands = np.moveaxis(np.indices(shape), 0, -1) * cell + corner + moved(turned, np.array([*hint.spot, 0]))[:2]
             allowed = shapely.contains_xy(hint.area.buffer(2 * cell), lands[..., 0], lands[..., 1])
         for pairs in pairings:
-            likeness = fft.irfft2(sum(targets[j] * sources[i] for i, j in pairs), shape) * allowed
+            likeness = fft.irfft2(sum((targets[j] * sources[i]).sum(axis=0) for i, j in pairs), shape) * allowed
             rise = float(np.median([faces[j].elevation - mapped[i].elevation for i, j in pairs]))
             for _ in range(PEAKS):
                 peak = np.array(np.unravel_index(likeness.argmax(), shape))

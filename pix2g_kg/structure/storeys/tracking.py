@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 import shapely
 from msgspec import Struct
@@ -19,6 +21,8 @@ DRIFT_STEP = 0.15
 """Metres by which the floor may seem to move between sweeps. A stair's step is more."""
 HEADROOM = 2.4
 """Metres. A sensor that still sees its floor from less than this above it has not left the storey."""
+SHAFT = 1.5
+"""Metres in plan within which a robot that changes floors has taken a lift."""
 STAIR_WIDTH = 1.0
 """Metres, assumed: a robot's path does not show it."""
 _NEAR = 8.0
@@ -57,8 +61,7 @@ class FloorTracker(Struct):
 
         The first floor is chosen after `patience` sweeps, as the first surface in view may be a table.
         """
-        x, y, z = position.tolist()
-        self.trail = [*self.trail[-_TRAIL:], (x, y, z)]
+        z = self._extend_trail(position)
         surfaces = [z + height for height in surfaces_below(offsets)]
         if self.mount is None:
             self.lowest_surface = _least(self.lowest_surface, *surfaces)
@@ -72,10 +75,27 @@ class FloorTracker(Struct):
                 self.level = None
             return None
         seen = _nearest(surfaces, z - self.mount, DRIFT_STEP)
-        floor_z = z - self.mount if seen is None else seen
-        gap, travel = min(abs(floor_z - elevation) for elevation in elevations), self._level_travel()
+        return self._reached(z - self.mount if seen is None else seen, elevations)
+
+    def step_blind(self, position: np.ndarray, elevations: list[float]) -> float | None:
+        """The same for a sensor that cannot see the floor, once it has arrived at its first."""
+        assert self.mount is not None
+        floor_z = self._extend_trail(position) - self.mount
+        if self.level is not None and abs(floor_z - self.floor_z) >= STOREY_RISE:
+            self.level = None
+        return self._reached(floor_z, elevations) if self.level is None else None
+
+    def _reached(self, floor_z: float, elevations: list[float]) -> float | None:
+        gap = min(abs(floor_z - elevation) for elevation in elevations)
         needed = 1.0 if gap < SAME_LEVEL else LANDING if gap > STOREY_RISE else MEZZANINE
-        return floor_z if travel >= needed else None
+        return floor_z if self._level_travel() >= needed else None
+
+    def _extend_trail(self, position: np.ndarray) -> float:
+        """A wait, as for a lift's doors, does not push the way there out of the trail."""
+        x, y, z = position.tolist()
+        if self.mount is None or not self.trail or math.dist(self.trail[-1], (x, y, z)) > _BIN:
+            self.trail = [*self.trail[-_TRAIL:], (x, y, z)]
+        return z
 
     def first_floor(self, elevations: list[float]) -> float:
         z = self.trail[-1][2]
@@ -107,6 +127,12 @@ class FloorTracker(Struct):
         return float(np.linalg.norm(np.diff(level[:, :2], axis=0), axis=1).sum())
 
 
+def lift(one_end: np.ndarray, other_end: np.ndarray) -> StairShape:
+    """Between two points on floors."""
+    path = np.array(sorted([one_end, other_end], key=lambda end: end[2]), float)
+    return StairShape(shapely.Point(path[0, :2]).buffer(STAIR_WIDTH / 2, cap_style="square"), path, STAIR_WIDTH)
+
+
 def _stair(trail: np.ndarray, from_z: float, to_z: float) -> StairShape | None:
     before = np.flatnonzero(np.abs(trail[:, 2] - from_z) < DRIFT_STEP / 2)
     if not len(before):
@@ -116,6 +142,8 @@ def _stair(trail: np.ndarray, from_z: float, to_z: float) -> StairShape | None:
     if len(path) < 2:
         return None
     path[0, 2], path[-1, 2] = from_z, to_z
+    if np.ptp(path[:, :2], axis=0).max() < min(SHAFT, abs(to_z - from_z) / 4):
+        return lift(path[0], path[-1])
     footprint = shapely.LineString(path[:, :2]).buffer(
         STAIR_WIDTH / 2, cap_style="flat", join_style="mitre", mitre_limit=1.2
     )

@@ -8,8 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
-from pix2g_kg.mapping.live import LiveMapper
-from pix2g_kg.mapping.replay import needs_perceiving
+from pix2g_kg.mapping.live import LiveMapper, VisitStatus
 from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.schema.validation import MAX_NAME_CHARACTERS, check
 from pix2g_kg.service.worker import wire
@@ -25,6 +24,7 @@ class Receipt(BaseModel):
     acknowledged: dict[str, int] = Field(description="For each stream, the last seq that is safe on the mapper's disk.")
     queued: int = Field(description="Observations that wait for the mapper.")
     error: str | None = Field(description="The mapper's latest fault.")
+    visits: list[VisitStatus] = Field(description="Of these streams: those held aside, or moved to join the site.")
 
 
 def router(live: LiveMapper) -> APIRouter:
@@ -37,10 +37,7 @@ def router(live: LiveMapper) -> APIRouter:
         for observation in observations:
             check(observation)
         for observation in observations:
-            if needs_perceiving(observation):
-                live.offer(observation)
-            else:
-                live.submit(observation, wait=True)
+            live.observe(observation)
         return {observation.stream for observation in observations if observation.stream}
 
     @routes.post("/observations", openapi_extra={"requestBody": _BODY})
@@ -65,9 +62,10 @@ def router(live: LiveMapper) -> APIRouter:
             raise HTTPException(413 if isinstance(error, wire.TooLargeError) else 422, str(error)) from error
         except SiteError as error:
             raise HTTPException(503, str(error)) from error
-        status = live.status()
+        status = await run_in_threadpool(live.status)
         acknowledged = {name: live.acknowledged(name) for name in streams.union(stream or ())}
-        return Receipt(run=this_run, acknowledged=acknowledged, queued=status.queued, error=status.error)
+        visits = [visit for visit in status.visits if visit.stream in acknowledged]
+        return Receipt(run=this_run, acknowledged=acknowledged, queued=status.queued, error=status.error, visits=visits)
 
     return routes
 

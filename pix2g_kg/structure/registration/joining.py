@@ -1,0 +1,122 @@
+"""Whether a visit agrees with its site where it claims to be, and if not, the one place where it does."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from pix2g_kg.schema.transforms import moved_in_plan, planar_pose
+from pix2g_kg.structure.registration.outlines import POST_SPACING, Outline, Overlap, overlap
+from pix2g_kg.structure.registration.refining import Fit, refined
+from pix2g_kg.structure.registration.search import SAME_FLOOR, OpenFloor, distinct, guesses, likely_turns
+from pix2g_kg.structure.storeys.tracking import STOREY_RISE
+
+AGREES, FITS = 0.75, 0.9
+"""Least agreement of walls for a visit to stay where it claims to be, and to be moved elsewhere."""
+LEAST_CLASH = 3.0
+"""Metres of clashing wall below which two maps do not contradict each other."""
+TOUCHING = 0.1
+"""Share of the smaller map's walls up to which an agreement may be two outer walls that touch by chance."""
+LEAST_FIT = Overlap(agreeing=20.0, floor=10.0)
+"""What a visit must share with the site to be moved: more than one small room."""
+RIVAL_SIZE, RIVAL_CLASH = 0.3, 2.0
+"""A second fit leaves the place in doubt if it shares this much of the best one's walls and floor, and clashes at
+most this many times as often."""
+NOISE = 0.01
+"""Share of walls that clash in any case, as people and doors move."""
+NUDGE = 0.6
+"""Metres by which a fit may differ from the claimed place and still be that place."""
+SQUARE = math.radians(1.5)
+TURNS, REFINED = 5, 30
+_REACHES = 0.8, 0.6, 0.45, 0.3, 0.2, 0.15, 0.1, 0.1
+
+Verdict = Literal["agrees", "apart", "contradicts"]
+
+
+class Join(NamedTuple):
+    site_from_visit: np.ndarray
+    overlap: Overlap
+
+
+def verdict(visit: Sequence[Outline], site: Sequence[Outline], least_agreement: float | None = None) -> Verdict:
+    pairs = [(visit[i], site[j]) for i, j in _level_pairs(visit, site)]
+    shared = overlap(pairs, np.eye(4))
+    if shared.agreement < (least_agreement or AGREES) and shared.clashing > LEAST_CLASH:
+        return "contradicts"
+    if shared.floor > LEAST_FIT.floor and all(
+        abs(one.elevation - other.elevation) > SAME_FLOOR for one, other in pairs
+    ):
+        return "contradicts"
+    walls = POST_SPACING * min(sum(len(level.posts) for level in side) for side in (visit, site))
+    return "agrees" if shared.agreeing > max(2 * LEAST_CLASH, TOUCHING * walls) else "apart"
+
+
+def nudged(visit: Sequence[Outline], site: Sequence[Outline], least_agreement: float | None = None) -> Join | None:
+    """A fit right beside the claimed place, which then needs no search."""
+    if not (pairs := _level_pairs(visit, site)):
+        return None
+    rise = float(np.median([site[j].elevation - visit[i].elevation for i, j in pairs]))
+    join = _joined(Fit(planar_pose(0, 0, 0, rise), pairs, 0.0), visit, site)
+    posts = np.concatenate([level.posts for level in visit])
+    is_near = np.abs(moved_in_plan(join.site_from_visit, posts) - posts).max() < NUDGE
+    return join if is_near and _is_sound(join.overlap, least_agreement) else None
+
+
+def best_fits(
+    visit: Sequence[Outline],
+    site: Sequence[Outline],
+    least_agreement: float | None = None,
+    *,
+    unless_square: bool = False,
+) -> list[Join]:
+    """The best sound fit and then its rivals. Only a list of one says where the visit belongs.
+
+    Twin buildings and the tiles of one survey stand square to each other, and the frames of two SLAM runs seldom do.
+    With `unless_square`, such a visit has no fit.
+    """
+    if not visit or not site:
+        return []
+    turns = likely_turns(visit, site, TURNS)
+    if unless_square and abs(math.remainder(turns[0], math.pi / 2)) < SQUARE:
+        return []
+    open_floor = OpenFloor([level.floor for level in visit], [level.floor for level in site])
+    rough = distinct([guess for guess in guesses(visit, site, turns, None, open_floor) if guess.support > 0], visit)
+    joins = [_joined(guess, visit, site) for guess in rough[:REFINED]]
+    joins = sorted(
+        (join for join in joins if _is_sound(join.overlap, least_agreement)), key=lambda join: -_worth(join.overlap)
+    )
+    if not joins:
+        return []
+    best, posts = joins[0], np.concatenate([level.posts for level in visit])
+    return [best, *(join for join in joins if _is_rival(join, best, posts))]
+
+
+def _level_pairs(visit: Sequence[Outline], site: Sequence[Outline]) -> tuple[tuple[int, int], ...]:
+    gaps = np.abs(np.subtract.outer([level.elevation for level in visit], [level.elevation for level in site]))
+    return tuple((i, int(row.argmin())) for i, row in enumerate(gaps) if row.min(initial=math.inf) < STOREY_RISE)
+
+
+def _joined(guess: Fit, visit: Sequence[Outline], site: Sequence[Outline]) -> Join:
+    site_from_visit = refined(guess, visit, site, _REACHES).design_from_site
+    return Join(site_from_visit, overlap([(visit[i], site[j]) for i, j in guess.pairs], site_from_visit))
+
+
+def _is_sound(shared: Overlap, least_agreement: float | None) -> bool:
+    is_large = shared.agreeing >= LEAST_FIT.agreeing and shared.floor >= LEAST_FIT.floor
+    return is_large and shared.agreement >= (least_agreement or FITS)
+
+
+def _worth(shared: Overlap) -> float:
+    return shared.agreeing / (1 - shared.agreement + NOISE)
+
+
+def _is_rival(join: Join, best: Join, posts: np.ndarray) -> bool:
+    difference = join.site_from_visit - best.site_from_visit
+    is_elsewhere = max(np.median(np.hypot(*moved_in_plan(difference, posts).T)), abs(difference[2, 3])) > NUDGE
+    own, other = join.overlap, best.overlap
+    is_large = own.agreeing > RIVAL_SIZE * other.agreeing and own.floor > RIVAL_SIZE * other.floor
+    is_clean = 1 - own.agreement < RIVAL_CLASH * (1 - other.agreement) + NOISE
+    return is_elsewhere and is_large and is_clean
