@@ -51,6 +51,8 @@ class Table:
     """For each name a key of `METRES`, "deg" or "rad", or "" where the header gives none of them."""
     filled: tuple[int, ...] = ()
     """The columns that are not empty."""
+    numeric: tuple[int, ...] = ()
+    """The columns that have a number in the first row."""
 
     def chunks(
         self, columns: Sequence[int], rows: int | None = None, *, whole_lines: bool = False
@@ -125,7 +127,8 @@ def _table(path: Path, above: list[str], sample: list[str], separator: str | Non
     marks = "".join(_numbers(rows[0]))
     comma = separator != "," and ("," in marks or "." not in marks)
     spaces = separator == "\t" and len(sample[0].split()) == width
-    return Table(path, len(above), None if spaces else separator, comma, names, units, filled)
+    numeric = tuple(index for index, cell in enumerate(rows[0]) if _NUMBER.fullmatch(cell))
+    return Table(path, len(above), None if spaces else separator, comma, names, units, filled, numeric)
 
 
 def bounded_lines(file: IO[str], path: Path, limit: float = np.inf) -> Iterator[str]:

@@ -97,6 +97,13 @@ def test_files_numbered_from_one_beside_more_poses_get_their_own(tmp_path, heade
     assert_in_place(read(tmp_path))
 
 
+def test_a_column_that_names_the_frame_is_not_taken_for_ids(tmp_path):
+    save_scans(tmp_path)
+    rows = (f"map,{','.join(map(str, row))}\n" for row in seven_numbers(poses()[:-1]))
+    (tmp_path / "poses.csv").write_text("frame_id,x,y,z,qx,qy,qz,qw\n" + "".join(rows))
+    assert_in_place(read(tmp_path))
+
+
 def test_a_first_scan_that_was_deleted_is_told_from_numbering_from_one(tmp_path, caplog):
     save_scans(tmp_path)
     (tmp_path / "0.pcd").unlink()

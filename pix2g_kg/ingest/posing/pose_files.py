@@ -127,6 +127,7 @@ def in_seconds(stamps: np.ndarray) -> np.ndarray:
 def _named_columns(table: Table) -> dict[str, int]:
     names = [re.sub(r"\s*[(\[].*", "", name) for name in table.names]
     found = {key: [i for i, name in enumerate(names) if re.fullmatch(form, name)] for key, form in _COLUMNS.items()}
+    found["id"] = [column for column in found["id"] if column in table.numeric]  # Not a frame's or a file's name.
     found["z"] += found.pop("height")
     return {key: columns[0] for key, columns in found.items() if columns}
 
