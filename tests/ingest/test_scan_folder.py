@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.spatial.transform import Rotation, Slerp
 
-from pix2g_kg.ingest import sources
 from pix2g_kg.ingest.poses import LINK_FROM_OPTICAL, blend, rigid, seven_numbers
 from pix2g_kg.ingest.sources import open_source
 from pix2g_kg.schema.errors import InputError
@@ -144,8 +143,7 @@ def test_times_that_a_spreadsheet_rounded_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["poses.txt", "TIMES.TXT", "calib.txt", "intrinsics.txt"])
-def test_one_corrected_digit_in_a_side_file_makes_another_input(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(sources, "HASHED_BYTES", 1)
+def test_one_corrected_digit_in_a_side_file_makes_another_input(tmp_path, name):
     scans(tmp_path / "clouds")
     texts = {
         "poses.txt": "1 0 0 7 0 1 0 0 0 0 1 0\n" * 11,
