@@ -33,6 +33,8 @@ SKETCHED_UPDATES = 1500
 SAME_PLAN = 0.98
 """Least agreement for a map file to lie on a storey that it does not name. Two floors of one building have most of
 their walls in common, and their maps have no heights to tell them apart."""
+NAMED_STOREY = 0.7
+"""Least agreement for input that names its storey, and so may show it after walls were moved."""
 AT_ORIGIN = 1.0
 """Metres. A visit that has seen floor this near to its origin may well have started there."""
 CAMPUS = 1000.0
@@ -76,8 +78,8 @@ class Placer:
 
         claimed, visit = self._on_its_storey(claim, claim.map_from_visit)
         nearby = self._site(claim, visit, whole=False)
-        strict = SAME_PLAN if claim.is_map_file and claim.level is None else None
-        verdict = joining.verdict(visit, nearby, strict)
+        least = NAMED_STOREY if claim.level is not None else SAME_PLAN if claim.is_map_file else None
+        verdict = joining.verdict(visit, nearby, least)
         as_claimed = Placing(claimed, "", visit, verdict == "apart")
         if claim.is_placed or verdict == "agrees":
             return as_claimed
@@ -88,13 +90,13 @@ class Placer:
             return as_claimed
         if (given := site_from_robot(self._settings, claim.robot)) is not None:
             return Placing(claim.map_from_visit @ given, "was placed by `transforms`.")
-        if join := verdict == "contradicts" and joining.nudged(visit, nearby, strict):
+        if join := verdict == "contradicts" and joining.nudged(visit, nearby, least):
             return _moved(claimed, visit, join)
         is_neighbour = verdict == "apart" and bool(visit and site) and _gap(visit, site) < CAMPUS
-        fits = joining.best_fits(visit, site, strict, unless_square=is_neighbour)
+        fits = joining.best_fits(visit, site, least, unless_square=is_neighbour)
         if not fits and not is_neighbour and not np.allclose(upright := self._upright(claim), claim.map_from_visit):
             claimed, visit = self._on_its_storey(claim, upright)
-            fits = joining.best_fits(visit, site, strict)
+            fits = joining.best_fits(visit, site, least)
         if len(fits) == 1:
             return _moved(claimed, visit, fits[0])
         if fits:
@@ -105,7 +107,7 @@ class Placer:
 
     def _on_its_storey(self, claim: Claim, map_from_visit: np.ndarray) -> tuple[np.ndarray, list[Outline]]:
         """Its outlines, raised to the storey that it names unless its poses have a height of their own."""
-        visit = _outlines(_sketch(claim.read(), map_from_visit, self._settings))
+        visit = _outlines(sketch(claim.read(), map_from_visit, self._settings))
         if claim.level is None:
             return map_from_visit, visit
         floor = min((level.elevation for level in visit), default=0.0)
@@ -155,7 +157,7 @@ def first_frame(observations: Iterable[Observation], settings: Settings) -> np.n
     return framing.frame_of_sweeps(start, settings)
 
 
-def _sketch(observations: Iterable[Observation], map_from_visit: np.ndarray, settings: Settings) -> Evidence:
+def sketch(observations: Iterable[Observation], map_from_visit: np.ndarray, settings: Settings) -> Evidence:
     """A map of the visit alone, which is not stored."""
     evidence, effort = Evidence(Checkpoint()), 0.0
     clouds: list[np.ndarray] = []

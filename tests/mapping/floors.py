@@ -49,9 +49,9 @@ def tour(visited):
 def scan(world, x, y, **fields):
     angles, ranges = np.radians(np.arange(360)), np.arange(0.1, 15, 0.02)
     rays = np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=1)
-    along = ((rays[:, None, 1::-1] * ranges[:, None] + (y, x)) / RESOLUTION).astype(int)
-    along = along.clip(0, np.subtract(world.shape, 1))
-    hit = world[along[..., 0], along[..., 1]] == OCCUPIED
+    rows = ((np.outer(rays[:, 1], ranges) + y) / RESOLUTION).astype(np.int32).clip(0, world.shape[0] - 1)
+    cols = ((np.outer(rays[:, 0], ranges) + x) / RESOLUTION).astype(np.int32).clip(0, world.shape[1] - 1)
+    hit = world.ravel().take(rows * world.shape[1] + cols) == OCCUPIED
     points = (rays * ranges[hit.argmax(1), None])[hit.any(1)]
     return Scan(points=points.astype(np.float32), map_from_sensor=planar_pose(x, y, 0, 0.3), planar=True, **fields)
 

@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pix2g_kg.schema.transforms import moved_in_plan, planar_pose
+from pix2g_kg.schema.transforms import moved_in_plan, planar_pose, yaw_of
 from pix2g_kg.structure.registration.outlines import POST_SPACING, Outline, Overlap, overlap
 from pix2g_kg.structure.registration.refining import Fit, refined
 from pix2g_kg.structure.registration.search import SAME_FLOOR, OpenFloor, distinct, guesses, likely_turns
 from pix2g_kg.structure.storeys.tracking import STOREY_RISE
 
-AGREES, FITS = 0.75, 0.9
+AGREES, FITS = 0.85, 0.9
 """Least agreement of walls for a visit to stay where it claims to be, and to be moved elsewhere."""
 LEAST_CLASH = 3.0
 """Metres of clashing wall below which two maps do not contradict each other."""
@@ -22,15 +22,17 @@ TOUCHING = 0.1
 """Share of the smaller map's walls up to which an agreement may be two outer walls that touch by chance."""
 LEAST_FIT = Overlap(agreeing=20.0, floor=10.0)
 """What a visit must share with the site to be moved: more than one small room."""
-RIVAL_SIZE, RIVAL_CLASH = 0.3, 2.0
-"""A second fit leaves the place in doubt if it shares this much of the best one's walls and floor, and clashes at
-most this many times as often."""
+RIVAL_WALLS, RIVAL_FLOOR, RIVAL_CLASH = 0.3, 0.03, 2.0
+"""A second fit leaves the place in doubt if it has these shares of the best one's walls and floor, and clashes at most
+this many times as often. It may be much smaller: a symmetric building fits its own mirror image best of all."""
 NOISE = 0.01
 """Share of walls that clash in any case, as people and doors move."""
 NUDGE = 0.6
 """Metres by which a fit may differ from the claimed place and still be that place."""
-SQUARE = math.radians(1.5)
+SQUARE = math.radians(0.4)
 TURNS, REFINED = 5, 30
+_TURN_ERRORS = np.radians([-2.4, -1.2, 1.2, 2.4])
+"""By which the directions of walls can mislead, where a building has many."""
 _REACHES = 0.8, 0.6, 0.45, 0.3, 0.2, 0.15, 0.1, 0.1
 
 Verdict = Literal["agrees", "apart", "contradicts"]
@@ -80,18 +82,28 @@ def best_fits(
     if not visit or not site:
         return []
     turns = likely_turns(visit, site, TURNS)
-    if unless_square and abs(math.remainder(turns[0], math.pi / 2)) < SQUARE:
+    if unless_square and _is_square(turns[0]):
         return []
-    open_floor = OpenFloor([level.floor for level in visit], [level.floor for level in site])
-    rough = distinct([guess for guess in guesses(visit, site, turns, None, open_floor) if guess.support > 0], visit)
-    joins = [_joined(guess, visit, site) for guess in rough[:REFINED]]
-    joins = sorted(
-        (join for join in joins if _is_sound(join.overlap, least_agreement)), key=lambda join: -_worth(join.overlap)
-    )
-    if not joins:
+    joins = _joins(visit, site, turns)
+    if not any(_is_sound(join.overlap, least_agreement) for join in joins):
+        joins += _joins(visit, site, [turn + error for turn in turns for error in _TURN_ERRORS])
+    sound = [join for join in joins if _is_sound(join.overlap, least_agreement)]
+    best = max(sound, key=lambda join: _worth(join.overlap), default=None)
+    if best is None or (unless_square and _is_square(yaw_of(best.site_from_visit))):
         return []
-    best, posts = joins[0], np.concatenate([level.posts for level in visit])
+    posts = np.concatenate([level.posts for level in visit])
     return [best, *(join for join in joins if _is_rival(join, best, posts))]
+
+
+def _joins(visit: Sequence[Outline], site: Sequence[Outline], turns: Sequence[float]) -> list[Join]:
+    open_floor = OpenFloor([level.floor for level in visit], [level.floor for level in site])
+    rough = sorted(guesses(visit, site, turns, None, open_floor), key=lambda guess: -guess.support)
+    likely = distinct([guess for guess in rough[: 4 * REFINED] if guess.support > 0], visit)
+    return [_joined(guess, visit, site) for guess in likely[:REFINED]]
+
+
+def _is_square(turn: float) -> bool:
+    return abs(math.remainder(turn, math.pi / 2)) < SQUARE
 
 
 def _level_pairs(visit: Sequence[Outline], site: Sequence[Outline]) -> tuple[tuple[int, int], ...]:
@@ -106,7 +118,7 @@ def _joined(guess: Fit, visit: Sequence[Outline], site: Sequence[Outline]) -> Jo
 
 def _is_sound(shared: Overlap, least_agreement: float | None) -> bool:
     is_large = shared.agreeing >= LEAST_FIT.agreeing and shared.floor >= LEAST_FIT.floor
-    return is_large and shared.agreement >= (least_agreement or FITS)
+    return is_large and shared.agreement >= max(least_agreement or FITS, FITS)
 
 
 def _worth(shared: Overlap) -> float:
@@ -117,6 +129,6 @@ def _is_rival(join: Join, best: Join, posts: np.ndarray) -> bool:
     difference = join.site_from_visit - best.site_from_visit
     is_elsewhere = max(np.median(np.hypot(*moved_in_plan(difference, posts).T)), abs(difference[2, 3])) > NUDGE
     own, other = join.overlap, best.overlap
-    is_large = own.agreeing > RIVAL_SIZE * other.agreeing and own.floor > RIVAL_SIZE * other.floor
+    is_large = own.agreeing > RIVAL_WALLS * other.agreeing and own.floor > RIVAL_FLOOR * other.floor
     is_clean = 1 - own.agreement < RIVAL_CLASH * (1 - other.agreement) + NOISE
     return is_elsewhere and is_large and is_clean
