@@ -44,12 +44,15 @@ def test_everyday_queries_are_answered_alike(engines, cypher):
 
 
 @pytest.mark.parametrize("cypher", cases("corners.txt"))
-def test_the_embedded_engine_is_never_silently_wrong(engines, cypher):
-    try:
-        embedded = engines[0].query(cypher, PARAMS)
-    except QueryError:
-        return
-    assert comparable(cypher, embedded) == comparable(cypher, engines[1].query(cypher, PARAMS))
+def test_corner_cases_are_answered_alike(engines, cypher):
+    agreed(engines, cypher)
+
+
+@pytest.mark.parametrize("cypher", cases("refused.txt"))
+def test_the_embedded_engine_refuses_what_it_could_get_wrong(engines, cypher):
+    with pytest.raises(QueryError) as refusal:
+        engines[0].query(cypher, PARAMS)
+    assert not isinstance(refusal.value, QueryLimitError)
 
 
 @pytest.mark.parametrize("cypher", re.findall(r"```cypher\n(.*?)```", COOKBOOK, re.DOTALL))

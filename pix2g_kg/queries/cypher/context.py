@@ -31,6 +31,8 @@ class Context:
         self.hoisted: list[str] | None = None
         """Subqueries to run just before the current clause; None where that would change their meaning."""
         self.objection: NeedsNeo4jError | None = None
+        self.has_searched = False
+        """From here on a path may be one of our own search, which is a map."""
         self._numbers = count()
 
     def fresh(self, of: Type) -> Value:

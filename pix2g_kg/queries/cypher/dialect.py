@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from pix2g_kg.queries.cypher import tree
 from pix2g_kg.queries.cypher.context import uses
 from pix2g_kg.queries.cypher.mistakes import needs_neo4j
-from pix2g_kg.queries.cypher.projections import Projections, aggregates_in
+from pix2g_kg.queries.cypher.patterns import needs_search
+from pix2g_kg.queries.cypher.projections import aggregates_in
+from pix2g_kg.queries.cypher.searches import Searches
 from pix2g_kg.queries.cypher.tree import Expression, Match, Projection, Query
 from pix2g_kg.queries.cypher.values import BOOLEAN, INTEGER, STRING, Value, either, item_of, list_of
 from pix2g_kg.schema.errors import QueryError
@@ -18,7 +20,7 @@ from pix2g_kg.schema.errors import QueryError
 _PROCEDURES = {"db.labels": "label", "db.relationshiptypes": "relationshipType"}
 
 
-class Translator(Projections):
+class Translator(Searches):
     def query(self, query: Query, imports: dict[str, Value], *, lasting: bool = True) -> tuple[str, dict[str, Value]]:
         """The text, and the columns that it returns. Imports that are `lasting` stay in scope past each WITH."""
         branches = []
@@ -31,14 +33,16 @@ class Translator(Projections):
         if any(scope.keys() != first.keys() for _, scope in branches) or not first:
             raise QueryError("a query returns at least one column, and each side of a UNION the same. Use AS.")
         columns = {name: self.fresh(either(scope[name].type for _, scope in branches)) for name in first}
-        if len(branches) > 1 and query.union == "UNION":
-            for column in columns.values():
-                self.told_apart(column)
         texts = [
             " ".join([*steps, "RETURN", ", ".join(f"{scope[name].text} AS {c.text}" for name, c in columns.items())])
             for steps, scope in branches
         ]
-        return f" {query.union} ".join(texts), columns
+        if len(branches) == 1 or query.union == "UNION ALL":
+            return " UNION ALL ".join(texts), columns
+        merged = {name: self.fresh(column.type) for name, column in columns.items()}
+        keys = self.grouping_keys([(columns[name], merged[name]) for name in columns])
+        returned = ", ".join(column.text for column in merged.values())
+        return f"{_call(imports, ' UNION ALL '.join(texts))} WITH DISTINCT {', '.join(keys)} RETURN {returned}", merged
 
     def nested(self, expression: Expression) -> Value:
         if expression.kind == "pattern":
@@ -85,7 +89,7 @@ class Translator(Projections):
         for index, clause in enumerate(clauses):
             match clause:
                 case Match():
-                    steps += self._match_clause(clause, first=not steps)
+                    steps += self.match_clause(clause, first=not steps)
                 case Projection():
                     steps += self.projection(clause, kept)
                     if uses(clauses[index + 1 :], kept.keys() - self.scope.keys()):
@@ -111,7 +115,10 @@ class Translator(Projections):
         paths, conditions = self.patterns(match)
         return ", ".join(paths) + _where(conditions + ([self.condition(match.where)] if match.where else []))
 
-    def _match_clause(self, match: Match, *, first: bool) -> list[str]:
+    def match_clause(self, match: Match, *, first: bool) -> list[str]:
+        for path in match.paths:
+            if needs_search(path, match.where):
+                return self.search(match, path)
         before = ["WITH 1 AS nothing"] * (match.optional and first and not self.scope)
         if match.optional:
             return [*before, f"OPTIONAL MATCH {self._match(match)}"]

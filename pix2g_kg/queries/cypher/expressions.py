@@ -24,10 +24,16 @@ from pix2g_kg.store.results import KEY_PREFIX
 
 _PARTS_OF_DATE = {"year", "month", "day", "dayOfWeek"}
 _PARTS_OF_TIME = {"hour", "minute", "second", "epochSeconds", "epochMillis"}
+_PARTS_OF_DURATION = {"years", "months", "weeks", "days", "hours", "minutes", "seconds", "milliseconds"}
+_PARTS_OF_DURATION |= {"monthsOfYear", "minutesOfHour", "secondsOfMinute"}
 
 
 def is_aggregate(expression: Expression) -> bool:
     return expression.kind == "call" and expression.value[0] in functions.AGGREGATES
+
+
+def _is_random(expression: Expression) -> bool:
+    return (expression.kind == "call" and expression.value[0] == "rand") or any(map(_is_random, expression.parts))
 
 
 def _is_identity(expression: Expression) -> bool:
@@ -100,13 +106,15 @@ class Expressions(Context, ABC):
         name, distinct = expression.value
         if name == "size" and any(part.kind == "pattern" and not part.parts for part in expression.parts):
             raise QueryError("size() no longer takes a pattern. Write COUNT { (a)-->(b) }.")
+        if is_aggregate(expression) and _is_random(expression):
+            raise QueryError(f"{name}() cannot take rand(). Name the random value in a WITH first.")
         arguments = [self.value(part) for part in expression.parts]
         return functions.call(
             self, name, [*map(self.told_apart, arguments)] if distinct else arguments, distinct=distinct
         )
 
     def told_apart(self, value: Value) -> Value:
-        """For DISTINCT and grouping, where Neo4j takes 1 and 1.0 for the same and the embedded engine does not."""
+        """For DISTINCT and grouping, where only a value known to be a number can have 1 merged with 1.0."""
         if value.type.kind == "any":
             self.only_neo4j("DISTINCT or grouping on values of mixed types", "wrap them in toString()")
         return value
@@ -117,6 +125,8 @@ class Expressions(Context, ABC):
     def property(self, subject: Value, name: str) -> Value:
         kind = subject.type.kind
         if kind in MOMENTS and name in _PARTS_OF_DATE | (_PARTS_OF_TIME if kind == "datetime" else set()):
+            return Value(f"{subject.text}.{name}", INTEGER)
+        if kind == "duration" and name in _PARTS_OF_DURATION:
             return Value(f"{subject.text}.{name}", INTEGER)
         if kind in MOMENTS or kind == "duration":
             return self.only_neo4j(f"the {name[:80]} of a {kind}")

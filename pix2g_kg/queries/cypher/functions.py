@@ -8,7 +8,7 @@ import time
 from pix2g_kg.queries.cypher.context import Context, require, trap
 from pix2g_kg.queries.cypher.mistakes import nearest
 from pix2g_kg.queries.cypher.operators import INFINITY, as_text
-from pix2g_kg.queries.cypher.values import NUMBERS, Type, Value, either, item_of, key_text, list_of
+from pix2g_kg.queries.cypher.values import FLOAT, NUMBER, NUMBERS, Type, Value, either, item_of, key_text, list_of
 from pix2g_kg.schema.errors import QueryError
 from pix2g_kg.store.results import KEY_PREFIX
 
@@ -18,6 +18,12 @@ _POSITIVE = f"CASE WHEN {{1}} >= 0 THEN NAME({{0}}, {{1}}) ELSE {trap('a negativ
 # The engine's startNode() is a mere reference, which neither prints nor groups as a node.
 _WHOLE_NODE = "[ref IN [NAME({0})] | head([(ref)-[*0..0]->(whole) | whole])][0]"
 _SPACED = f"CASE WHEN {{0}} =~ '(?i).*[0-9.][fd]|.*(inf|nan|infinity)' THEN {trap('such text as a number')} ELSE "
+_MONTHS = "duration.inMonths(date({0}), date({0}) + duration.inDays({0}, {1}))"
+_DAYS_AND_SECONDS = "[d IN [duration.inDays({0} + months, {1})] | d + duration.inSeconds({0} + months + d, {1})][0]"
+# The engine's own duration.between() counts no months.
+_BETWEEN = f"[months IN [{_MONTHS}] | months + {_DAYS_AND_SECONDS}][0]"
+_MOMENT = "datetime localdatetime date"
+_EPOCH_UNITS = {("epochSeconds",): "seconds", ("epochMillis",): "milliseconds"}
 
 # Kinds of the arguments; kind of the result ('same' as the first argument, its 'item', or a list with '[]'); template.
 _FUNCTIONS: dict[tuple[str, ...], tuple[str, ...]] = {
@@ -68,7 +74,10 @@ _FUNCTIONS: dict[tuple[str, ...], tuple[str, ...]] = {
     ("nodes", "path"): ("node[]",),
     ("relationships", "path"): ("relationship[]",),
     **{(name, *kinds): (name,) for name in ("date", "datetime", "localdatetime") for kinds in ((), ("string",))},
-    ("date", "datetime localdatetime date"): ("date",),
+    ("date", _MOMENT): ("date",),
+    **{(name, _MOMENT, _MOMENT): ("duration",) for name in ("duration.indays", "duration.inseconds")},
+    ("duration.inmonths", _MOMENT, _MOMENT): ("duration", _MONTHS),
+    ("duration.between", _MOMENT, _MOMENT): ("duration", _BETWEEN),
     ("duration", "string"): ("duration",),
     ("point.distance", "point", "point"): (
         "float",
@@ -103,6 +112,12 @@ _MAX_DECIMALS = 9
 def call(context: Context, name: str, arguments: list[Value], *, distinct: bool) -> Value:
     if distinct and name not in ("count", "collect", "sum", "avg", "min", "max"):
         return context.only_neo4j(f"DISTINCT in {name}()")
+    if distinct and [argument.type for argument in arguments] == [NUMBER]:
+        # Neo4j takes 1 and 1.0 for the same, and the engine does not.
+        if name == "sum":
+            return context.only_neo4j("sum(DISTINCT ...) of integers mixed with floats", "wrap them in toFloat()")
+        if name in ("count", "avg"):
+            arguments = [Value(f"toFloat({arguments[0].text})", FLOAT)]
     if special := _special(context, name, arguments):
         return special
     form = _form(name, [argument.type.kind for argument in arguments])
@@ -115,7 +130,12 @@ def call(context: Context, name: str, arguments: list[Value], *, distinct: bool)
         return context.only_neo4j(f"{name[:80]}({', '.join(argument.type.kind for argument in arguments)})")
     for argument, wanted in zip(arguments, form[1:], strict=True):
         require(argument, wanted, f"{name}()")
+    if name.startswith("duration."):
+        arguments = [_wall_clock(context, moment, arguments[0]) for moment in arguments]
     result, *template = _FUNCTIONS[form]
+    if context.has_searched and form[1:] == ("path",):
+        own = "size({0}.relationships)" if name == "length" else "{0}.NAME"
+        template = [f"CASE WHEN valueType({{0}}) STARTS WITH 'MAP' THEN {own} ELSE NAME({{0}}) END"]
     plain = f"{name}({'DISTINCT ' * distinct}{', '.join(argument.text for argument in arguments)})"
     text = context.fill(template[0].replace("NAME", name), *arguments) if template else plain
     first = arguments[0].type if arguments else Type("any")
@@ -131,6 +151,18 @@ def _form(name: str, kinds: list[str]) -> tuple[str, ...] | None:
         if all(kind in (*wanted.split(), "null") or (kind in NUMBERS and "number" in wanted) for kind, wanted in pairs):
             return form
     return forms[-1] if forms and name not in _STRICT else None
+
+
+def _wall_clock(context: Context, moment: Value, origin: Value) -> Value:
+    """The engine measures between two clocks' readings, so a datetime is first read in the zone of the origin."""
+    if moment.type.kind == "any":
+        return context.only_neo4j("the time between values of unknown type")
+    if moment.type.kind != "datetime":
+        return moment
+    shift = " + duration({{seconds: {1}.offsetSeconds - {0}.offsetSeconds}})" * (origin.type.kind == "datetime")
+    named_zone = f"WHEN toString({{0}}) ENDS WITH ']' THEN {trap('the time since or until a datetime in a named zone')}"
+    template = f"CASE WHEN {{0}} IS NULL OR {{1}} IS NULL THEN null {named_zone} ELSE {{0}}{shift} END"
+    return Value(context.fill(template, moment, origin), moment.type)
 
 
 def _special(context: Context, name: str, arguments: list[Value]) -> Value | None:
@@ -165,8 +197,8 @@ def _from_fields(context: Context, name: str, fields: Value) -> Value:
         complete = " AND ".join(f"{text} IS NOT NULL" for text in field.values())
         template = f"CASE WHEN {complete} THEN {{{{{key_text('srid')}: {_CARTESIAN[keys]}{entries}}}}} END"
         return Value(context.fill(template, fields), Type("point", fields=dict.fromkeys(keys, Type("float"))))
-    if name == "datetime" and whole and keys == ("epochSeconds",):
-        template = f"datetime('1970-01-01T00:00Z') + duration({{{{seconds: {field['epochSeconds']}}}}})"
+    if name == "datetime" and whole and keys in _EPOCH_UNITS:
+        template = f"datetime('1970-01-01T00:00Z') + duration({{{{{_EPOCH_UNITS[keys]}: {field[keys[0]]}}}}})"
     elif name != "point" and whole:
         template = f"{name}({{{{{', '.join(f'{key}: {text}' for key, text in field.items())}}}}})"
     else:

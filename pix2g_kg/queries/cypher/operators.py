@@ -12,6 +12,13 @@ INFINITY = "(0.0 ^ (-1))"
 """The engine makes null of a division by zero, but not of this."""
 _ASCII_CLASSES = {"d": "0-9", "w": "0-9A-Za-z_", "s": r" \t\n\x0B\f\r"}
 _JAVA_ONLY = re.compile(r"[*+?}]\+|\\[ac-eg-mo-qu-zA-Z<>]|\[:|--|~~|\(\?[^:i]|\(\?i[^):]")
+_FRACTION = "replace(rtrim(replace(substring(toString(1000000000 + {0}.nanosecond), 1), '0', ' ')), ' ', '0')"
+_CLOCK = (
+    "toString(date({0})) + 'T' + left(split(toString({0}), 'T')[1], 5) + ':' + substring(toString(100 + {0}.second), 1)"
+    f" + CASE WHEN {{0}}.nanosecond = 0 THEN '' ELSE '.' + {_FRACTION} END"
+)
+"""Neo4j always writes the seconds, and no zeros at the end of their fraction."""
+_ZONE = " + {0}.offset + CASE WHEN toString({0}) ENDS WITH ']' THEN '[' + split(toString({0}), '[')[1] ELSE '' END"
 
 
 def apply(context: Context, symbol: str, operands: list[Value]) -> Value:
@@ -62,8 +69,11 @@ def as_text(context: Context, value: Value) -> Value:
     """Java writes very large and very small floats with an exponent."""
     if value.type.kind in ("string", "null"):
         return value
-    if value.type.kind in ("integer", "boolean", "date"):
+    if value.type.kind in ("integer", "boolean", "date", "duration"):
         return Value(f"toString({value.text})", STRING)
+    if value.type.kind in MOMENTS:
+        zone = _ZONE * (value.type.kind == "datetime")
+        return Value(context.fill(f"CASE WHEN {{0}} IS NOT NULL THEN {_CLOCK}{zone} END", value), STRING)
     if value.type.kind not in ("float", "number", "any"):
         return context.only_neo4j(f"a {value.type.kind} as text")
     plain = (

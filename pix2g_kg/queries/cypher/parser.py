@@ -11,6 +11,7 @@ from pix2g_kg.queries.cypher.tree import Element, Expression, Match, Path, Proje
 from pix2g_kg.schema.errors import QueryError
 
 _SHORTEST = {"SHORTESTPATH": "shortestPath", "ALLSHORTESTPATHS": "allShortestPaths"}
+_SELECTORS = {"SHORTEST 1": "shortestPath", "ANY SHORTEST": "shortestPath", "ALL SHORTEST": "allShortestPaths"}
 _ONLY_NEO4J = "EXPLAIN", "PROFILE", "SHOW", "USING", "FINISH", "CYPHER", "OPTIONAL", "ORDER", "SKIP", "LIMIT"
 
 
@@ -132,11 +133,13 @@ class Parser(ExpressionParser):
         if self.at("=", 1):
             variable = self.name()
             self.advance()
+        if selector := _SELECTORS.get(f"{self.peek().key} {self.peek(1).key or self.peek(1).text}", ""):
+            self.index += 2
         if shortest := _SHORTEST.get(self.peek().key, ""):
             self.advance()
             self.expect("(")
-        elif self.peek().key in ("SHORTEST", "ALL", "ANY"):
-            raise needs_neo4j("a path selector", "use shortestPath(...)")
+        elif self.peek().key in ("SHORTEST", "ALL", "ANY", "PATH", "PATHS", "GROUP", "GROUPS"):
+            raise needs_neo4j("this path selector", "use SHORTEST 1 or ALL SHORTEST")
         elements = [self._node()]
         while self.at("-") or self.at("< -"):
             elements += self._relationship(), self._node()
@@ -144,7 +147,9 @@ class Parser(ExpressionParser):
             self._node()
         if shortest:
             self.expect(")")
-        return Path(tuple(elements), variable, shortest)
+        if selector and len(elements) != 3:
+            raise needs_neo4j("a path selector on other than one relationship between two nodes")
+        return Path(tuple(elements), variable, shortest or selector, bool(selector))
 
     def _node(self) -> Element:
         self.expect("(")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC
+from collections import Counter
 
 from pix2g_kg.queries.cypher import names, operators
 from pix2g_kg.queries.cypher.context import require, uses
@@ -15,9 +16,22 @@ UNBOUNDED = 2**31 - 1
 """Left to itself, the engine stops an open range at ten hops."""
 
 
+def needs_search(path: Path, where: Expression | None) -> bool:
+    """Whether a shortest path is beyond the engine, which would find one first and test it afterwards."""
+    if not path.shortest or len(path.elements) != 3:
+        return False
+    step = path.elements[1]
+    return bool(path.selected or step.variable or step.where or (path.variable and uses(where, {path.variable})))
+
+
 class Patterns(Expressions, ABC):
     def patterns(self, match: Match, *, required: bool = False) -> tuple[list[str], list[str]]:
         """The paths and the conditions on them, apart from the clause's own WHERE. Declares their variables."""
+        hops = [step.variable for path in match.paths for step in path.elements[1::2] if step.variable]
+        if repeated := [name for name, times in Counter(hops).items() if times > 1]:
+            raise QueryError(
+                f"a pattern never takes one relationship twice. Give the second {repeated[0]!r} another name."
+            )
         earlier = {value.text for value in self.scope.values()}
         bound = [
             [
@@ -30,7 +44,7 @@ class Patterns(Expressions, ABC):
         for path, values in zip(match.paths, bound, strict=True):
             pieces = []
             for index, (element, value) in enumerate(zip(path.elements, values, strict=True)):
-                inside, tests = self._inside(element, value, earlier, is_node=index % 2 == 0)
+                inside, tests = self.element(element, value, earlier, is_node=index % 2 == 0)
                 conditions += tests
                 left, right = "<" * (element.direction == "<"), ">" * (element.direction == ">")
                 pieces.append(f"{left}-[{inside}]-{right}" if index % 2 else f"({inside})")
@@ -56,7 +70,8 @@ class Patterns(Expressions, ABC):
         self.scope[element.variable] = Value(known.text, Type(kind, names=known.type.names or of.names))
         return self.scope[element.variable]
 
-    def _inside(self, element: Element, value: Value, earlier: set[str], *, is_node: bool) -> tuple[str, list[str]]:
+    def element(self, element: Element, value: Value, earlier: set[str], *, is_node: bool) -> tuple[str, list[str]]:
+        """What stands in its brackets, and the conditions on it."""
         single = Value(value.text, value.type.item or value.type)
         tests, entries, alternatives = [], [], _alternatives(element.labels)
         if element.labels:
@@ -99,13 +114,10 @@ class Patterns(Expressions, ABC):
         if len(path.elements) != 3:
             raise QueryError(f"{path.shortest}() takes one relationship between two nodes.")
         step = path.elements[1]
-        if step.properties.parts or (step.hops or (1,))[0] > 1:
+        if not path.selected and (step.properties.parts or (step.hops or (1,))[0] > 1):
             raise QueryError(f"{path.shortest}() takes no properties and no least length above 1. Use WHERE.")
-        if step.variable:
-            self.only_neo4j("a name on the relationship of a shortest path", "use relationships(p)")
-        # Neo4j looks for the shortest path that passes the test; the engine would test the shortest path.
-        if step.where or (path.variable and uses(where, {path.variable})):
-            self.only_neo4j("a condition on a shortest path", "use `pix2g route`")
+        if needs_search(path, where):
+            self.only_neo4j("a selector or a condition on a shortest path here", "give it a MATCH of its own")
 
 
 def _alternatives(labels: Expression | None) -> list[str]:

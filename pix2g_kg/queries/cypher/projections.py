@@ -9,16 +9,23 @@ from pix2g_kg.queries.cypher.context import require
 from pix2g_kg.queries.cypher.expressions import is_aggregate
 from pix2g_kg.queries.cypher.patterns import Patterns
 from pix2g_kg.queries.cypher.tree import Expression, Projection
-from pix2g_kg.queries.cypher.values import ANY, Value
+from pix2g_kg.queries.cypher.values import ANY, NUMBER, Value
 from pix2g_kg.schema.errors import QueryError
+
+_FIRST_REPEATED_PART = {"pattern": 0, "comprehension": 1, "reduce": 2}
+"""From this part on, an expression is worked out once for each item."""
 
 
 def aggregates_in(expression: Expression) -> Iterator[Expression]:
     if is_aggregate(expression):
         yield expression
-    else:
-        for part in expression.parts:
-            yield from aggregates_in(part)
+        return
+    first_repeated = _FIRST_REPEATED_PART.get(expression.kind, len(expression.parts))
+    for index, part in enumerate(expression.parts):
+        for found in aggregates_in(part):
+            if index >= first_repeated:
+                raise QueryError(f"{found.value[0]}() cannot run for each item of a list. Name it in a WITH first.")
+            yield found
 
 
 class Projections(Patterns, ABC):
@@ -40,8 +47,7 @@ class Projections(Patterns, ABC):
         columns = {name: self.fresh(value.type) for name, value in values.items()}
         listed = [f"{values[name].text} AS {column.text}" for name, column in columns.items()]
         if clause.distinct:
-            for value in values.values():
-                self.told_apart(value)
+            listed = self.grouping_keys([(values[name], column) for name, column in columns.items()])
         # ORDER BY and WHERE still see the earlier variables, unless rows were merged.
         merged = clause.distinct or bool(aggregates)
         still = {} if merged or not (clause.order or clause.where) else self.scope
@@ -67,10 +73,21 @@ class Projections(Patterns, ABC):
         self.scope, self.computed = columns if clause.final or merged else kept | columns, {}
         return steps
 
+    def grouping_keys(self, pairs: list[tuple[Value, Value]]) -> list[str]:
+        """Each value AS its column. Neo4j merges 1 with 1.0 and keeps the first; the engine tells them apart."""
+        listed = []
+        for value, column in pairs:
+            if self.told_apart(value).type == NUMBER:
+                listed += [f"min({value.text}) AS {column.text}", f"toFloat({value.text}) AS {self.fresh(ANY).text}"]
+            else:
+                listed.append(f"{value.text} AS {column.text}")
+        return listed
+
     def _group(self, keys: list[Expression], aggregates: list[Expression], steps: list[str]) -> None:
-        values = {key: self.told_apart(self.value(key)) for key in keys} | {a: self.call(a) for a in aggregates}
+        values = {key: self.value(key) for key in keys} | {each: self.call(each) for each in aggregates}
         results = {expression: self.fresh(value.type) for expression, value in values.items()}
-        listed = [f"{values[expression].text} AS {result.text}" for expression, result in results.items()]
+        listed = self.grouping_keys([(values[key], results[key]) for key in dict.fromkeys(keys)])
+        listed += [f"{values[each].text} AS {results[each].text}" for each in aggregates]
         for expression in aggregates:
             if expression.value[0] == "stdev" and expression.parts:
                 # One value has no spread, which the engine takes for unknown.
@@ -79,5 +96,8 @@ class Projections(Patterns, ABC):
                 results[expression] = Value(
                     f"(CASE WHEN {counted.text} = 1 THEN 0.0 ELSE {spread.text} END)", spread.type
                 )
+            elif expression.value == ("collect", True) and results[expression].type.item == NUMBER:
+                once = "reduce(kept = [], item IN {0} | CASE WHEN item IN kept THEN kept ELSE kept + [item] END)"
+                results[expression] = Value(once.format(results[expression].text), results[expression].type)
         steps.append(f"WITH {', '.join(listed)}")
         self.scope, self.computed = {key.value: results[key] for key in keys if key.kind == "variable"}, results

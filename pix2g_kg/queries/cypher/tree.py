@@ -45,6 +45,9 @@ class Path(Struct, frozen=True):
     """Nodes and relationships in turn."""
     variable: str | None = None
     shortest: str = ""
+    """shortestPath or allShortestPaths."""
+    selected: bool = False
+    """Written with a selector such as SHORTEST 1, which picks its paths before the clause's WHERE tests them."""
 
 
 class Match(Struct, frozen=True):
