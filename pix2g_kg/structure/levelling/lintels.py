@@ -27,7 +27,7 @@ def count_doors(points: np.ndarray) -> int:
     halfway = sum(PASSAGE) / 2
     low, high, above = (_marked(points, *band) for band in ((PASSAGE[0], halfway), (halfway, PASSAGE[1]), LINTEL))
     around = np.ones((3, 3), np.uint8)
-    wall = cv2.dilate(low, around) & cv2.dilate(high, around) & cv2.dilate(above, around)
+    wall = np.minimum.reduce([cv2.dilate(marked, around) for marked in (low, high, above)])
     # Only the faces of a lintel may be seen, so they are joined before it is measured.
     spans = cv2.subtract(cv2.morphologyEx(above, cv2.MORPH_CLOSE, around), cv2.dilate(low | high, around))
     outlines = cv2.findContours(spans, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]

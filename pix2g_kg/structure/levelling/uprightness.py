@@ -99,7 +99,7 @@ def furniture_cue(levelled: np.ndarray, bounds: np.ndarray, spacing: float) -> f
             continue
         heights = z - floor, ceiling - z
         tops = [filled(height, *TOPS) for height in heights]
-        walls = np.intersect1d(*tops, assume_unique=True)
+        walls = np.intersect1d(tops[0], tops[1], assume_unique=True)
         by_walls = distinct(np.add.outer(walls, around).ravel())
         wall_columns += len(walls)
         for end, height in enumerate(heights):

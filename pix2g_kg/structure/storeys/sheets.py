@@ -70,11 +70,11 @@ def profile(points: np.ndarray) -> Profiles:
     spots, z = np.divmod(distinct((x * rows + y) * slices + z), slices)
     x, y = np.divmod(spots, rows)
     keys, tile = np.unique(x // SPOTS * rows + y // SPOTS, return_inverse=True)
-    filled = np.zeros((len(keys), slices), np.uint8)
+    filled: np.ndarray = np.zeros((len(keys), slices), np.uint8)
     np.add.at(filled.ravel(), tile * slices + z, np.uint8(1))
     # A thin cloud leaves spots empty, and slices between the rows of its voxels.
     spacing = point_spacing(thinned(points, 400_000))
-    filled = cv2.multiply(filled, max(spacing * SPOTS / TILE, 1) ** 2)
+    filled = cv2.convertScaleAbs(filled, alpha=max(spacing * SPOTS / TILE, 1) ** 2)
     solid = cv2.morphologyEx(filled, cv2.MORPH_CLOSE, _slices(1.3 * spacing))
     upright = cv2.morphologyEx(solid, cv2.MORPH_OPEN, _slices(max(UPRIGHT, 2 * spacing)))
     return Profiles(np.column_stack(np.divmod(keys, rows)), corner, cv2.subtract(filled, upright), upright)
