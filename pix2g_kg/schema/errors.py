@@ -15,7 +15,8 @@ class MissingExtraError(Pix2gError):
     """The job needs an optional part that is not installed."""
 
     def __init__(self, job: str, extra: str) -> None:
-        super().__init__(f"{job} needs the '{extra}' extra. In the pix2g-kg folder, run: pip install \".[{extra}]\"")
+        remedy = f'In the pix2g-kg folder, run: pip install ".[{extra}]" (docs/install.md gives sizes and other ways)'
+        super().__init__(f"{job} needs the '{extra}' extra. {remedy}")
 
 
 class SiteError(Pix2gError):

@@ -12,6 +12,7 @@ from PIL import Image
 
 from pix2g_kg.schema.errors import InputError, MissingExtraError
 from pix2g_kg.semantics.vision import conversion, models
+from pix2g_kg.semantics.vision.__main__ import main as prepare
 from pix2g_kg.semantics.vision.detector import Detector
 from pix2g_kg.semantics.vision.floors.neural import NeuralFloor
 from pix2g_kg.semantics.vision.place_cues import PROMPTS
@@ -21,6 +22,7 @@ PHOTO = np.array(Image.fromarray(skimage.data.coffee()).resize((96, 96)))
 SQUARE = {"height": 96, "width": 96}
 TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
 STAGES = {"embedding_size": 8, "hidden_sizes": [8] * 4, "depths": [1] * 4, "layer_type": "basic"}
+SEGFORMER = {"hidden_sizes": [8] * 4, "depths": [1] * 4, "num_attention_heads": [1] * 4, "decoder_hidden_size": 8}
 DECODER = {"d_model": 64, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 16, "decoder_ffn_dim": 16}
 
 
@@ -67,6 +69,32 @@ def test_a_local_detector_keeps_its_own_class_order_and_then_needs_neither_torch
     assert subprocess.check_output([sys.executable, "-c", script, name], text=True) == "3\n"
 
 
+def test_models_prepared_on_one_computer_serve_another_that_has_only_the_core(tmp_path, quickly, monkeypatch):
+    networks = {
+        "detector": hf.YolosForObjectDetection(hf.YolosConfig(**TINY, image_size=[96, 96], num_detection_tokens=3)),
+        "place_model": hf.ViTForImageClassification(
+            hf.ViTConfig(**TINY, image_size=96, **named("/o/office", "/k/kitchen"))
+        ),
+        "floor_model": hf.SegformerForSemanticSegmentation(hf.SegformerConfig(**SEGFORMER, **named("wall", "floor"))),
+    }
+    names = {key: saved(tmp_path / key, net, hf.ViTImageProcessor(size=SQUARE)) for key, net in networks.items()}
+    (settings := tmp_path / "site.toml").write_text("".join(f"{key} = '{name}'\n" for key, name in names.items()))
+    prepare(str(settings))
+    monkeypatch.setenv("PIX2G_MODELS", str((tmp_path / "cache").rename(tmp_path / "robot")))
+    script = f"""
+import sys, pathlib, numpy
+sys.modules.update(dict.fromkeys({(*models.CONVERTERS, "huggingface_hub")}))
+from pix2g_kg.schema.observations import Frame
+from pix2g_kg.schema.settings import load_settings
+from pix2g_kg.semantics.vision.perceiver import Perceiver
+colour, lens = numpy.zeros((30, 40, 3), "uint8"), numpy.array([[30, 0, 20], [0, 30, 15], [0, 0, 1.0]])
+perceive = Perceiver(load_settings(pathlib.Path(sys.argv[1])))
+frame = perceive(Frame(colour=colour, intrinsics=lens, size=(40, 30), map_from_camera=numpy.eye(4)))
+print(frame.detections is not None, "office" in frame.place, frame.ground is not None)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script, settings], text=True) == "True True True\n"
+
+
 def test_rt_detr_scores_each_class_on_its_own(tmp_path, quickly):
     backbone = hf.RTDetrResNetConfig(**STAGES, out_indices=[2, 3, 4])
     widths = {"encoder_in_channels": [8] * 3, "encoder_hidden_dim": 16, "decoder_in_channels": [16] * 3}
@@ -95,8 +123,7 @@ def test_a_model_with_masks_gives_masks_that_cover_their_boxes(tmp_path, quickly
 
 def test_a_segmenters_floor_classes_are_found_by_name(tmp_path, quickly):
     labels = named("wall", "floor lamp", "floor, flooring", "rug")
-    sizes = {"hidden_sizes": [8] * 4, "depths": [1] * 4, "num_attention_heads": [1] * 4, "decoder_hidden_size": 8}
-    model = hf.SegformerForSemanticSegmentation(hf.SegformerConfig(**sizes, **labels))
+    model = hf.SegformerForSemanticSegmentation(hf.SegformerConfig(**SEGFORMER, **labels))
     model.decode_head.classifier.bias.data[:] = torch.tensor([0.1, 0.2, 0.3, 0.4]).log()
     floor = NeuralFloor(saved(tmp_path, model, hf.SegformerImageProcessor(size=SQUARE)))(PHOTO)
     assert floor.shape == (96, 96)
