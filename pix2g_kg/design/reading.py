@@ -124,7 +124,8 @@ def _add_thing(sketch: Sketch, element: Entity, kind: str, site: str) -> None:
     for level in [level for level in sketch.levels_around(spot, OUTSIDE) if level.elevation <= z][-1:]:
         rooms = sketch.index.near("Room", level.number, spot, IN_WALL)
         parent = min(rooms, key=lambda uid: rooms[uid].distance(spot), default=level.uid)
-    for tie in element.ContainedInStructure:
+    is_in_a_room = sketch.graph.nodes[parent].label == "Room"
+    for tie in element.ContainedInStructure if sketch.is_ours or not is_in_a_room else ():
         parent = sketch.rooms.get(tie.RelatingStructure.id(), parent)
     box = {"x": x, "y": y, "z": z, "yaw": body.yaw} | dict(zip(("size_x", "size_y", "size_z"), size, strict=True))
     sketch.add("Object", element, parent, None, type=kind, confidence=float(kind != UNKNOWN), sightings=0, **box)

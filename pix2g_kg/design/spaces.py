@@ -10,7 +10,7 @@ import shapely
 from ifcopenshell.util.element import get_pset
 from shapely import Point, Polygon, STRtree
 
-from pix2g_kg.design.model_file import Body, Entity, ModelFile
+from pix2g_kg.design.model_file import Body, Entity, ModelFile, own_properties
 from pix2g_kg.exporters.shapes import polygons
 from pix2g_kg.structure.survey import USUAL_HEIGHT
 
@@ -51,7 +51,7 @@ def drawn_spaces(file: ModelFile) -> list[Space]:
         is_flat = body.top - body.bottom < WALL_GAP
         top = body.bottom + USUAL_HEIGHT if is_flat else body.top
         parts = polygons(body.shadow())
-        rooms = parts[:1] + [part for part in parts[1:] if part.area > SMALLEST_ROOM]
+        rooms = parts[:1] + [part for part in parts[1:] if part.area > SMALLEST_ROOM and not own_properties(element)]
         spaces += [Space(element, outline, body.bottom, top, element, not is_flat) for outline in rooms]
     return spaces
 
@@ -113,14 +113,16 @@ def _enclosures(walls: list[tuple[Entity, Body]], taken: list[Polygon]) -> Itera
 
 
 def _named(file: ModelFile, enclosed: list[Space]) -> list[Space]:
-    """A space with no shape names the one enclosure that touches all its boundaries or, lacking those, its origin."""
+    """A space with no shape names the one enclosure that touches all its walls or, lacking those, its origin."""
     claims: dict[int, list[Entity]] = {}
     for element in file.all("IfcSpace"):
         if element.Representation:
             continue
         x, y, z = file.pose(element)[:3, 3]
         bounds = (tie.RelatedBuildingElement for tie in element.BoundedBy)
-        marks = [body.hull() for each in bounds if each and (body := file.body(each))] or [Point(x, y)]
+        marks = [body.hull() for each in bounds if each and each.is_a("IfcWall") and (body := file.body(each))] or [
+            Point(x, y)
+        ]
         fitting = [
             number
             for number, space in enumerate(enclosed)

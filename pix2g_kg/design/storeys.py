@@ -103,7 +103,7 @@ def _add_room(sketch: Sketch, level: Level, space: Space, names: Counter[str]) -
     place = {"x": x, "y": y, "z": space.bottom, "footprint": wkt(outline)}
     room = sketch.add("Room", element, level.uid, level, **identity, **place, **sizes, **state)
     if element:
-        sketch.rooms[element.id()] = room.uid
+        sketch.rooms.setdefault(element.id(), room.uid)
 
 
 def _above(element: Entity | None, kind: str) -> Entity | None:

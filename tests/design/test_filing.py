@@ -102,6 +102,17 @@ def test_rooms_filed_under_the_storey_below_are_put_on_their_own(model, read):
     assert_same_building(GRAPH, read())
 
 
+def test_furniture_is_in_the_room_where_it_stands(tmp_path):
+    furnished = office(objects_per_room=1)
+    model = ifcopenshell.open(foreign(furnished, tmp_path / "design.ifc"))
+    for table in model.by_type("IfcFurniture"):
+        table.ContainedInStructure[0].RelatingStructure = space(model, 1)
+    model.write(tmp_path / "design.ifc")
+    graphs = furnished, read_design(tmp_path / "design.ifc", "s1")
+    homes = [{thing["name"]: g.parent(thing.uid)["name"] for thing in g.labelled("Object")} for g in graphs]
+    assert homes[0] == homes[1]
+
+
 def test_rooms_that_rise_through_the_floor_above_hide_nothing_there(model, read):
     for number in range(1, 5):
         space(model, number).Representation.Representations[0].Items[0].Depth = 4.0
