@@ -1,6 +1,6 @@
 """Online mapping: throughput into Neo4j, the time of one update, its growth with the map, and lasting uids.
 
-python -m benchmarks.live [throughput] [updates] [growth] [logs]
+python -m benchmarks.live [throughput] [updates] [growth]
 """
 
 from __future__ import annotations
@@ -14,9 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.agreement import mean_iou, room_ious
-from benchmarks.measure import DATA, PIX2G, print_table, run, seconds
-from pix2g_kg.ingest.sources import open_source
+from benchmarks.agreement import mean_iou
+from benchmarks.measure import PIX2G, print_table, run, seconds
+from benchmarks.settling import uids_kept
 from pix2g_kg.mapping.mapper import Mapper
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.schema.graph import Graph, GraphDelta, Node
@@ -28,8 +28,6 @@ from pix2g_kg.store.folder import SiteFolder
 from tests.server.launcher import Neo4jServer
 
 SEED = 71
-MOSTLY_SEEN = 0.7
-"""IoU with its final footprint from which a room must keep its uid."""
 
 
 @dataclass
@@ -63,12 +61,6 @@ def mapped(observations: Iterable[Observation], online: bool = True) -> Run:
         result.final, result.updates = mapper.graph, updates
         result.points = np.concatenate(list(StoredMap(folder).points()))
     return result
-
-
-def uids_kept(run: Run) -> str:
-    final = run.final.labelled("Room")
-    first_seen_as = [run.rooms[column.argmax()].uid for column in (room_ious(run.rooms, final) >= MOSTLY_SEEN).T]
-    return f"{sum(uid == room.uid for uid, room in zip(first_seen_as, final, strict=True))} of {len(final)}"
 
 
 def milliseconds(times: list[float], percentile: float) -> float:
@@ -132,14 +124,6 @@ def growth() -> None:
     print_table(["Median update in 16 rooms, ms", "In 160 rooms, ms", "Ratio"], [[base, late, f"{late / base:.2f}"]])
 
 
-def logs() -> None:
-    rows = []
-    for log in sorted((DATA / "laser").glob("*.gz")):
-        observations = list(open_source(log).observations())
-        rows.append(summary(log.name.partition("-corrected")[0], mapped(observations), mapped(observations, False)))
-    print_table(HEADER, rows)
-
-
 HEADER = [
     "Input",
     "Updates",
@@ -156,10 +140,18 @@ def summary(name: str, live: Run, offline: Run) -> list:
     times, third = live.updates, len(live.updates) // 3
     ratio = f"{np.median(times[-third:]) / np.median(times[:third]):.2f}"
     agreement = mean_iou(offline.final, live.final), mean_iou(offline.final, live.unsettled)
-    return [name, len(times), milliseconds(times, 50), milliseconds(times, 95), ratio, *agreement, uids_kept(live)]
+    return [
+        name,
+        len(times),
+        milliseconds(times, 50),
+        milliseconds(times, 95),
+        ratio,
+        *agreement,
+        uids_kept(live.rooms, live.final.labelled("Room")),
+    ]
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (throughput, updates, growth, logs)}
+    parts = {part.__name__: part for part in (throughput, updates, growth)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -15,7 +15,7 @@ from pix2g_kg.mapping.framing import CloudStudy
 from pix2g_kg.mapping.placing import Claim, Placer, first_frame
 from pix2g_kg.mapping.progress import Progress
 from pix2g_kg.mapping.visits import Visit, Visits
-from pix2g_kg.schema.errors import InputError, Pix2gError
+from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.schema.observations import Cloud, Finished, Grid, Observation
 from pix2g_kg.schema.settings import Settings
 
@@ -128,8 +128,10 @@ class Intake:
         )
         try:
             visit.map_from_visit, visit.note, *_ = Placer(self._evidence, self._settings).place(claim)
-        except Pix2gError:
+        except SiteError:
             raise
+        except InputError as error:
+            visit.note = f"could not be placed. {error}"
         except Exception as error:  # It cannot be told which of the observations is at fault, so all are kept.
             _log.exception("A visit could not be held against the site.")
             visit.note = f"could not be checked against the site, for an internal fault: {error!r}."

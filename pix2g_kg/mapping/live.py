@@ -40,6 +40,8 @@ MOST_STEPS = 100
 """Observations between commits. They stay in memory, to be mapped again after a fault."""
 MOST_HELD = 20_000
 """Observations of one visit that may wait in the site for their place: hours of sweeps, and about 2 GB."""
+_RECENT_VISITS = 50
+"""Those that are looked at for each observation. A site gains one with every run of a robot."""
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
@@ -240,7 +242,7 @@ class LiveMapper:
         """Why nothing of this robot can be taken just now. Raises if that is for good."""
         self._check_open()
         self._mapper.check_can_map()
-        for visit in self._mapper.visits.all[-50:]:
+        for visit in self._mapper.visits.all[-_RECENT_VISITS:]:
             if visit.stream == observation.stream and visit.waiting >= MOST_HELD and not visit.ended:
                 return SiteError(f"No more can be held. {visit.report}")
         return self._unwritable
@@ -332,12 +334,11 @@ class LiveMapper:
         try:
             self._session.take(step)
         except Exception as error:
-            self._note(error)
-            self._broken = SiteError(f"Mapping has stopped: {self._error} Start again, and it resumes.")
+            self._stop(error)
         mapper = self._mapper
         if fault := self._session.fault or mapper.intake.refusal:
             self._error, self._session.fault, mapper.intake.refusal = fault, None, None
-        for visit in mapper.visits.all[-50:]:
+        for visit in mapper.visits.all[-_RECENT_VISITS:]:
             if visit.note and (news := f"{visit.number} {visit.note}") not in self._said:
                 self._said.add(news)
                 _log.warning("%s", visit.report)
@@ -351,8 +352,11 @@ class LiveMapper:
                 self._note(error)
                 self._unwritable = error
             except Exception as error:
-                self._note(error)
-                self._broken = SiteError(f"Mapping has stopped: {self._error} Start again, and it resumes.")
+                self._stop(error)
+
+    def _stop(self, error: Exception) -> None:
+        self._note(error)
+        self._broken = SiteError(f"Mapping has stopped: {self._error} Start again, and it resumes.")
 
     def _note(self, error: Exception) -> None:
         expected = isinstance(error, Pix2gError)

@@ -40,8 +40,6 @@ SWEEPS_BEHIND_A_FRAME = 3
 """Detections are lifted through this many sweeps, as one has too few beams on a chair."""
 _FRAME_EFFORT = 1 / 100
 """Share of an update that a camera frame earns, so that objects appear even if no range sensor sends."""
-_AGEING = 1.2
-"""Per update, so that a small change is not passed over for ever."""
 
 
 class Mapper:
@@ -103,10 +101,12 @@ class Mapper:
 
             if isinstance(observation, Finished):
                 self._finish(observation.stream)
+            elif observation.stream in self.intake.studies:
+                self._update([], regroup=False)  # A chunk of a file is not worth segmenting before the rest has come.
             elif isinstance(observation, Grid | Cloud | PoseCorrection):
-                self._update_all_changes(observation)
+                self._update_changes()
             elif self.progress.effort >= 1:
-                self._update_around_robots()
+                self._tick()
 
     def flush(self) -> None:
         """Maps and settles everything received, and commits."""
@@ -236,24 +236,20 @@ class Mapper:
         self.evidence.ground_all()
         self.settle()
 
-    def _update_all_changes(self, cause: Grid | Cloud | PoseCorrection) -> None:
-        """A chunk of a file is not worth segmenting before the rest has come."""
-        if self.online:
-            due = [key for key, change in self.evidence.changes.items() if change >= windows.WORTHWHILE]
-            self._update([] if cause.stream in self.intake.studies else list(windows.covering(due)), regroup=False)
-
-    def _update_around_robots(self) -> None:
+    def _tick(self) -> None:
         self.progress.effort = 0.0
         self.progress.updates += 1
-        if self.online:
-            window = windows.busiest(self.evidence.changes)
-            self._update([window] if window else [], regroup=False)
-            for key, change in self.evidence.changes.items():
-                self.evidence.changes[key] = min(change * _AGEING, 1e9) if change >= windows.WORTHWHILE else change
+        self._update_changes()
         if self.progress.updates % TIDY_EVERY == 0:
             self.evidence.map.tidy()
             self._put_site()
             self.is_commit_due = True
+
+    def _update_changes(self) -> None:
+        """Online, segments all that has changed notably."""
+        if self.online:
+            due = [key for key, change in self.evidence.changes.items() if change >= windows.WORTHWHILE]
+            self._update(list(windows.covering(due, windows.LIVE_MARGIN)), regroup=False)
 
     def _update(self, due: Sequence[windows.Window], regroup: bool) -> None:
         if not self.segments:

@@ -35,6 +35,9 @@ SAME_PLAN = 0.98
 their walls in common, and their maps have no heights to tell them apart."""
 NAMED_STOREY = 0.7
 """Least agreement for input that names its storey, and so may show it after walls were moved."""
+SURE_WALLS = 100.0
+"""Metres of wall that a robot which is still going must share with a large site. A fit on less is a fraction of a
+degree out, which is too much at the far end of its run."""
 AT_ORIGIN = 1.0
 """Metres. A visit that has seen floor this near to its origin may well have started there."""
 CAMPUS = 1000.0
@@ -89,7 +92,7 @@ class Placer:
         if not (site := self._site(claim, visit, whole=True)) and (claim.level is not None or claim.is_whole):
             return as_claimed
         if (given := site_from_robot(self._settings, claim.robot)) is not None:
-            return Placing(claim.map_from_visit @ given, "was placed by `transforms`.")
+            return Placing(claimed @ given, "was placed by `transforms`.")
         if join := verdict == "contradicts" and joining.nudged(visit, nearby, least):
             return _moved(claimed, visit, join)
         is_neighbour = verdict == "apart" and bool(visit and site) and _gap(visit, site) < CAMPUS
@@ -97,6 +100,9 @@ class Placer:
         if not fits and not is_neighbour and not np.allclose(upright := self._upright(claim), claim.map_from_visit):
             claimed, visit = self._on_its_storey(claim, upright)
             fits = joining.best_fits(visit, site, least)
+        enough = min(SURE_WALLS, sum(level.walls for level in site) / 2)
+        if len(fits) == 1 and not claim.is_whole and fits[0].overlap.agreeing < enough:
+            return Placing(None, "has not shown enough of the site yet to be placed in it.")
         if len(fits) == 1:
             return _moved(claimed, visit, fits[0])
         if fits:

@@ -26,7 +26,7 @@ from pix2g_kg.store import records
 from pix2g_kg.store.inputs import input_files
 
 GEOREFERENCED = 10_000.0
-"""Metres. A cloud this far from its origin is in a survey's frame, not a SLAM run's, and so is a site like it."""
+"""Metres. A cloud this far from its origin is in a survey's frame, not a SLAM run's, so it is taken as placed."""
 _PAST_THE_END = 2**53
 
 
@@ -58,6 +58,7 @@ class Replay:
         """Those that are not fully mapped yet."""
         self.findings: list[str] = []
         self._samples: dict[str, np.ndarray] = {}
+        self._attempts: dict[tuple[str, int], Placing] = {}
         self._kept: list[Observation] | None = None
         if self.sources:
             mapper.check_can_map()
@@ -65,7 +66,7 @@ class Replay:
             study = self._find_frame()
             self._place_sources()
             self._study_clouds(study)
-            self._samples = {}
+            self._samples, self._attempts = {}, {}
 
     def observations(self) -> Iterator[Observation]:
         """Finished maps first, then the recordings side by side in order of time, with their images looked at."""
@@ -129,31 +130,34 @@ class Replay:
         waiting = [source for source in self.sources if self._visit(source).map_from_visit is None]
         if claimed is None or not waiting:
             return
-        if len(self.sources) == 1 and not mapper.evidence.map and waiting[0].level is None:
-            self._visit(waiting[0]).map_from_visit = claimed
+        is_alone = len(self.sources) == 1 and not mapper.evidence.map
+        if all(source.level is None and (is_alone or self._is_placed(source)) for source in waiting):
+            for source in waiting:
+                self._visit(source).map_from_visit = claimed
             return
         placer = Placer(mapper.evidence, mapper.settings)
         waiting.sort(key=lambda source: not self._is_placed(source))
-        tried: dict[str, tuple[int, Placing]] = {}
+        is_last_round = False
         while waiting:
-            for source in waiting:
-                has_site = bool(mapper.evidence.map or placer.expected)
-                if tried.get(source.fingerprint, (-1,))[0] != len(placer.expected):
-                    tried[source.fingerprint] = len(placer.expected), placer.place(self._claim(source, has_site))
-                placing = tried[source.fingerprint][1]
-                is_sure = not has_site or self._is_placed(source) or not placing.is_apart
-                if placing.map_from_visit is not None and is_sure:
-                    break
-            else:
-                source = min(waiting, key=lambda source: tried[source.fingerprint][1].map_from_visit is None)
-                placing = tried[source.fingerprint][1]
-            if placing.map_from_visit is None:
-                raise NoPlaceError(source, placing.note)
-            visit = self._visit(source)
-            visit.map_from_visit, visit.note = placing.map_from_visit, placing.note
-            self.findings += [f"{source.name} {placing.note}"] if placing.note else []
-            placer.expected += placing.outlines
-            waiting = [other for other in waiting if other is not source]
+            left = [source for source in waiting if not self._try_to_place(source, placer, is_last_round)]
+            waiting, is_last_round = left, len(left) == len(waiting)
+
+    def _try_to_place(self, source: Source, placer: Placer, is_last_round: bool) -> bool:
+        has_site = bool(self._mapper.evidence.map or placer.expected)
+        attempt = source.fingerprint, len(placer.expected)
+        if attempt not in self._attempts:
+            self._attempts[attempt] = placer.place(self._claim(source, has_site))
+        placing = self._attempts[attempt]
+        is_in_doubt = placing.map_from_visit is None or (placing.is_apart and has_site and not self._is_placed(source))
+        if is_in_doubt and not is_last_round:
+            return False
+        if placing.map_from_visit is None:
+            raise NoPlaceError(source, placing.note)
+        visit = self._visit(source)
+        visit.map_from_visit, visit.note = placing.map_from_visit, placing.note
+        self.findings += [f"{source.name} {placing.note}"] if placing.note else []
+        placer.expected += placing.outlines
+        return True
 
     def _study_clouds(self, first_study: CloudStudy | None) -> None:
         """The clouds of a storey are studied together, as they may be tiles of one survey."""

@@ -18,7 +18,7 @@ from pix2g_kg.structure.plan import RoomShape
 
 RETURNING = 0.5
 """Least IoU with a lately retired room for a new one to be that room again, and get its uid back."""
-_REMEMBERED = 64
+_REMEMBERED = 256
 _SPOT_CLEARANCE = 0.3
 """Metres from the outline within which a room's spot is chosen anew. Otherwise it stays, and so do distances."""
 

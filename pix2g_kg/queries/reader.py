@@ -50,6 +50,7 @@ class Reader:
             from pix2g_kg.store import server  # The driver takes longer to import than a query takes to answer.
 
             self._server = server.Server(neo4j)
+            self._server.names_other_sites = whole_server
         self._engine = EmbeddedEngine(self._follow)
         self._lock = threading.RLock()
         self._folder: SiteFolder | None = None
@@ -97,13 +98,6 @@ class Reader:
             if self._server:
                 raise NeedsNeo4jError(f"{error} This service runs Cypher there only with --whole-server.") from None
             raise
-
-    def keep_to_one_site(self) -> None:
-        """For a service on Neo4j alone: chooses the site now, so that no later answer lists the server's others."""
-        if self._server and self._db is None:
-            with suppress(LinkError):
-                self._wanted_site = self.site
-            self._server.names_other_sites = self._whole_server
 
     def graph(self) -> Graph:
         """The graph now. It never changes afterwards, and callers share it, so they must not edit it."""

@@ -75,9 +75,7 @@ def serve(
             mapper = None
         elif mapper:
             mapper.opened.result()
-        reader = stack.enter_context(Reader(db, neo4j, site, whole_server=whole_server))
-        reader.keep_to_one_site()
-        operations = Operations(reader, mapper)
+        operations = Operations(stack.enter_context(Reader(db, neo4j, site, whole_server=whole_server)), mapper)
         app = make_app(operations, access, lambda: server.should_exit)
         server: uvicorn.Server = uvicorn.Server(
             uvicorn.Config(

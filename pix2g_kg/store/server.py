@@ -199,7 +199,7 @@ class Server:
             raise SiteError(f"Neo4j at {self.uri} holds no site. Send one with `pix2g sync`.")
         listed = ", ".join(f"{site} ({node.props.get('name')})" for site, node in sorted(sites.items()))
         problem = "several sites" if chosen else f"no site {wanted!r}"
-        choice = f" and one of these ids: {listed}" if self.names_other_sites else ""
+        choice = f" and one of these ids: {listed}" if self.names_other_sites else ", whose ids `pix2g query` lists"
         raise SiteError(f"Neo4j at {self.uri} holds {problem}. Give --site{choice}.")
 
     def graph(self, site: str) -> Graph:

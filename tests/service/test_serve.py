@@ -82,7 +82,9 @@ def test_a_service_on_neo4j_answers_for_its_own_site_unless_told_otherwise(tmp_p
         with serving(None, "--neo4j", empty_neo4j.uri, "--read-only", *options) as server:
             rows = server.http.post("/v1/query", json=question).json()["rows"]
             assert len(rows) == sites and {"site": own} in rows
-    assert "Give --site" in refusal("--neo4j", empty_neo4j.uri, "--read-only", "--port", "0")
+    with serving(None, "--neo4j", empty_neo4j.uri, "--read-only") as server:
+        refused = server.http.post("/v1/query", json=question).text
+    assert "Give --site" in refused and own not in refused
 
 
 def test_with_neo4j_it_delivers_each_change_and_can_serve_from_there_alone(tmp_path, empty_neo4j):

@@ -13,15 +13,14 @@ from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS, Place
 from pix2g_kg.structure.topdown import CELL, TopDown
 
-LIVE_CORE = 2
-"""Tiles along each side of what one live update decides. Its cost is the same in any size of map."""
-LIVE_MARGIN = 3.2
-"""Metres of context around a live core."""
+LIVE_MARGIN = 12.8
+"""Metres of context around what a live update decides, which is what the sensors have just changed. With less, rooms
+are cut or seen without their surroundings, and come out differently from the settled ones."""
 WIDE_CORE = 16
 """Tiles along each side of what is segmented in one piece when settling: about 100 m, which bounds memory."""
 WIDE_MARGIN = 6.4
 WORTHWHILE = 100.0
-"""Changed cells in a tile (a quarter of a square metre) below which it waits for the end of the stream."""
+"""Changed cells in a tile (a quarter of a square metre) below which it waits until the map is settled."""
 
 Box = tuple[int, int, int, int]
 """First row, first column, and the row and column past the last, in cells."""
@@ -45,20 +44,7 @@ def outline_of(box: Box) -> shapely.Polygon:
     return shapely.box(box[1] * CELL, box[0] * CELL, box[3] * CELL, box[2] * CELL)
 
 
-def busiest(changes: Mapping[TileKey, float]) -> Window | None:
-    """The live window whose core holds the most change."""
-    sums: dict[TileKey, float] = {}
-    for (level, row, col), change in sorted(changes.items()):
-        if change >= WORTHWHILE:
-            for key in ((level, row - r, col - c) for r in range(LIVE_CORE) for c in range(LIVE_CORE)):
-                sums[key] = sums.get(key, 0.0) + change
-    if not sums:
-        return None
-    level, row, col = max(sums, key=sums.__getitem__)
-    return _window(level, [(row, col), (row + LIVE_CORE - 1, col + LIVE_CORE - 1)], LIVE_MARGIN)
-
-
-def covering(keys: Iterable[TileKey]) -> Iterator[Window]:
+def covering(keys: Iterable[TileKey], margin: float = WIDE_MARGIN) -> Iterator[Window]:
     """Few, wide windows whose cores cover the tiles."""
     for level, places in _clusters(set(keys)):
         first = np.min(places, axis=0)
@@ -67,7 +53,7 @@ def covering(keys: Iterable[TileKey]) -> Iterator[Window]:
         parts: dict[tuple[float, ...], list[Place]] = {}
         for place in places:
             parts.setdefault(tuple((place - first) // side), []).append(place)
-        yield from (_window(level, part, WIDE_MARGIN) for part in parts.values())
+        yield from (_window(level, part, margin) for part in parts.values())
 
 
 def assemble(views: Mapping[Place, TileView], box: Box, floor_z: float) -> TopDown:

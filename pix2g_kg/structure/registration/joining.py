@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pix2g_kg.schema.transforms import moved_in_plan, planar_pose, yaw_of
-from pix2g_kg.structure.registration.outlines import POST_SPACING, Outline, Overlap, overlap
+from pix2g_kg.structure.registration.outlines import Outline, Overlap, overlap
 from pix2g_kg.structure.registration.refining import Fit, refined
 from pix2g_kg.structure.registration.search import SAME_FLOOR, OpenFloor, distinct, guesses, likely_turns
 from pix2g_kg.structure.storeys.tracking import STOREY_RISE
@@ -52,7 +52,7 @@ def verdict(visit: Sequence[Outline], site: Sequence[Outline], least_agreement: 
         abs(one.elevation - other.elevation) > SAME_FLOOR for one, other in pairs
     ):
         return "contradicts"
-    walls = POST_SPACING * min(sum(len(level.posts) for level in side) for side in (visit, site))
+    walls = min(sum(level.walls for level in side) for side in (visit, site))
     return "agrees" if shared.agreeing > max(2 * LEAST_CLASH, TOUCHING * walls) else "apart"
 
 

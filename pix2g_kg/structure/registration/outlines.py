@@ -42,6 +42,11 @@ class Outline:
     def points(self) -> np.ndarray:
         return self.posts
 
+    @property
+    def walls(self) -> float:
+        """Metres."""
+        return len(self.posts) * POST_SPACING
+
     @cached_property
     def weights(self) -> np.ndarray:
         return np.ones(len(self.posts))
