@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, permutations
 
 import numpy as np
 
@@ -78,6 +78,21 @@ def trial(whole: list[Observation], seed: int, live: bool) -> tuple[str, float]:
     return "joined" if is_close else "imprecise" if metres < WRONG else "wrong", seconds
 
 
+def look_alike_floors(seed: int) -> Counter[str]:
+    """Each office floor of `institute` is offered to each other one, at the same height. None should join."""
+    points = np.concatenate([chunk.points for chunk in open_source(DATA / "scans/institute/map.laz").observations()])
+    floors = [points[abs(points[:, 2] - z - 1.35) < 1.5] - (0, 0, z) for z in (-3, 0, 3, 6)]
+    rng, outcomes = np.random.default_rng(seed), Counter[str]()
+    for site, other in permutations(floors, 2):
+        placer = Placer(sketch([Cloud(points=site)], np.eye(4), Settings()), Settings())
+        for own_from_site in (np.eye(4), planar_pose(*rng.uniform(-3, 3, 3))):
+            read = partial(list, [Cloud(points=moved(own_from_site, other))])
+            placing = placer.place(Claim(read, np.eye(4), "robot", None, is_whole=True, is_recorded=True))
+            is_apart = placing.is_apart and not placing.note
+            outcomes["refused" if placing.map_from_visit is None else "left apart" if is_apart else "wrong"] += 1
+    return outcomes
+
+
 if __name__ == "__main__":
     trials, first_seed = map(int, sys.argv[1:3]) if sys.argv[2:] else (5, 100)
     rows = []
@@ -86,4 +101,7 @@ if __name__ == "__main__":
             outcomes, seconds = zip(*(trial(whole, first_seed + number, live) for number in range(trials)), strict=True)
             counts = (Counter(outcomes)[outcome] for outcome in OUTCOMES)
             rows.append([f"{name}, live" if live else name, *counts, float(np.median(seconds))])
+    if not sys.argv[3:] or "floors" in sys.argv[3:]:
+        floors = look_alike_floors(first_seed)
+        rows.append(["Look-alike floors of institute", *(floors[outcome] for outcome in OUTCOMES), ""])
     print_table(["Input", *(outcome.capitalize() for outcome in OUTCOMES), "CPU seconds"], rows)

@@ -30,14 +30,13 @@ if TYPE_CHECKING:
 
 SKETCHED_UPDATES = 1500
 """A sketch stops after this many updates' worth of sweeps, which is two or three kilometres of travel."""
-SAME_PLAN = 0.98
-"""Least agreement for a map file to lie on a storey that it does not name. Two floors of one building have most of
-their walls in common, and their maps have no heights to tell them apart."""
-NAMED_STOREY = 0.7
-"""Least agreement for input that names its storey, and so may show it after walls were moved."""
-SURE_WALLS = 100.0
-"""Metres of wall that a robot which is still going must share with a large site. A fit on less is a fraction of a
-degree out, which is too much at the far end of its run."""
+MAP_FILE, OTHER_FILE, LIVE_ROBOT, NAMED_STOREY = 0.98, 0.9, 0.8, 0.7
+"""Least agreement of walls for input to stay where it claims to be. The floors of one building have most of their
+walls in common, and 2-D maps have no heights to tell them apart. A live robot is judged by its first seconds, in which
+one moved cupboard weighs much. Input that names its storey may show it after walls were moved."""
+SURE_WALLS, SURE_SHARE = 100.0, 2 / 3
+"""Metres of wall, or share of a small site's, that a robot which is still going must have in common with the site. A
+fit on less is a fraction of a degree out, which is too much at the far end of its run."""
 AT_ORIGIN = 1.0
 """Metres. A visit that has seen floor this near to its origin may well have started there."""
 CAMPUS = 1000.0
@@ -60,6 +59,12 @@ class Claim:
     levelled: np.ndarray | None = None
     """What makes it upright, where its reader knows."""
 
+    @property
+    def least_agreement(self) -> float:
+        if self.level is not None:
+            return NAMED_STOREY
+        return MAP_FILE if self.is_map_file else OTHER_FILE if self.is_recorded else LIVE_ROBOT
+
 
 class Placing(NamedTuple):
     map_from_visit: np.ndarray | None
@@ -81,7 +86,7 @@ class Placer:
 
         claimed, visit = self._on_its_storey(claim, claim.map_from_visit)
         nearby = self._site(claim, visit, whole=False)
-        least = NAMED_STOREY if claim.level is not None else SAME_PLAN if claim.is_map_file else None
+        least = claim.least_agreement
         verdict = joining.verdict(visit, nearby, least)
         as_claimed = Placing(claimed, "", visit, verdict == "apart")
         if claim.is_placed or verdict == "agrees":
@@ -100,7 +105,7 @@ class Placer:
         if not fits and not is_neighbour and not np.allclose(upright := self._upright(claim), claim.map_from_visit):
             claimed, visit = self._on_its_storey(claim, upright)
             fits = joining.best_fits(visit, site, least)
-        enough = min(SURE_WALLS, sum(level.walls for level in site) / 2)
+        enough = min(SURE_WALLS, SURE_SHARE * sum(level.walls for level in site))
         if len(fits) == 1 and not claim.is_whole and fits[0].overlap.agreeing < enough:
             return Placing(None, "has not shown enough of the site yet to be placed in it.")
         if len(fits) == 1:

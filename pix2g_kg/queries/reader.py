@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import threading
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from pix2g_kg.queries import guard, named
 from pix2g_kg.queries.parameters import checked_parameters
-from pix2g_kg.schema.errors import LinkError, NeedsNeo4jError, SiteError
+from pix2g_kg.schema.errors import NeedsNeo4jError, SiteError
 from pix2g_kg.schema.graph import Graph, GraphDelta
 from pix2g_kg.store import DEFAULT_DB
 from pix2g_kg.store.engine import EmbeddedEngine, Head

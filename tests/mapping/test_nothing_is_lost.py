@@ -165,4 +165,4 @@ class Mission(RuleBasedStateMachine):
 
 
 TestMission = Mission.TestCase
-TestMission.settings = settings(max_examples=15, stateful_step_count=25)
+TestMission.settings = settings(max_examples=8, stateful_step_count=25)

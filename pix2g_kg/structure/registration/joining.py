@@ -14,8 +14,10 @@ from pix2g_kg.structure.registration.refining import Fit, refined
 from pix2g_kg.structure.registration.search import SAME_FLOOR, OpenFloor, distinct, guesses, likely_turns
 from pix2g_kg.structure.storeys.tracking import STOREY_RISE
 
-AGREES, FITS = 0.85, 0.9
-"""Least agreement of walls for a visit to stay where it claims to be, and to be moved elsewhere."""
+FITS, FITS_SMALL = 0.92, 0.97
+"""Least agreement of walls for a visit to be moved. Two floors of one building reach 0.86, and in a small part 0.92."""
+SMALL = 50.0
+"""Square metres of shared floor."""
 LEAST_CLASH = 3.0
 """Metres of clashing wall below which two maps do not contradict each other."""
 TOUCHING = 0.1
@@ -43,10 +45,10 @@ class Join(NamedTuple):
     overlap: Overlap
 
 
-def verdict(visit: Sequence[Outline], site: Sequence[Outline], least_agreement: float | None = None) -> Verdict:
+def verdict(visit: Sequence[Outline], site: Sequence[Outline], least_agreement: float) -> Verdict:
     pairs = [(visit[i], site[j]) for i, j in _level_pairs(visit, site)]
     shared = overlap(pairs, np.eye(4))
-    if shared.agreement < (least_agreement or AGREES) and shared.clashing > LEAST_CLASH:
+    if shared.agreement < least_agreement and shared.clashing > LEAST_CLASH:
         return "contradicts"
     if shared.floor > LEAST_FIT.floor and all(
         abs(one.elevation - other.elevation) > SAME_FLOOR for one, other in pairs
@@ -56,7 +58,7 @@ def verdict(visit: Sequence[Outline], site: Sequence[Outline], least_agreement: 
     return "agrees" if shared.agreeing > max(2 * LEAST_CLASH, TOUCHING * walls) else "apart"
 
 
-def nudged(visit: Sequence[Outline], site: Sequence[Outline], least_agreement: float | None = None) -> Join | None:
+def nudged(visit: Sequence[Outline], site: Sequence[Outline], least_agreement: float) -> Join | None:
     """A fit right beside the claimed place, which then needs no search."""
     if not (pairs := _level_pairs(visit, site)):
         return None
@@ -70,7 +72,7 @@ def nudged(visit: Sequence[Outline], site: Sequence[Outline], least_agreement: f
 def best_fits(
     visit: Sequence[Outline],
     site: Sequence[Outline],
-    least_agreement: float | None = None,
+    least_agreement: float,
     *,
     unless_square: bool = False,
 ) -> list[Join]:
@@ -116,9 +118,9 @@ def _joined(guess: Fit, visit: Sequence[Outline], site: Sequence[Outline]) -> Jo
     return Join(site_from_visit, overlap([(visit[i], site[j]) for i, j in guess.pairs], site_from_visit))
 
 
-def _is_sound(shared: Overlap, least_agreement: float | None) -> bool:
+def _is_sound(shared: Overlap, least_agreement: float) -> bool:
     is_large = shared.agreeing >= LEAST_FIT.agreeing and shared.floor >= LEAST_FIT.floor
-    return is_large and shared.agreement >= max(least_agreement or FITS, FITS)
+    return is_large and shared.agreement >= max(least_agreement, FITS_SMALL if shared.floor < SMALL else FITS)
 
 
 def _worth(shared: Overlap) -> float:

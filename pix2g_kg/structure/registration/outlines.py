@@ -14,13 +14,15 @@ from scipy.spatial import cKDTree
 from pix2g_kg.schema.transforms import moved_in_plan, yaw_of
 from pix2g_kg.structure.topdown import CELL, TopDown, band
 
-BODY, UNDERFOOT = band(0.15, 1.85), band(-0.25, 0.15)
-WALL_LAYERS = 7
-"""Layers of `BODY` that are filled where something upright stands. A table or a chair has fewer."""
+BODY, FLOOR_OR_CEILING = band(0.15, 1.85), band(-0.25, 0.15) | band(2.25, 5.55)
+SCAN_GAP = 1.0
+"""Metres."""
+WALL_LAYERS, FURNITURE_LAYERS = 7, 2
+"""Layers of `BODY` that are filled where something upright stands, and where there is more than a stray point."""
 POST_SPACING, FLOOR_SPACING = 0.1, 0.2
 """Metres between the points that stand for walls, and for open floor."""
 CLEARANCE = 0.35
-"""Metres from anything at all, within which floor does not count as open. Two maps of one wall differ by less."""
+"""Metres from walls and furniture, within which floor does not count as open. Two maps of one wall differ by less."""
 SAME_WALL = 0.15
 """Metres."""
 _DIRECTION_SPAN = 0.55
@@ -88,14 +90,15 @@ class Overlap(NamedTuple):
 def outline_of(view: TopDown, core: tuple[slice, slice]) -> Outline:
     """Of the cells in `core`. Those around it give context."""
     body = view.columns & BODY
-    stands = view.occupied | (body != 0)
     # A thin cloud spreads the points of one wall over neighbouring cells.
     around = body | np.roll(body, 1, 0) | np.roll(body, -1, 0)
     around |= np.roll(around, 1, 1) | np.roll(around, -1, 1)
     upright = (body != 0) & (np.bitwise_count(around) >= WALL_LAYERS)
     # A 2-D map fills its walls, and only their rims were seen.
     walls = upright | (view.occupied & _grown(view.free, CELL))
-    measured = _grown(view.columns & UNDERFOOT != 0, 2 * CELL)
+    stands = view.occupied | ((body != 0) & (np.bitwise_count(around) >= FURNITURE_LAYERS))
+    # Many clouds have little floor, so a ceiling stands in for it, and the gaps between scan lines are closed.
+    measured = ~_grown(~_grown(view.columns & FLOOR_OR_CEILING != 0, SCAN_GAP / 2), SCAN_GAP / 2)
     is_open = (view.free | measured) & ~_grown(stands, CLEARANCE)
     in_core = np.zeros(walls.shape, bool)
     in_core[core] = True
