@@ -69,28 +69,39 @@ def rooms_among(spaces: list[Space]) -> list[Space]:
 
 
 def enclosed_spaces(file: ModelFile, drawn: list[Space]) -> list[Space]:
-    """Looks on each storey, and on each floor that only doors show. Floors with doors come first."""
     walls = [(wall, body) for wall in file.all(*ENCLOSING) if (body := file.body(wall))]
     doors = [body for door in file.all("IfcDoor") if (body := file.body(door))]
-    floors = [file.elevation(storey) for storey in file.all("IfcBuildingStorey")]
-    for sill in sorted(door.bottom for door in doors):
-        floors += [sill] * all(abs(sill - z) > SAME_FLOOR for z in floors)
-    floors.sort(key=lambda z: (min((round(abs(z - door.bottom), 2) for door in doors), default=0), z))
+    floors = _floors(file, doors)
     found: list[Space] = []
     for z in floors:
-        standing = [(wall, body) for wall, body in walls if body.bottom < z + STEP and body.top > z + LOWEST_ROOM]
-        if not standing:
+        standing = [(wall, body) for wall, body in walls if body.bottom < z + STEP < body.top]
+        tall = {wall: body for wall, body in standing if body.top > z + LOWEST_ROOM}
+        if not tall:
             continue
         above = [other for other in floors if other > z + LOWEST_ROOM]
-        top = min([median(body.top for _, body in standing), *above])
+        top = min([median(body.top for body in tall.values()), *above])
         beside = [space.outline for space in drawn + found if abs(space.bottom - z) < LOWEST_ROOM]
         rising = [space.outline for space in drawn + found if space.bottom < z < space.top - LOWEST_ROOM]
         thresholds = shapely.GeometryCollection([door.hull() for door in doors if abs(door.bottom - z) < SAME_FLOOR])
-        for outline, around in _enclosures(standing, beside + rising):
+        enclosures = list(_enclosures(list(tall.items()), beside + rising))
+        if not enclosures and not beside:  # An attic has low walls under its eaves, between two gables.
+            attics = _enclosures(standing, rising)
+            enclosures = [(outline, around) for outline, around in attics if len(tall.keys() & around) >= 2]
+        for outline, around in enclosures:
             # Where the designer drew rooms, what is left over is a shaft or a courtyard, unless it is plainly a room.
             if not beside or (outline.dwithin(thresholds, STEP) and not all(map(is_external, around))):
                 found.append(Space(None, outline, z, top, around[0]))
     return _named(file, found)
+
+
+def _floors(file: ModelFile, doors: list[Body]) -> list[float]:
+    """The height of each storey, and of each floor that only doors show. Those nearest to a door's sill come first."""
+    sills = sorted(door.bottom for door in doors)
+    floors = [file.elevation(storey) for storey in file.all("IfcBuildingStorey")]
+    for sill in sills:
+        if all(abs(sill - z) > SAME_FLOOR for z in floors):
+            floors.append(sill)
+    return sorted(floors, key=lambda z: (min((round(abs(z - sill), 2) for sill in sills), default=0), z))
 
 
 def is_external(wall: Entity) -> Any:
@@ -120,9 +131,8 @@ def _named(file: ModelFile, enclosed: list[Space]) -> list[Space]:
             continue
         x, y, z = file.pose(element)[:3, 3]
         bounds = (tie.RelatedBuildingElement for tie in element.BoundedBy)
-        marks = [body.hull() for each in bounds if each and each.is_a("IfcWall") and (body := file.body(each))] or [
-            Point(x, y)
-        ]
+        walls = [body for each in bounds if each and each.is_a("IfcWall") and (body := file.body(each))]
+        marks = [wall.hull() for wall in walls] or [Point(x, y)]
         fitting = [
             number
             for number, space in enumerate(enclosed)

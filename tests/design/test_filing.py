@@ -9,6 +9,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from ifcopenshell.api import aggregate, feature, geometry, root
+from ifcopenshell.util.placement import get_local_placement
 from ifcopenshell.util.shape_builder import ShapeBuilder
 
 from pix2g_kg.design.model_file import Body
@@ -138,6 +139,18 @@ def test_rooms_and_storeys_that_the_file_lacks_follow_from_walls_and_doors(model
     assert_same_layout(read())
     assert (f"no space for {len(undrawn)} of its rooms" in caplog.text) == bool(undrawn)
     assert "Left out" not in caplog.text
+
+
+@pytest.mark.parametrize(("gables", "storeys"), [(True, 2), (False, 1)])
+def test_low_walls_enclose_an_attic_only_between_gables(model, read, gables, storeys):
+    remove(model, [space(model, number) for number in range(5, 9)])
+    for wall in model.by_type("IfcWall"):
+        pose = get_local_placement(wall.ObjectPlacement)
+        is_gable = gables and abs(pose[1, 0]) > 0.5
+        if pose[2, 3] > 1 and not is_gable:
+            (solid,) = (each for each in model.traverse(wall.Representation) if each.is_a("IfcExtrudedAreaSolid"))
+            solid.Depth = 0.8
+    assert len(read().labelled("Storey")) == storeys
 
 
 def test_an_enclosure_with_no_door_beside_drawn_rooms_is_a_shaft(model, read):
