@@ -108,6 +108,10 @@ def test_free_space_masks_and_costmaps_are_mapped_only_on_request(tmp_path, publ
     assert read(path, ros={"topics": [published[0]]})
 
 
+def test_a_robots_name_does_not_make_its_map_a_mask(tmp_path):
+    assert read(recorded(tmp_path, [grid("/speedy/map", WALLS)]))
+
+
 def test_a_rival_whose_size_belies_its_data_is_passed_over(tmp_path):
     rivals = [cloud("/rear", POINTS, "base_link"), grid("/map", WALLS)]
     rivals[0][2].width = rivals[1][2].info.width = 999

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 
-import msgspec
+import numpy as np
+from msgspec.structs import replace as changed
 
 from pix2g_kg.ingest.poses import is_link_frame
 from pix2g_kg.ingest.posing.agreement import DepthView
@@ -19,7 +21,7 @@ from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.observations import Frame, Observation
 from pix2g_kg.schema.settings import RosSettings, Settings
 
-VIEWS = (4, 16)
+FEWEST_VIEWS, MOST_VIEWS = 4, 16
 """The fewest different views that tell what the poses mean, and as many as are worth reading."""
 MOST_FRAMES_READ = 900
 
@@ -28,37 +30,40 @@ def settled(
     name: str, reading: Reading, read: Callable[[RosSettings], Iterator[Observation]], settings: Settings
 ) -> Reading:
     """For a bag with no other range sensor: its depth says which frame the poses are for, and where up is."""
-    ros = settings.ros
-    as_written = msgspec.structs.replace(ros, camera_frame="optical")
-    if ros.camera_frame == "auto" and len(views := _views(read(as_written))) >= VIEWS[0]:
-        convention = _convention(name, views, camera_conventions())
-
-        def corrected() -> Iterator[Observation]:
-            for each in read(as_written):
-                if isinstance(each, Frame):
-                    yield msgspec.structs.replace(
-                        each, map_from_camera=convention.map_from_sensor(each.map_from_camera)
-                    )
-
-        plain_link = convention == Convention(axes="link")
-        as_link = msgspec.structs.replace(ros, camera_frame="link")
-        reading = replace(reading, read=(lambda: read(as_link)) if plain_link else corrected)
     frames = reading.read
-    return replace(reading, find_level=lambda: find_upright(seen, settings.up) if (seen := _views(frames())) else None)
+    as_written = partial(read, changed(settings.ros, camera_frame="optical"))
+    if settings.ros.camera_frame == "auto" and len(views := _views(as_written())) >= FEWEST_VIEWS:
+        convention = _convention(name, views, camera_conventions())
+        if convention == Convention(axes="link"):
+            frames = partial(read, changed(settings.ros, camera_frame="link"))
+        else:
+            frames = partial(_corrected, as_written, convention)
+
+    def find_level() -> np.ndarray | None:
+        views = _views(frames())
+        return find_upright(views, settings.up) if views else None
+
+    return replace(reading, read=frames, find_level=find_level)
+
+
+def _corrected(read: Callable[[], Iterator[Observation]], convention: Convention) -> Iterator[Frame]:
+    for each in read():
+        if isinstance(each, Frame):
+            yield changed(each, map_from_camera=convention.map_from_sensor(each.map_from_camera))
 
 
 def with_camera_frame(name: str, read: Callable[[RosSettings], Iterator[Observation]], ros: RosSettings) -> RosSettings:
     """Beside a LiDAR, tf is trusted. But a link frame looks just like the optical frame of a camera that looks up."""
     if ros.camera_frame != "auto":
         return ros
-    as_written = msgspec.structs.replace(ros, camera_frame="optical")
+    as_written = changed(ros, camera_frame="optical")
     frames = (each for each in islice(read(as_written), MOST_FRAMES_READ) if isinstance(each, Frame))
     with suppress(InputError):  # A camera whose depth fits neither reading must not stop the LiDAR's map.
         if (first := next(frames, None)) and is_link_frame(first.map_from_camera):
             views = _views(chain([first], frames))
-            if len(views) >= VIEWS[0]:
+            if len(views) >= FEWEST_VIEWS:
                 found = _convention(name, views, [Convention(), Convention(axes="link")])
-                return msgspec.structs.replace(ros, camera_frame=found.axes)
+                return changed(ros, camera_frame=found.axes)
     return ros
 
 
@@ -74,6 +79,6 @@ def _views(observations: Iterable[Observation]) -> list[Frame]:
         if isinstance(frame, Frame) and frame.depth is not None and frame.size == (views or [frame])[0].size:
             if not views or DEPTH_CAMERA.has_moved(views[-1].map_from_camera, frame.map_from_camera):
                 views.append(frame)
-            if len(views) == VIEWS[1]:
+            if len(views) == MOST_VIEWS:
                 break
     return views

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -33,12 +33,25 @@ THICKEST_WALL_M = 0.8
 INSCRIBED = 99
 """A costmap's value for the robot's radius around each obstacle."""
 
-_NO_SURFACES = re.compile(r"mask|keep_?out|speed|empty|free_|_free|frontier|unknown")
+_NO_SURFACES = re.compile(r"mask|keep_?out|(?<![a-z])(speed|empty|free(space)?|frontiers?|unknown)(?![a-z])")
+"""Whole words, so that a robot may be named speedy or freebot."""
 _DERIVED = re.compile(
     r"cost|local|voxel|obstacle|ground|corner|surf|edge|feature|effect|trajectory|key_?(pose|point)|cluster|mark|clear"
     r"|loop|last_frame"
 )
 _WHOLE_MAP = re.compile(r"(?!.*(local|sub)).*map(?!p).*")
+
+
+class _Rank(NamedTuple):
+    """What counts for a topic, the weightiest first."""
+
+    has_pose: bool
+    has_points: bool
+    is_original: bool
+    merit: int
+    is_mounted: bool
+    is_the_map: bool
+    size: int
 
 
 def choose_ranges(survey: Survey, sensors: list[Topic], settings: RosSettings, *, has_depth: bool) -> dict[Topic, Role]:
@@ -47,18 +60,25 @@ def choose_ranges(survey: Survey, sensors: list[Topic], settings: RosSettings, *
     if settings.topics:
         return roles
 
-    def rank(topic: Topic) -> tuple[object, ...]:
+    def rank(topic: Topic) -> _Rank:
         sample, role = survey.samples[topic], roles[topic]
         is_the_map = topic.name.rpartition("/")[2] == "map"
         anchoring = anchor(survey, frame_of(sample), settings)
         unmounted = anchoring and role == "lidar" and loose_root(survey.tree, frame_of(sample), anchoring, settings)
         size = len(sample.ranges) if role == "laser" else len(sample.data) // max(getattr(sample, "point_step", 1), 1)
         is_derived = _DERIVED.search(topic.name.lower()) or (role == "grid" and not _shows_walls(sample))
-        # Where tf lacks a LiDAR's mount, the scans that SLAM registered are better placed than its own.
-        order = get_args(Role).index("registered" if unmounted else role)
-        return not anchoring, not size, bool(is_derived) and not is_the_map, order, bool(unmounted), -is_the_map, -size
+        return _Rank(
+            has_pose=bool(anchoring),
+            has_points=size > 0,
+            is_original=is_the_map or not is_derived,
+            # Where tf lacks a LiDAR's mount, the scans that SLAM registered are better placed than its own.
+            merit=-get_args(Role).index("registered" if unmounted else role),
+            is_mounted=not unmounted,
+            is_the_map=is_the_map,
+            size=size,
+        )
 
-    for topic in sorted(roles, key=rank):
+    for topic in sorted(roles, key=rank, reverse=True):
         repeats_depth = has_depth and roles[topic] == "camera cloud"
         is_volume = roles[topic] in ("registered", "cloud map") and _fills_a_volume(survey.samples[topic])
         is_mask = roles[topic] in (*WHOLE_MAPS, *REGISTERED) and _NO_SURFACES.search(topic.name.lower())
