@@ -13,6 +13,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
+from pix2g_kg.ingest.clouds.sky import without_sky
 from pix2g_kg.schema.errors import InputError, Pix2gError
 from pix2g_kg.schema.observations import Cloud, Observation
 from pix2g_kg.schema.validation import MAX_COORDINATE_M
@@ -27,6 +28,8 @@ MAX_POINTS = 500_000_000
 """Twenty times a campus of ten buildings."""
 MAX_UNCHUNKED_POINTS = 100_000_000
 """For encodings that can only be decoded whole, which takes about 4 GB at this size."""
+NEEDLE = 0.01
+"""Width over height. A building in degrees is far thinner than this, and one in any unit of length far wider."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,14 @@ def check_length(path: Path, needed: int) -> None:
         raise DamageError(f"{path} is cut off: it has {size:,} bytes of at least {needed:,}. Copy or export it again.")
 
 
+def check_not_degrees(path: Path, points: np.ndarray, *, declared: bool = False) -> None:
+    """The coordinates have the last word, as writers leave the system out or put in WGS 84 by default."""
+    *widths, height = np.ptp(points, axis=0)
+    on_the_globe = abs(points[:, :2]).max() <= 360
+    if on_the_globe and (declared or max(widths) < NEEDLE * height):
+        raise InputError(f"{path} is in degrees of latitude and longitude. Project it first, to UTM for example.")
+
+
 def returns_only(points: np.ndarray, limit: float = MAX_COORDINATE_M) -> np.ndarray:
     """Drops what drivers write for a beam that hit nothing: NaN, infinity, the largest float and (0, 0, 0)."""
     with np.errstate(over="ignore", invalid="ignore"):
@@ -127,16 +138,22 @@ def cloud_reading(
 ) -> Reading:
     """A cloud file, given its (n, 3) chunks and the number of points that its header claims."""
 
-    def read() -> Iterator[Cloud]:
+    def returns() -> Iterator[np.ndarray]:
         found = kept = 0
         for chunk in chunks():
             found += len(chunk)
-            if len(points := returns_only(np.asarray(chunk, np.float64))):
-                kept += len(points)
-                yield Cloud(points=points, crs=crs, time_made_up=True)
+            points = returns_only(np.asarray(chunk, np.float64))
+            if not kept and len(points) >= 100:
+                check_not_degrees(path, points[:: len(points) // 1000 + 1])
+            kept += len(points)
+            yield points
         if claimed and found < claimed:
             raise DamageError(f"{path} is cut off: it holds {found:,} of {claimed:,} points. Copy or export it again.")
         check_claim(path, kept)
+
+    def read() -> Iterator[Cloud]:
+        scene = without_sky(path, returns())
+        return (Cloud(points=points, crs=crs, time_made_up=True) for points in scene if len(points))
 
     return Reading("map", read, -(-claimed // CHUNK_POINTS) if claimed else None)
 

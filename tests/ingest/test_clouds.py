@@ -129,14 +129,31 @@ def test_a_pcd_header_is_read_as_pcl_reads_it(tmp_path, encoding, old, new):
     assert np.array_equal(points_of(path), POINTS)
 
 
-@pytest.mark.parametrize("sky", [0, 100, 3000])
-def test_a_splat_loses_its_sky_and_nothing_else(tmp_path, sky):
+@pytest.mark.parametrize(("sky", "dome"), [(0, False), (100, False), (3000, False), (1500, True)])
+def test_a_cloud_loses_its_sky_and_nothing_else(tmp_path, monkeypatch, sky, dome):
+    monkeypatch.setattr("pix2g_kg.ingest.reading.CHUNK_POINTS", 4000)
     random = np.random.default_rng(0)
     scene, directions = random.uniform(0, (30, 3, 4), (4000, 3)), random.normal(size=(sky, 3))
+    directions[:, 2] = abs(directions[:, 2]) if dome else directions[:, 2]
     points = np.vstack([scene, 200 * directions / np.linalg.norm(directions, axis=1, keepdims=True)])
-    vertices = np.rec.fromarrays([*points.T, np.ones(len(points))], names="x,y,z,opacity")
+    vertices = np.rec.fromarrays(points.T, names="x,y,z")
     plyfile.PlyData([plyfile.PlyElement.describe(vertices, "vertex")]).write(tmp_path / "a.ply")
     assert np.array_equal(points_of(tmp_path / "a.ply"), scene)
+
+
+@pytest.mark.parametrize("places", [[(90, 0, 0)], [(90, 0, 0), (-90, 0, 0), (0, 90, 0), (0, -90, 0)]])
+def test_far_buildings_are_no_sky(tmp_path, places):
+    house = np.random.default_rng(0).uniform(0, (9, 9, 9), (2000, 3))
+    points = np.vstack([house, *(house[::9] + place for place in places)])
+    np.savetxt(tmp_path / "a.xyz", points)
+    assert np.array_equal(points_of(tmp_path / "a.xyz"), points)
+
+
+def test_any_cloud_in_degrees_is_refused(tmp_path):
+    house = np.random.default_rng(0).uniform(0, (30, 20, 3), (200, 3))
+    np.savetxt(tmp_path / "a.xyz", house / (70_000, 111_000, 1) + (9.2, 48.8, 250))
+    with pytest.raises(InputError, match="degrees"):
+        read(tmp_path / "a.xyz")
 
 
 def projected(unit, code):

@@ -10,8 +10,7 @@ import numpy as np
 
 from pix2g_kg.ingest.clouds.laz_chunks import check_chunks
 from pix2g_kg.ingest.crs import reference_system
-from pix2g_kg.ingest.reading import CHUNK_POINTS, Reading, check_claim, check_length, cloud_reading
-from pix2g_kg.schema.errors import InputError
+from pix2g_kg.ingest.reading import CHUNK_POINTS, Reading, check_claim, check_length, check_not_degrees, cloud_reading
 from pix2g_kg.schema.settings import Settings
 
 # GeoTIFF keys, and the EPSG codes of the metre, the foot and the US survey foot.
@@ -21,8 +20,6 @@ _METRES_PER_UNIT = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
 _NOISE_CLASSES = (7, 18)
 _RECORD_COUNT_AT, _EXTENDED_COUNT_AT = 100, 243
 MAX_RECORDS = 10_000
-NEEDLE = 0.01
-"""Width over height. A building in degrees is far thinner than this, and one in any unit of length far wider."""
 
 
 def open_las(path: Path, settings: Settings) -> Reading:
@@ -65,16 +62,9 @@ def _reference(path: Path, header: laspy.LasHeader) -> tuple[str, np.ndarray]:
     wkt = next((record.string for record in records if isinstance(record, laspy.vlrs.known.WktCoordinateSystemVlr)), "")
     codes = " and ".join(f"EPSG {keys[key]}" for key in (_PROJECTED_CRS, _VERTICAL_CRS) if key in keys)
     written, keyed = reference_system(wkt), reference_system(codes)
-    _check_not_degrees(path, header, declared=written.in_degrees or keys.get(_MODEL_TYPE) == _GEOGRAPHIC_MODEL)
+    in_degrees = written.in_degrees or keys.get(_MODEL_TYPE) == _GEOGRAPHIC_MODEL
+    check_not_degrees(path, np.array([header.mins, header.maxs]), declared=in_degrees)
     # Many writers give only a system's code, which implies the unit.
     across = written.metres_across or _METRES_PER_UNIT.get(keys.get(_LINEAR_UNITS, 0)) or keyed.metres_across or 1.0
     up = written.metres_up or _METRES_PER_UNIT.get(keys.get(_VERTICAL_UNITS, 0)) or keyed.metres_up or across
     return written.code or keyed.code, np.array([across, across, up])
-
-
-def _check_not_degrees(path: Path, header: laspy.LasHeader, *, declared: bool) -> None:
-    """The coordinates have the last word, as writers leave the system out or put in WGS 84 by default."""
-    *widths, height = header.maxs - header.mins
-    on_the_globe = np.abs([header.mins[:2], header.maxs[:2]]).max() <= 360
-    if on_the_globe and (declared or max(widths) < NEEDLE * height):
-        raise InputError(f"{path} is in degrees of latitude and longitude. Project it first, to UTM for example.")
