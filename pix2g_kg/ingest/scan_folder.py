@@ -20,7 +20,7 @@ from pix2g_kg.ingest.formats import open_file
 from pix2g_kg.ingest.images import read_colour
 from pix2g_kg.ingest.placing import given_pose
 from pix2g_kg.ingest.poses import LINK_FROM_OPTICAL, is_link_frame, rigid, seven_numbers
-from pix2g_kg.ingest.posing.agreement import BEAMS, ScanView, sampled
+from pix2g_kg.ingest.posing.agreement import BEAMS, ScanView, lie_nearer, sampled
 from pix2g_kg.ingest.posing.conventions import LIDAR, Convention, find_convention, written_forms
 from pix2g_kg.ingest.posing.pairing import Pairing, are_stamps, pairings
 from pix2g_kg.ingest.posing.pose_files import in_seconds, read_pose, read_trajectory
@@ -128,7 +128,17 @@ def _settled(
             return ScanView(sample(index) if pose is None else moved(np.linalg.inv(pose), sample(index)))
         return None
 
-    return find_convention(folder, LIDAR, candidates, [*written_forms(), Convention(in_world=True)], view_of)
+    # In a corridor, or in rooms that are alike, scans agree in either frame. The farthest one's place then decides.
+    places = {index: pose[:3, 3] for index, pose in enumerate(candidates[0].poses) if pose is not None}
+    farthest = max(places, key=lambda index: np.linalg.norm(places[index]))
+    view, origin = view_of(farthest, None), np.zeros(3)
+    if view and lie_nearer(view.points, places[farthest], than=origin):
+        conventions = [Convention(in_world=True), Convention()]
+    elif view and lie_nearer(view.points, origin, than=places[farthest]):
+        conventions = [*written_forms()]
+    else:
+        conventions = [*written_forms(), Convention(in_world=True)]
+    return find_convention(folder, LIDAR, candidates, conventions, view_of)
 
 
 def _numbers(files: list[Path]) -> np.ndarray:
@@ -192,9 +202,8 @@ def _camera(
         check_pinhole("The setting intrinsics", pinhole)
         fx, fy, cx, cy = pinhole
         mount = given_pose(settings.camera_mount, "camera_mount")
-        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1.0]]), mount @ LINK_FROM_OPTICAL if is_link_frame(
-            mount
-        ) else mount
+        lidar_from_camera = mount @ LINK_FROM_OPTICAL if is_link_frame(mount) else mount
+        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1.0]]), lidar_from_camera
     if {"P2", "Tr"} <= kitti.keys():
         intrinsics, camera_from_first = kitti["P2"][:3, :3], np.eye(4)
         camera_from_first[:3, 3] = np.linalg.solve(intrinsics, kitti["P2"][:3, 3])

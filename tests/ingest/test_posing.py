@@ -144,6 +144,35 @@ def test_poses_with_a_slam_systems_errors_are_taken_as_they_are(tmp_path, caplog
     assert not caplog.text
 
 
+def station(pose, room):
+    """What a survey scanner sees in one of a row of bare rooms that are alike."""
+    rays = np.random.default_rng(room).normal(size=(3000, 3))
+    walls = np.where(rays > 0, (5 * room + 4.9, 4, 2.7), (5 * room, 0, 0))
+    ends = pose[:3, 3] + rays * ((walls - pose[:3, 3]) / rays).min(axis=1, keepdims=True)
+    return moved(np.linalg.inv(pose), ends)
+
+
+@pytest.mark.parametrize("count", [2, 6])
+@pytest.mark.parametrize("in_world", [False, True])
+def test_stations_that_do_not_overlap_keep_their_poses(tmp_path, count, in_world):
+    true = np.array([planar_pose(5 * room + 2.4, 2, 0.1 * room, 1.5) for room in range(1, count + 1)])
+    scans = [station(pose, room) for room, pose in enumerate(true, 1)]
+    for number, (pose, points) in enumerate(zip(true, scans, strict=True)):
+        save_pcd(tmp_path / f"{number}.pcd", moved(pose, points) if in_world else points)
+    np.savetxt(tmp_path / "poses.txt", seven_numbers(true))
+    found = read(tmp_path)
+    assert np.allclose([scan.map_from_sensor for scan in found], true)
+    assert np.allclose([scan.points for scan in found], scans, atol=1e-4)
+
+
+@pytest.mark.parametrize("origin", [(0, 0), (3000, 2000)])
+def test_a_map_of_many_scans_is_not_moved_by_a_viewpoint_inside_it(tmp_path, origin):
+    shift = planar_pose(*origin, 0)
+    points = np.concatenate([moved(shift @ scan.map_from_sensor, scan.points) for scan in drive()])
+    save_pcd(tmp_path / "map.pcd", points, shift @ poses()[-1])
+    assert np.allclose(points_of(tmp_path / "map.pcd"), points, atol=1e-3)
+
+
 def test_a_lost_pose_and_a_cut_off_scan_are_left_out_and_said_so(tmp_path, caplog):
     save_scans(tmp_path)
     rows = seven_numbers(poses()[:-1])

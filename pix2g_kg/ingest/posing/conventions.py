@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 
 from pix2g_kg.ingest.poses import LINK_FROM_OPTICAL, rigid, seven_numbers
-from pix2g_kg.ingest.posing.agreement import FEWEST_POINTS, View
+from pix2g_kg.ingest.posing.agreement import FEWEST_POINTS, Fit, View
 from pix2g_kg.ingest.posing.pairing import Pairing
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.transforms import motion_between, moved
@@ -22,7 +22,11 @@ MIN_PAIRS_TO_REFUSE = 4
 CLEAR_LEAD = 0.1
 """Another reading must win by this share of the points before it overrules the stated one."""
 TIE = 0.02
-"""Of readings that agree this nearly alike, the plainest wins."""
+"""Of readings that are this nearly alike, the plainest wins."""
+SLIVER = 0.2
+"""An overlap of this share is half believed."""
+LONGEST_STEP_M = 50.0
+"""Neighbouring poses that lie further apart are misread, or not in metres."""
 CAMERA_AXES = {"optical": np.eye(4), "link": LINK_FROM_OPTICAL, "OpenGL": np.diag([1.0, -1, -1, 1])}
 """From the optical frame to the frame that the poses may be given for."""
 
@@ -63,7 +67,8 @@ class Sensor:
     baseline_rad: float
     """Views this far apart still overlap, and no longer agree by accident."""
     max_turn_rad: float
-    min_agreement: float
+    min_consistency: float
+    """Of the points that two views both see, the share that agree if the poses are usable."""
     remedy: str
 
     def has_moved(self, before: np.ndarray, after: np.ndarray) -> bool:
@@ -98,29 +103,39 @@ def find_convention(
     `view_of` takes a file's index, and its pose if the points are to be taken out of the world frame. It gives None
     for a file that cannot be read.
     """
-    readings = sorted(product(pairings, conventions), key=lambda reading: len(reading[1].departures()))
+    plainest_first = [conventions[0], *sorted(conventions[1:], key=lambda each: len(each.departures()))]
+    readings = [(pairing, convention) for convention in plainest_first for pairing in pairings]
     votes = []
     for first, second in _pairs(pairings[0].poses, sensor):
         views = [view for index in (first, second) if (view := view_of(index, None))]
         if len(views) == 2 and min(len(view.points) for view in views) >= FEWEST_POINTS:
             votes.append([_vote(*reading, (first, second), views, view_of) for reading in readings])
-    if not votes:
-        return readings[0]
-    scores = np.ma.masked_invalid(votes).mean(axis=0).filled(0)
-    if scores.max() < sensor.min_agreement and len(votes) >= MIN_PAIRS_TO_REFUSE:
-        raise InputError(
-            f"The poses of {name} do not fit its {sensor.views}: however they are read, at most {scores.max():.0%} of "
-            f"two nearby views agree. Check that they are the sensor's own and in metres, and the settings "
-            f"{sensor.remedy}; or remove the poses to have them estimated."
-        )
-    if scores.max() <= scores[0] + CLEAR_LEAD or scores.max() < sensor.min_agreement:
-        return readings[0]
-    pairing, convention = readings[int(np.argmax(scores > scores.max() - TIE))]
-    if departures := [pairing.rule] * (pairing is not pairings[0]) + convention.departures():
+    pairing, convention = readings[_winner(name, sensor, votes) if votes else 0]
+    departures = convention.departures() if pairing is pairings[0] else [pairing.rule, *convention.departures()]
+    if departures:
         log.warning(
             "The %s of %s agree only if %s, so they are read that way.", sensor.views, name, " and ".join(departures)
         )
     return pairing, convention
+
+
+def _winner(name: object, sensor: Sensor, votes: list[list[Fit]]) -> int:
+    """The index of the reading to use. `votes` has a row for each pair of views, and a column for each reading."""
+    agreement, conflict = np.ma.masked_invalid(votes).mean(axis=0).filled(0).T
+    # Views that do not overlap, such as a survey's stations in different rooms, get the benefit of the doubt.
+    in_doubt = sensor.min_consistency + CLEAR_LEAD
+    consistency = (agreement + SLIVER * in_doubt) / (agreement + conflict + SLIVER)
+    # More overlap is not enough: a wrong reading may lay one room over another that is much like it.
+    is_better = (agreement > agreement[0] + CLEAR_LEAD) & (consistency > max(consistency[0], in_doubt))
+    if is_better.any():
+        return int(np.argmax(is_better & (consistency > consistency[is_better].max() - TIE)))
+    if consistency[0] < sensor.min_consistency and len(votes) >= MIN_PAIRS_TO_REFUSE:
+        raise InputError(
+            f"The poses of {name} do not fit its {sensor.views}: nearby views contradict each other, however the "
+            f"poses are read. Check that they are the sensor's own and in metres, and the settings {sensor.remedy}; "
+            "or remove the poses to have them estimated."
+        )
+    return 0
 
 
 def _vote(
@@ -129,18 +144,20 @@ def _vote(
     pair: tuple[int, int],
     views: list[View],
     view_of: Callable[[int, np.ndarray | None], View | None],
-) -> float:
+) -> Fit:
     """Each view is held against the other, and the worse result counts. NaN if either has no pose."""
     poses = [convention.map_from_sensor(pose) for index in pair if (pose := pairing.poses[index]) is not None]
     if len(poses) < 2:
-        return np.nan
+        return Fit(np.nan, np.nan)
+    if motion_between(*poses)[0] > LONGEST_STEP_M:
+        return Fit(agreement=0, conflict=1)
     if convention.in_world:
         views = [view for index, pose in zip(pair, poses, strict=True) if (view := view_of(index, pose))]
     second_from_first = np.linalg.solve(poses[1], poses[0])
     second_from_first[:3, 3] /= convention.depth_factor  # The same as scaling both views.
-    there = views[1].agreement(moved(second_from_first, views[0].points))
-    back = views[0].agreement(moved(np.linalg.inv(second_from_first), views[1].points))
-    return min(there, back)
+    there = views[1].fit(moved(second_from_first, views[0].points))
+    back = views[0].fit(moved(np.linalg.inv(second_from_first), views[1].points))
+    return Fit(min(there.agreement, back.agreement), max(there.conflict, back.conflict))
 
 
 def _pairs(poses: Sequence[np.ndarray | None], sensor: Sensor) -> list[tuple[int, int]]:
