@@ -16,15 +16,13 @@ import yaml
 from pix2g_kg.ingest.images import open_image
 from pix2g_kg.ingest.reading import Reading, blaming
 from pix2g_kg.schema.errors import InputError
-from pix2g_kg.schema.observations import FREE, MAX_GRID_CELLS, OCCUPIED, UNSEEN, Grid
+from pix2g_kg.schema.observations import FREE, MAX_GRID_AREA_M2, MAX_GRID_CELLS, OCCUPIED, UNSEEN, Grid
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.transforms import planar_pose
 
 log = logging.getLogger(__name__)
 
 MAX_YAML_BYTES = 16_384
-MAX_AREA_M2 = 500_000
-"""Of free and occupied cells. Memory goes by area, so a small image with a mistyped resolution could exhaust it."""
 UNKNOWN_GREYS = (203, 207)
 """Map savers paint unknown space 205, and image editors shift that a little."""
 
@@ -48,9 +46,9 @@ def open_ros_map(path: Path, settings: Settings) -> Reading:
     image_path = _find_image(path, description.image)
     with blaming(image_path):
         cells = _cells(image_path, description)
-    if (area := np.count_nonzero(cells != UNSEEN) * description.resolution**2) > MAX_AREA_M2:
+    if (area := np.count_nonzero(cells != UNSEEN) * description.resolution**2) > MAX_GRID_AREA_M2:
         raise InputError(
-            f"{path} maps {area:,.0f} square metres, and the limit is {MAX_AREA_M2:,}. Check that its resolution, "
+            f"{path} maps {area:,.0f} square metres, and the limit is {MAX_GRID_AREA_M2:,}. Check that its resolution, "
             f"{description.resolution:g}, is in metres for each pixel, or crop it."
         )
     grid = Grid(

@@ -48,6 +48,7 @@ class _Sensor(Struct):
     tracker: FloorTracker = field(default_factory=FloorTracker)
     recent: list[int] = []
     """Numbers of its latest sweeps."""
+    visit: int = 0
 
 
 class _State(Struct):
@@ -77,12 +78,14 @@ class Evidence:
         """Returns the share of a structural update that it earns. A cloud comes with its study."""
         match observation:
             case Scan(planar=planar, map_from_sensor=pose):
-                return self._add_sweep(LASER if planar else LIDAR, observation, pose, lambda: observation.points)
+                return self._add_sweep(LASER if planar else LIDAR, observation, visit, pose, lambda: observation.points)
             case Frame(depth=np.ndarray(), map_from_camera=pose):
-                return self._add_sweep(DEPTH, observation, pose, lambda: framing.points_of_depth(observation))
+                return self._add_sweep(DEPTH, observation, visit, pose, lambda: framing.points_of_depth(observation))
             case Frame(ground=np.ndarray(), map_from_camera=pose):
                 height = pose[2, 3] - self.floor_under(pose[2, 3])
-                return self._add_sweep(GROUND, observation, pose, lambda: framing.points_of_ground(observation, height))
+                return self._add_sweep(
+                    GROUND, observation, visit, pose, lambda: framing.points_of_ground(observation, height)
+                )
             case Grid():
                 self._add_grid(observation, visit)
             case Cloud() if study and study.grid:
@@ -139,7 +142,7 @@ class Evidence:
         return np.concatenate(clouds) if clouds else None
 
     def _add_sweep(
-        self, kind: SensorKind, seen: Observation, pose: np.ndarray, points: Callable[[], np.ndarray]
+        self, kind: SensorKind, seen: Observation, visit: int, pose: np.ndarray, points: Callable[[], np.ndarray]
     ) -> float:
         """Keeps it if the sensor has moved enough. It earns more of an update where scans lie far apart."""
         effort = kind.effort
@@ -152,6 +155,8 @@ class Evidence:
             return effort
         sensor = self._state.sensors.setdefault(f"{kind.name}/{seen.robot}", _Sensor())
         sweep = Sweep(self.map.next_number(), seen.robot, kind.name, seen.time, kind.sweep, pose)
+        if sensor.visit != visit:
+            self._begin_visit(sensor, visit, pose[2, 3])
         self._find_floor(sensor, kind, sweep, returns)
         sweep.level, sweep.height = sensor.tracker.level, pose[2, 3] - sensor.tracker.floor_z
         sensor.recent = [*sensor.recent[-_WAITING_SWEEPS:], sweep.number]
@@ -159,11 +164,15 @@ class Evidence:
             self._touch([key], change)
         return effort
 
-    def _find_floor(self, sensor: _Sensor, kind: SensorKind, sweep: Sweep, returns: np.ndarray) -> None:
-        position, trail = sweep.map_from_sensor[:3, 3], sensor.tracker.trail
-        if trail and abs(position[2] - trail[-1][2]) >= STOREY_RISE:  # Another visit, or another named storey.
+    def _begin_visit(self, sensor: _Sensor, visit: int, z: float) -> None:
+        """On another storey it finds its floor afresh, as it did not travel there."""
+        sensor.visit = visit
+        if sensor.tracker.trail and abs(z - sensor.tracker.trail[-1][2]) > SAME_LEVEL:
+            self._ground(sensor)
             sensor.tracker, sensor.recent = FloorTracker(), []
-        tracker = sensor.tracker
+
+    def _find_floor(self, sensor: _Sensor, kind: SensorKind, sweep: Sweep, returns: np.ndarray) -> None:
+        position, tracker = sweep.map_from_sensor[:3, 3], sensor.tracker
         if kind.sweep == "spatial":
             floor_z = tracker.step(position, offsets_of(sweep, returns), self._elevations(), kind.patience)
         elif tracker.mount is None:
@@ -183,8 +192,11 @@ class Evidence:
     def ground_all(self) -> None:
         """At the end of a short stream, gives a floor to the sensors that were still choosing one."""
         for sensor in self._state.sensors.values():
-            if sensor.tracker.mount is None and sensor.tracker.trail:
-                self._arrive(sensor, sensor.tracker.first_floor(self._elevations()))
+            self._ground(sensor)
+
+    def _ground(self, sensor: _Sensor) -> None:
+        if sensor.tracker.mount is None and sensor.tracker.trail:
+            self._arrive(sensor, sensor.tracker.first_floor(self._elevations()))
 
     def _add_grid(self, grid: Grid, visit: int) -> None:
         """It replaces the last of its own visit, and lies over those of others, which stay where it shows nothing."""

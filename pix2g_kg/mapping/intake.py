@@ -82,11 +82,14 @@ class Intake:
             if is_whole or ended is None or visit.note:
                 for trail in visit.trails.values():
                     trail.hurry()
-                has_grown = visit.judged != (visit.size, self._evidence.map.count)
-                is_news = is_whole or has_grown or visit.robot in self._settings.transforms
-                if visit.map_from_visit is None and is_news:
+                if visit.map_from_visit is None and (ended is not None or self._has_news_for(visit)):
                     self._place(visit, is_whole)
                 yield from self._release(visit, with_chunks=True, is_whole=is_whole)
+
+    def _has_news_for(self, visit: Visit) -> bool:
+        size, site_size = visit.judged
+        has_grown = visit.size > size or self._evidence.map.count > GROWTH * site_size
+        return has_grown or not visit.note or visit.robot in self._settings.transforms
 
     def _has_shown_enough(self, visit: Visit, latest: Observation, has_all_chunks: bool) -> bool:
         if visit.note:

@@ -93,8 +93,9 @@ class Mapper:
             self._locate_robot(observation)
             if isinstance(observation, PoseCorrection):
                 self._close_loop(observation)
-            else:
-                self.progress.effort += self.evidence.add(observation, visit, study)
+            elif effort := self.evidence.add(observation, visit, study):
+                self.progress.effort += effort
+                self._behind.pop(observation.robot, None)
             if isinstance(observation, Frame) and observation.detections is not None:
                 self._track_objects(observation)
             self.intake.at_work_on = ()
@@ -122,7 +123,7 @@ class Mapper:
     def settle(self) -> None:
         """Segments all that has changed in wide windows, which see every room whole."""
         self.intake.at_work_on = ()
-        self._update(list(windows.covering(self.evidence.unsettled)), regroup=True)
+        self._update(list(windows.settling(self.evidence.unsettled, self.evidence.map.keys())), regroup=True)
         self.evidence.map.tidy()
 
     def commit(self) -> None:
@@ -202,7 +203,6 @@ class Mapper:
     def _locate_robot(self, seen: Observation) -> None:
         if isinstance(seen, Scan):
             pose = seen.map_from_sensor
-            self._behind.pop(seen.robot, None)
         elif isinstance(seen, Frame) and not self.evidence.has_range_sensor(seen.robot):
             pose = seen.map_from_camera[:, [2, 0, 1, 3]] * (1, -1, -1, 1)
         else:

@@ -124,7 +124,8 @@ class Visits:
         if isinstance(observation, PoseCorrection):
             for trail in visit.trails.values():
                 trail.last, trail.steady = None, False
-            if visit.map_from_visit is None and observation.times[0] < visit.started:
+            has_jumped = visit.map_from_visit is None and visit.before_jump is not None
+            if has_jumped and observation.times[0] < visit.started:
                 visit.map_from_visit, visit.note = visit.before_jump, ""  # The jump was a loop closure.
         return visit
 

@@ -63,7 +63,7 @@ LABELS: dict[str, Label] = {
     "Building": _label("Rooms that no open space parts", footprint=_FOOTPRINT, design_id=_DESIGN_ID),
     "Storey": _label(
         "One floor of a building",
-        level=Property("integer", "0 for the lowest storey seen, counting up"),
+        level=Property("integer", "As given with the input; otherwise 0 for the lowest storey seen, counting up"),
         elevation=_metres("z of the floor"),
         height=_metres("To the next floor, or to the ceiling on the top storey"),
         design_id=_DESIGN_ID,

@@ -127,6 +127,7 @@ class FloorTracker(_Record):
 class Sensor(_Record):
     tracker: FloorTracker
     recent: list[int] = []
+    visit: int = 0
 
 
 class Stair(_Record):

@@ -19,8 +19,8 @@ are cut or seen without their surroundings, and come out differently from the se
 WIDE_CORE = 16
 """Tiles along each side of what is segmented in one piece when settling: about 100 m, which bounds memory."""
 WIDE_MARGIN = 6.4
-WORTHWHILE = 100.0
-"""Changed cells in a tile (a quarter of a square metre) below which it waits until the map is settled."""
+WORTHWHILE = 1.0
+"""Changed cells in a tile below which it waits until the map is settled. A few can turn two rooms into one."""
 
 Box = tuple[int, int, int, int]
 """First row, first column, and the row and column past the last, in cells."""
@@ -54,6 +54,13 @@ def covering(keys: Iterable[TileKey], margin: float = WIDE_MARGIN) -> Iterator[W
         for place in places:
             parts.setdefault(tuple((place - first) // side), []).append(place)
         yield from (_window(level, part, margin) for part in parts.values())
+
+
+def settling(unsettled: set[TileKey], mapped: Iterable[TileKey]) -> Iterator[Window]:
+    """Windows that decide the unsettled tiles, and see what they would if the whole map were segmented now."""
+    for wide in covering({*mapped, *unsettled}):
+        if places := [key[1:] for key in wide.tiles(wide.core) if key in unsettled]:
+            yield Window(wide.level, _window(wide.level, places, 0).core, wide.box)
 
 
 def assemble(views: Mapping[Place, TileView], box: Box, floor_z: float) -> TopDown:
