@@ -40,6 +40,8 @@ def compare(
     if plan and plan.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"--plan {plan} must end in .png or .svg.")
     with Reader(db, neo4j) as reader, progress() as doing:
+        if plan and plan.is_file() and reader.is_input(plan):
+            raise InputError(f"--plan {plan} is an input of this site, and would be replaced. Give another name.")
         doing("Reading", 0, None)
         folder = reader.folder
         mapped, designed = MappedSite(reader.graph(), StoredMap(folder).points()), read_design(design, "design")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
+from msgspec.structs import replace
 
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.draft import GraphDraft
@@ -24,7 +25,7 @@ from pix2g_kg.schema.corrections import AddLift, Correction, Delete, Merge, Spli
 from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.schema.graph import Graph, GraphDelta, label_of
 from pix2g_kg.schema.observations import Cloud, Finished, Frame, Grid, Observation, PoseCorrection, Scan
-from pix2g_kg.schema.settings import Choices, amended, changed_settings, saved_settings
+from pix2g_kg.schema.settings import Choices, Settings, amended, changed_settings, saved_settings
 from pix2g_kg.semantics.room_types import type_room
 from pix2g_kg.store import records
 from pix2g_kg.store.folder import SiteFolder
@@ -58,7 +59,7 @@ class Mapper:
         if checkpoint.get("lattice", records.Lattice) not in (None, LATTICE):
             raise SiteError(f"{folder.path} was mapped with cells of another size. Build it again with --replace.")
         self.saved_settings = saved_settings(checkpoint.get("settings", dict) or {})
-        self.settings = amended(self.saved_settings, settings)
+        self.settings = amended(_inherited(self.saved_settings), settings)
         self.progress: Progress = checkpoint.get("mapper", Progress) or Progress()
         self.inputs: list[records.Input] = checkpoint.get("inputs", list[records.Input]) or []
         """The files that the site is built from."""
@@ -310,3 +311,9 @@ class Mapper:
 
         self._has_contents = True
         return Contents(self._draft, self.folder.states("contents/"))
+
+
+def _inherited(saved: Settings) -> Settings:
+    """All input without a name is called "robot", so the place that was given for one is not that of the next."""
+    named = {robot: pose for robot, pose in saved.transforms.items() if robot != "robot"}
+    return replace(saved, transforms=named)

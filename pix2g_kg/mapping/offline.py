@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from pix2g_kg.ingest.reading import blaming
 from pix2g_kg.ingest.sources import Source, open_source
@@ -60,7 +61,7 @@ def build_site(
             _check_same_frame(db, mapper.progress.map_from_input, mapper.saved_settings, mapper.settings)
         report("Reading", 0, None)
         replay = Replay(mapper, sources, append)
-        if mapper.graph.nodes and not append and mapper.settings != mapper.saved_settings:
+        if mapper.graph.nodes and not append and not _maps_alike(mapper.settings, mapper.saved_settings):
             raise SiteError(f"{db} was built from this input with other settings. Give --replace to build it afresh.")
         # A long recording commits on the way, so that it can resume. Anything else changes the site only if it works.
         mapper.commits_itself = not replace and any(source.kind != "map" for source in replay.sources)
@@ -105,6 +106,11 @@ def _opened(
         if source.kind == "live":
             raise InputError(f"{source.name} is a running robot, which has no end. Map it with `pix2g serve`.")
     return sources
+
+
+def _maps_alike(given: Settings, saved: Settings) -> bool:
+    """`transforms` do not count, as an input with another transform is another input."""
+    return structs.replace(given, transforms=saved.transforms) == saved
 
 
 def _check_same_frame(db: Path, map_from_input: np.ndarray | None, saved: Settings, given: Settings) -> None:

@@ -41,6 +41,8 @@ AT_ORIGIN = 1.0
 """Metres. A visit that has seen floor this near to its origin may well have started there."""
 CAMPUS = 1000.0
 """Metres. A visit that lies further from the site is not its neighbour."""
+SEAM = 1.0
+"""Metres of wall that may clash where a map file only touches the site, as the tiles of one map do along a cut."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,8 @@ class Placer:
         nearby = self._site(claim, visit, whole=False)
         least = claim.least_agreement
         verdict = joining.verdict(visit, nearby, least)
+        if verdict == "apart" and claim.is_map_file and _clash(visit, nearby) > SEAM:
+            verdict = "contradicts"
         as_claimed = Placing(claimed, "", visit, verdict == "apart")
         if claim.is_placed or verdict == "agrees":
             return as_claimed
@@ -221,6 +225,13 @@ def _moved(map_from_visit: np.ndarray, visit: Sequence[Outline], join: Join) -> 
 
 def _sees_origin(level: Outline, map_from_visit: np.ndarray) -> bool:
     return bool((np.hypot(*(level.floor - map_from_visit[:2, 3]).T) < AT_ORIGIN).any())
+
+
+def _clash(visit: Sequence[Outline], site: Sequence[Outline]) -> float:
+    from pix2g_kg.structure.registration.outlines import overlap
+
+    pairs = [(own, other) for own in visit for other in site if abs(own.elevation - other.elevation) < SAME_LEVEL]
+    return overlap(pairs, np.eye(4)).clashing
 
 
 def _gap(visit: Sequence[Outline], site: Sequence[Outline]) -> float:

@@ -40,8 +40,11 @@ class OtherInputError(SiteError):
 
 class NoPlaceError(InputError):
     def __init__(self, source: Source, note: str) -> None:
+        floor = "another floor, or a known floor that has changed, give its --level N"
+        if source.level is not None:
+            floor = f"not level {source.level}, give its own --level N"
         super().__init__(
-            f"{source.name} {note} If it is another floor, or a known floor that has changed, give its --level N. "
+            f"{source.name} {note} If it is {floor}. "
             "If you know where it lies, name it with --robot and give its `transforms` in --settings, with "
             "[0, 0, 0, 0] for as it is. If it is another building, give another --db."
         )

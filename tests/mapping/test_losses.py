@@ -243,6 +243,32 @@ def test_a_robot_in_another_building_is_held_aside_and_its_worker_says_so(tmp_pa
     assert room_at(graph_of(db), 54, 4)["area"] == pytest.approx(99, rel=0.1)
 
 
+def test_the_transform_of_one_unnamed_input_does_not_place_the_next(tmp_path):
+    db, first = tmp_path / "site", write_map(tmp_path / "a")
+    pix2g_kg.build(first, db=db)
+    for _ in range(2):
+        pix2g_kg.build(
+            write_map(tmp_path / "b", 2), db=db, append=True, settings={"transforms": {"robot": (50, 0, 0, 0)}}
+        )
+    assert not pix2g_kg.build(first, db=db).changed
+    with pytest.raises(InputError, match="contradicts"):
+        pix2g_kg.build(write_map(tmp_path / "c", own=hall(9, 11)), db=db, append=True)
+
+
+def test_a_map_of_another_building_that_cuts_into_a_corner_is_refused(data, tmp_path):
+    pix2g_kg.build(data / "rooms/slam/fr079/map.yaml", db=tmp_path)
+    with pytest.raises(InputError, match="contradicts"):
+        pix2g_kg.build(data / "ros_maps/tb3_sandbox.yaml", db=tmp_path, append=True)
+
+
+def test_a_marked_plan_never_replaces_an_input(tmp_path):
+    pix2g_kg.build(write_map(tmp_path / "a"), db=tmp_path / "site")
+    before = (image := tmp_path / "a/map.png").read_bytes()
+    done = pix2g("compare", tmp_path / "design.ifc", "--db", tmp_path / "site", "--plan", image)
+    assert "an input of this site" in done.stderr
+    assert image.read_bytes() == before
+
+
 def test_appending_with_one_setting_keeps_the_others(tmp_path):
     db = tmp_path / "site"
     pix2g_kg.build(write_map(tmp_path / "a"), db=db, settings=pix2g_kg.Settings(crs="EPSG:25832", detector="mine"))
