@@ -48,15 +48,18 @@ class Building:
         self.solid = self.raise_shell()
         self.things = np.zeros_like(self.solid)
         """Furniture and door leaves."""
+        self.shut_at_times = np.zeros_like(self.solid)
+        """Leaves that fill their doorways in some scans only."""
         self.doorway, self.closed, self.glass = (np.zeros(spaces.shape, bool) for _ in range(3))
         self.doors: list[tuple[Stretch, float]] = []
         self.anywhere = np.zeros(spaces.shape, np.int32)
         self.leaves = 0 if drawn else rng.choice([0, 0.5, 0.95])
         self.shut = 0 if drawn else rng.choice([0, 0, 0.1, 0.35])
+        self.swinging = rng.choice([0, 0, 0.4]) if kind == CLOUD else 0
         self.door_width = rng.uniform(0.7, rng.choice([1.1, 1.8]) if drawn else 1.1)
         self.paired = rng.random() < 0.35
         """Doors stand hard by the cross walls, next to and opposite each other."""
-        self.open_fronts = kind != CLOUD and rng.random() < (0.4 if drawn else 0.05)
+        self.open_fronts = drawn and rng.random() < 0.4
         """Narrow rooms are booths, with most of their front missing."""
         if not drawn:
             self.cut_windows()
@@ -96,7 +99,7 @@ class Building:
         rng = self.rng
         sill, head = rng.choice([0.0, rng.uniform(0.5, 1.1)], p=[0.35, 0.65]), rng.uniform(1.9, 2.6)
         width, pier = rng.uniform(0.7, 2.4), rng.choice([0.1, rng.uniform(0.3, 2.5)], p=[0.3, 0.7])
-        outer, inner = rng.choice([0, 0.5, 0.9]), rng.choice([0, 0.25], p=[0.9, 0.1])
+        outer, inner = rng.choice([0, 0.5, 0.9]), rng.choice([0, 0.25, 0.7], p=[0.8, 0.12, 0.08])
         for stretch in self.stretches:
             partition = stretch.other in self.halls
             if rng.random() > (inner if partition else outer * (stretch.other == 0)):
@@ -220,8 +223,10 @@ class Building:
         stamp(way, True, self.anywhere, 0, centre, stretch.along, width + 0.1, rng.choice([1.0, 1.9, 1.9]))
         self.zones[near][way] = -1
         leaf = np.uint64(span(0.0, head))
-        if width < 1.9 and rng.random() < (self.shut if stretch.other else 0.5):
-            centre = stretch.at(middle, rng.uniform(-1, 1) * self.inset[stretch.room])
+        centre = stretch.at(middle, rng.uniform(-1, 1) * self.inset[stretch.room])
+        if width < 1.9 and rng.random() < self.swinging:
+            stamp(self.shut_at_times, leaf, self.anywhere, 0, centre, stretch.along, width + 0.1, 0.07)
+        elif width < 1.9 and rng.random() < (self.shut if stretch.other else 0.5):
             stamp(self.things, leaf, self.anywhere, 0, centre, stretch.along, width + 0.1, 0.07)
             self.closed[near] |= cells
             return

@@ -35,7 +35,7 @@ class Furnisher:
             area = len(spots) * (4 * CELL) ** 2
             if self.room == 0:
                 for spot in rng.choice(spots, rng.poisson(area * rng.choice([0, 0.02, 0.08]))):
-                    self.box(spot, self.any_way(), *rng.uniform(0.2, 2.5, 2), -1, rng.uniform(0.5, 4), oval=True)
+                    self.outdoors(spot)
                 continue
             clear = building.from_line[::4, ::4][building.inside[::4, ::4] == self.room]
             width = 2 * clear.max()
@@ -47,8 +47,15 @@ class Furnisher:
                 self.build_in(stretch, width, corridor)
                 self.line_wall(stretch, density, width)
             along = max(walls[self.room], key=lambda s: s.length).along if walls[self.room] else self.any_way()
-            if area > 50 and not corridor and rng.random() < 0.5:
-                self.grid(spots[clear > 1], along)
+            if area > 45 and not corridor and rng.random() < (0.8 if area > 120 else 0.3):
+                self.pillars(spots[clear > 1], along)
+            if area > 30 and not corridor and self.density and rng.random() < (0.35 if building.drawn else 0.65):
+                density *= rng.uniform(0, 0.6)
+                self.rows(spots[clear > rng.choice([0.2, 1.0])], along)
+            elif area > 120:
+                density *= rng.choice([0, 0.2, 1])
+            if building.kind == CLOUD and area > 80 and walls[self.room] and not corridor and rng.random() < 0.15:
+                self.tiers(max(walls[self.room], key=lambda stretch: stretch.length), width)
             for spot in rng.choice(spots, rng.poisson(area * 0.22 * density)):
                 self.stand(spot, along if rng.random() < 0.75 else self.any_way(), width)
             if walls[self.room] and width > 2 and not building.drawn and rng.random() < 0.1:
@@ -75,6 +82,17 @@ class Furnisher:
         building, bits = self.building, np.uint64(span(float(low), float(high)))
         zones = building.inside if low > 1.9 else building.zones
         stamp(building.things, bits, zones, self.room, at, along, float(length), float(depth), oval)
+
+    def outdoors(self, at: np.ndarray) -> None:
+        """A bush or a tree, a parked car, or a fence or the wall of another building."""
+        rng, luck, way = self.rng, self.rng.random(), self.any_way()
+        if luck < 0.6:
+            self.box(at, way, *rng.uniform(0.2, 2.5, 2), -1, rng.uniform(0.5, 4), oval=True)
+        elif luck < 0.8:
+            self.box(at, way, 4.3, 1.8, 0.2, 0.9)
+            self.box(at, way, 2.3, 1.6, 0.9, 1.5)
+        else:
+            self.box(at, way, rng.uniform(3, 14), 0.2, -1, rng.choice([1.0, 1.9, 5.5]))
 
     def masonry(self, at: np.ndarray, along: np.ndarray, length: float, depth: float, oval: bool = False) -> None:
         building = self.building
@@ -149,10 +167,13 @@ class Furnisher:
             offset += length + rng.choice([0, rng.uniform(0, 0.8)])
             if rng.random() > density * (0.3 if self.building.drawn else 0.6):
                 continue
-            if self.building.kind == LASER and width > 3 and rng.random() < 0.12:
+            if not self.building.drawn and width > 3 and rng.random() < 0.12:
                 # A desk or shelf that stands out from the wall.
                 reach = rng.uniform(0.9, min(width * 0.45, 2.6))
-                self.box(at + wall.inward * (reach - depth) / 2, wall.inward, reach, rng.uniform(0.1, 0.8), 0, 1)
+                height = rng.choice([0.8, 1.2, 1.6, 2.0])
+                self.box(at + wall.inward * (reach - depth) / 2, wall.inward, reach, rng.uniform(0.1, 0.8), 0, height)
+                if rng.random() < 0.3:
+                    self.box(at + wall.inward * (reach - depth / 2), wall.along, rng.uniform(1, 2.2), 0.5, 0, 0.8)
             elif luck < 0.25 or (self.building.drawn and luck < 0.7):
                 self.table(at, wall.along, length, depth + 0.2, 0.5)
             elif luck < 0.55:
@@ -187,24 +208,63 @@ class Furnisher:
             for bit in at + rng.normal(0, 0.25, (rng.integers(2, 9), 2)):
                 self.box(bit, self.any_way(), *rng.uniform(0.05, 0.3, 2), 0, rng.uniform(0.3, 1.2))
 
-    def grid(self, spots: np.ndarray, along: np.ndarray) -> None:
-        """Pillars, racks or rows of desks."""
+    def lattice(self, spots: np.ndarray, axes: np.ndarray, size: np.ndarray, pitch: np.ndarray) -> list[np.ndarray]:
+        """The middles of boxes of one size, in rows and columns over these spots."""
         if len(spots) < 2:
-            return
+            return []
+        local = spots @ axes.T
+        firsts, lasts = local.min(0) + size / 2, local.max(0) - size / 2 + 0.01
+        us, vs = (np.arange(*steps) for steps in zip(firsts, lasts, pitch, strict=True))
+        return [np.array([u, v]) @ axes for u in us for v in vs]
+
+    def pillars(self, spots: np.ndarray, along: np.ndarray) -> None:
+        rng, axes = self.rng, np.array([along, [-along[1], along[0]]])
+        size, oval = np.full(2, rng.uniform(0.2, 0.9)) * (rng.choice([1, 1, 1.6]), 1), rng.random() < 0.3
+        for at in self.lattice(spots, axes, size + rng.uniform(0, 4, 2), rng.uniform(3.5, 8.5, 2)):
+            self.masonry(at, along, *size, oval=oval)
+
+    def rows(self, spots: np.ndarray, along: np.ndarray) -> None:
+        """Racks, pallets, benches, rows of desks or islands of cubicles."""
         rng, luck = self.rng, self.rng.random()
+        along = along if rng.random() < 0.5 else np.array([-along[1], along[0]])
         axes = np.array([along, [-along[1], along[0]]])
-        size = (rng.uniform(0.25, 0.8),) * 2 if luck < 0.4 else (rng.uniform(1.4, 6), rng.uniform(0.5, 1.4))
-        pitch = rng.uniform(3.5, 8, 2) if luck < 0.4 else size + rng.uniform(1.1, 2.6, 2)
-        local, height = spots @ axes.T, rng.uniform(1, 3.5)
-        for u in np.arange(local[:, 0].min() + size[0] / 2 + 0.4, local[:, 0].max() - size[0] / 2, pitch[0]):
-            for v in np.arange(local[:, 1].min() + 0.8, local[:, 1].max() - 0.4, pitch[1]):
-                at = np.array([u, v]) @ axes
-                if luck < 0.4:
-                    self.masonry(at, along, *size, oval=luck < 0.15)
-                elif luck < 0.7 and self.density:
-                    self.box(at, along, *size, 0, height)
-                elif self.density:
-                    self.table(at, along, *size, 0.8)
+        cubicles = luck < 0.35 and not self.building.drawn
+        length = rng.uniform(1.0, 2.0) if rng.random() < 0.25 and not cubicles else rng.uniform(2.5, 8)
+        size = np.array([length, rng.uniform(2.2, 4.4) if cubicles else rng.uniform(0.4, 1.8)])
+        height = rng.choice([0.8, 1.2, 1.6, 1.9] if cubicles or len(spots) < 2500 else [0.8, 1.2, 2.1, 3.0])
+        bay, screen = rng.uniform(1.4, 2.6), rng.choice([0.06, 0.06, 0.3, 0.65])
+        for at in self.lattice(spots, axes, size, size + rng.uniform(0.8, 2.2, 2)):
+            if rng.random() < 0.1:
+                continue
+            if cubicles:
+                self.cubicles(at, axes, size, bay, screen, height)
+            elif luck < 0.7:
+                self.box(at, along, *size, 0, height)
+                if height < 1 and not self.building.drawn:
+                    self.table(at, along, *size, 0.6)
+            else:
+                self.table(at, along, *size, 0.8)
+
+    def cubicles(
+        self, at: np.ndarray, axes: np.ndarray, size: np.ndarray, bay: float, screen: float, height: float
+    ) -> None:
+        """Desks on both sides of a spine, with a screen between each two."""
+        along, across = axes
+        self.box(at, along, size[0], screen, 0, height)
+        self.table(at, along, size[0], 1.4, 0.4)
+        for offset in np.linspace(-size[0] / 2, size[0] / 2, max(round(size[0] / bay), 1) + 1):
+            self.box(at + offset * along, across, size[1], screen, 0, height if screen < 0.5 else 0.8)
+            for side in (-1, 1) if size[1] > 3.6 else ():
+                self.box(at + offset * along + side * size[1] / 2 * across, along, bay * 0.4, 0.06, 0, height)
+
+    def tiers(self, wall: Stretch, width: float) -> None:
+        """A stage, or seating that rises towards a wall."""
+        rng = self.rng
+        depth, steps = rng.uniform(0.25, 0.6) * width, rng.choice([1, 6, 10])
+        rise = rng.uniform(0.5, 1.2) if steps == 1 else rng.uniform(0.12, 0.3)
+        for step in range(steps):
+            reach = depth * (1 - step / steps)
+            self.box(wall.at(wall.length / 2, reach / 2), wall.along, wall.length, reach, 0, rise * (step + 1))
 
     def stair(self, wall: Stretch) -> None:
         rng, building = self.rng, self.building

@@ -43,8 +43,10 @@ def ellipse(centre: np.ndarray, radii: np.ndarray | float, sides: int, phase: fl
 class Architect:
     """Cuts a block into corridors, rows of rooms, cubicles, halls and courtyards."""
 
-    def __init__(self, rng: np.random.Generator) -> None:
+    def __init__(self, rng: np.random.Generator, booths: bool) -> None:
         self.rng, self.layout = rng, Layout()
+        self.booths = booths
+        """Whether cubicles are rooms, as on a drawn plan. Otherwise they are left to the furnisher."""
         self.depth = rng.uniform(3.4, 7.5)
         self.corridor = rng.uniform(1.3, 3.0)
         self.open_plan = rng.choice([0.03, 0.12, 0.35])
@@ -100,8 +102,10 @@ class Architect:
         rng = self.rng
         left, bottom, right, top = box
         self.layout.add(corners(box, turned), CORRIDOR if cubicles and rng.random() < 0.5 else None, hall=cubicles)
+        if not (cubicles and self.booths):
+            return
         size, aisle, count = rng.uniform(1.9, 3.2), rng.uniform(1.0, 2.2), rng.integers(2, 6)
-        for y in np.arange(bottom + aisle, top - 2 * size - 1, 2 * size + aisle) if cubicles else ():
+        for y in np.arange(bottom + aisle, top - 2 * size - 1, 2 * size + aisle):
             for index, x in enumerate(np.arange(left + aisle, right - size - 1, size)):
                 for low in (y, y + size) if index % (count + 1) < count else ():
                     self.layout.add(corners((x, low, x + size, low + size), turned))
@@ -154,8 +158,26 @@ def pavilions(architect: Architect) -> Layout:
     return layout
 
 
-def invent(rng: np.random.Generator) -> Layout:
-    architect = Architect(rng)
+def great_hall(architect: Architect) -> Layout:
+    """A garage, warehouse or open-plan floor, often far wider than a crop, with a few rooms beside it and in it."""
+    rng, layout, depth = architect.rng, architect.layout, architect.depth
+    length, width = rng.uniform(12, 50), rng.uniform(9, 36)
+    layout.add(corners((0, 0, length, width)), hall=True)
+    for corner in rng.random((rng.integers(3), 2)) * (length, width):
+        core = (*corner, *(corner + rng.uniform(3, 9, 2)))
+        layout.add(corners(core), OUTDOORS if rng.random() < 0.6 else None)
+    if rng.random() < 0.7:
+        architect.row((0, -depth, rng.uniform(6, length), 0), False)
+    if rng.random() < 0.5:
+        layout.add(corners((-rng.uniform(0, 8), width, length, width + architect.corridor)), CORRIDOR)
+        architect.row((0, width + architect.corridor, length, width + architect.corridor + depth), False)
+    return layout
+
+
+def invent(rng: np.random.Generator, *, booths: bool) -> Layout:
+    architect = Architect(rng, booths)
+    if rng.random() < (0.1 if booths else 0.24):
+        return great_hall(architect)
     layout, luck = architect.layout, rng.random()
     size = np.array([rng.uniform(18, 45), rng.uniform(12, 36)])
     if 0.8 < luck < 0.97:

@@ -7,17 +7,23 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pix2g_kg.structure.segmentation.encoding import encode
-from pix2g_kg.structure.topdown import CELL, TopDown, band
+from pix2g_kg.structure.segmentation.encoding import BODY, encode
+from pix2g_kg.structure.topdown import CELL, TopDown
 from training.building import CLOUD, DRAWING, Building
+from training.clouds import scan_spatial
 from training.furniture import Furnisher
 from training.layouts import invent
 from training.partition import borders, distance_to, paint
 from training.plans import read_flats, read_offices
-from training.solids import cast_planar, cast_spatial, span
+from training.solids import cast_planar, span
+from training.walks import walk
 
-ROOM, DIVIDE, WALL, DOORWAY, JUDGED, NEAR, NEAR_DOOR = (1 << bit for bit in range(7))
-"""Bits of a target. The first four are the network's outputs; the others say where and how much an error counts."""
+HEADS = 6
+ROOM, DIVIDE, WALL, DOORWAY, WINDOW, TRAIL, JUDGED, NEAR, NEAR_DOOR, SPATIAL, IN_THE_WAY = (1 << n for n in range(11))
+"""Bits of a target. The first are the network's outputs; the others say where and how much an error counts."""
+
+Example = tuple[np.ndarray, np.ndarray]
+"""Input codes and target bits."""
 
 
 class Sampler:
@@ -25,29 +31,34 @@ class Sampler:
         self.offices = read_offices(plans / "offices_and_schools.tar.gz") if plans else []
         self.flats = read_flats(plans / "flats.tar.gz") if plans else []
 
-    def __call__(self, kind: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        """Input codes and target bits of one piece of one building."""
+    def __call__(self, kind: int, seed: int) -> list[Example]:
+        """Maps of one piece of one building."""
         rng = np.random.default_rng([kind, seed])
         building = self.build(kind, rng)
-        view, seen = (draw, scan_planar, scan_spatial)[kind](building)
+        if kind == CLOUD:
+            return [(encode(view), answer(building, view, seen, kind)) for view, seen in scan_spatial(building)]
+        view, seen = draw(building) if kind == DRAWING else scan_planar(building)
         code, target = encode(view), answer(building, view, seen, kind)
-        return wobble(code, target, rng) if kind != CLOUD and rng.random() < 0.3 else (code, target)
+        return [wobble(code, target, rng) if rng.random() < 0.3 else (code, target)]
 
     def build(self, kind: int, rng: np.random.Generator) -> Building:
         luck = rng.random()
-        if self.offices and luck < 0.27:
+        if self.offices and luck < 0.25:
             layout, scale = self.offices[rng.integers(len(self.offices))], rng.uniform(0.55, 1.1)
-        elif self.flats and luck < (0.55 if kind == CLOUD else 0.36):
+        elif self.flats and luck < (0.44 if kind == CLOUD else 0.32):
             layout, scale = self.flats[rng.integers(len(self.flats))], rng.uniform(1.0, 1.8)
         else:
-            layout, scale = invent(rng), rng.uniform(0.85, rng.choice([1.2, 1.8]) if kind == DRAWING else 1.15)
+            layout, scale = (
+                invent(rng, booths=kind == DRAWING),
+                rng.uniform(0.85, rng.choice([1.2, 1.8]) if kind == DRAWING else 1.15),
+            )
         # In 3-D, spaces that meet with neither wall nor lintel are one room, whatever their shapes.
         merging = rng.choice([0, 0, 0.12]) if kind == CLOUD else 0
         spaces, halls = paint(layout, scale, merging, rng) if layout.polygons else (np.zeros(1), set())
         if (spaces > 0).sum() * CELL**2 < 15:
             return self.build(kind, rng)
         building = Building(spaces, halls, rng, kind)
-        densities = ((0, 0.5, 1.0), (0.3, 1.0, 1.7), (0.15, 0.5, 1.2))[kind]
+        densities = ((0, 0.5, 1.0), (0.3, 1.0, 1.7), (0.15, 0.5, 1.0, 1.5))[kind]
         Furnisher(building, rng.choice(densities)).furnish()
         return building
 
@@ -88,37 +99,6 @@ def draw(building: Building) -> tuple[TopDown, np.ndarray]:
     return flat_view(occupied, free), free
 
 
-def walk(building: Building, per_square_metre: float, visited: float, error: float) -> np.ndarray:
-    """Poses as x, y, heading and their errors. Some rooms are entered, some glanced into, and some only passed."""
-    rng = building.rng
-    blocked = (building.solid | building.things) & np.uint64(span(0.1, 1.0)) != 0
-    clear = distance_to(blocked | building.shell)
-    entered = rng.random(building.count) < visited
-    entered[list(building.halls)] |= rng.random(len(building.halls)) < 0.97
-    entered[0] = False
-    small = 1 + 4 / (np.bincount(building.spaces.ravel()) * CELL**2 + 1)
-    weight = (
-        (entered * small * rng.uniform(0.4, 1, building.count))[building.spaces] * (clear > 0.25) * np.minimum(clear, 1)
-    )
-    if rng.random() < 0.3:
-        # The edge of what has been explored.
-        rows, cols = np.ogrid[: len(clear), : clear.shape[1]]
-        weight *= np.hypot(rows - rng.uniform(0, len(clear)), cols - rng.uniform(0, clear.shape[1])) < 280
-    weight = weight[::3, ::3].ravel() + 1e-9 * (building.inside[::3, ::3].ravel() > 0)
-    count = int(np.count_nonzero(weight > 1e-6) * (3 * CELL) ** 2 * per_square_metre) + 2
-    cells = np.unravel_index(rng.choice(len(weight), count, p=weight / weight.sum()), clear[::3, ::3].shape)
-    spots = [(np.column_stack(cells[::-1]) * 3 + rng.random((count, 2))) * CELL]
-    for stretch, middle in building.doors:
-        if entered[stretch.other] and rng.random() < (0.6 if entered[stretch.room] else 0.35):
-            spots.append(stretch.at(middle + rng.normal(0, 0.1), rng.uniform(-0.9, 0.6))[None])
-    points = np.vstack(spots)
-    errors = rng.normal(0, error, (len(points), 3)) * (1, 1, 0.15)
-    if rng.random() < 0.15:
-        # A second lap that did not quite close doubles the walls.
-        errors[rng.random(len(points)) < 0.4, :2] += rng.normal(0, 0.06, 2)
-    return np.column_stack([points, rng.uniform(0, 2 * np.pi, len(points)), errors])
-
-
 def scan_planar(building: Building) -> tuple[TopDown, np.ndarray]:
     """An occupancy grid from a 2-D laser."""
     rng = building.rng
@@ -153,41 +133,6 @@ def scan_planar(building: Building) -> tuple[TopDown, np.ndarray]:
     return flat_view(~free if rng.random() < 0.1 else occupied, free), seen & free
 
 
-def scan_spatial(building: Building) -> tuple[TopDown, np.ndarray]:
-    """Columns of points from a 16-ring LiDAR, a wide one, or a tripod scanner."""
-    rng, luck = building.rng, building.rng.random()
-    if luck < 0.6:
-        rings, eye, density, beams = np.linspace(-15, 15, 16), rng.uniform(0.4, 1.1), rng.uniform(0.2, 1.1), 720
-    elif luck < 0.8:
-        rings = np.linspace(rng.uniform(-45, -7), rng.uniform(10, 55), 32)
-        eye, density, beams = rng.uniform(0.3, 1.6), rng.uniform(0.1, 0.4), 400
-    else:
-        rings, eye, density, beams = np.linspace(-60, 80, 110), rng.uniform(1.0, 1.7), rng.uniform(0.04, 0.1), 600
-    error = rng.choice([0, 0.01, 0.025])
-    poses = walk(building, density, rng.choice([0.3, 0.8, 1, 1, 1]), error)
-    solid, slopes = building.solid | building.things, np.tan(np.radians(rings))
-    columns, passed = cast_spatial(solid, poses, beams, slopes, eye, rng.uniform(0.005, 0.025), rng.integers(2**31))
-    if rng.random() < 0.25:
-        # Windows mirror the rooms, thinly, into the open air.
-        ghost = np.roll(np.flip(columns, rng.integers(2)), rng.integers(-100, 100, 2), (0, 1))
-        ghost &= np.bitwise_and.reduce(rng.integers(2**64, size=(2, *ghost.shape), dtype=np.uint64))
-        columns |= ghost * ((building.spaces == 0) & (rng.random(ghost.shape) < rng.uniform(0.03, 0.5)))
-    if rng.random() < 0.15:
-        columns &= band(-1, rng.uniform(1.3, 2.6))
-    if rng.random() < 0.12:
-        columns &= band(rng.uniform(0.1, 0.3), 9)
-    if rng.random() < 0.12:
-        # A cloud thinned to voxels of about 10 cm.
-        coarse = np.zeros_like(columns)
-        for offset in np.ndindex(2, 2):
-            part = columns[offset[0] :: 2, offset[1] :: 2]
-            coarse[::2, ::2][: len(part), : part.shape[1]] |= part
-        columns = coarse
-    occupied = columns & band(0.25, 0.45) != 0 if rng.random() < 0.06 else np.zeros_like(passed)
-    free = passed if occupied.any() or rng.random() < 0.35 else np.zeros_like(passed)
-    return TopDown((0, 0), 0.0, occupied, free, columns), passed | (columns != 0)
-
-
 def answer(building: Building, view: TopDown, seen: np.ndarray, kind: int) -> np.ndarray:
     """A room that was mostly seen counts whole; of the others, only the part that was seen."""
     inside = np.where(building.wall, 0, building.inside.clip(0))
@@ -198,6 +143,10 @@ def answer(building: Building, view: TopDown, seen: np.ndarray, kind: int) -> np
     areas = np.bincount(inside.ravel(), minlength=building.count)
     share = np.bincount(inside[covered], minlength=building.count) / areas.clip(1)
     glimpsed = np.bincount(inside[seen], minlength=building.count) * CELL**2 > 0.15
+    if kind == CLOUD:
+        # Thinning can leave nothing of a room that the scanner did see.
+        with_points = np.bincount(building.spaces[view.columns != 0], minlength=building.count)
+        glimpsed &= with_points > 2 * share * areas * CELL**2
     room = (inside > 0) & (covered | (share > (0.55 if kind == CLOUD else 0.8))[inside]) & glimpsed[inside]
     from_room = distance_to(room)
     from_divide = distance_to(borders(building.room_of[building.spaces])) + CELL / 2
@@ -209,5 +158,11 @@ def answer(building: Building, view: TopDown, seen: np.ndarray, kind: int) -> np
     # A two-valued map does not tell beams that left the building from floor, so neither answer is wrong there.
     judged = ~(view.free & (building.spaces == 0) & (view.free | view.occupied).all())
     near_door = thicken(doorway | (building.glass & (from_room < 0.3)), 5)
-    masks = (room, divide, wall & (from_room < 0.28), doorway, judged, judged & (from_room < 0.45), near_door)
-    return sum(mask.view(np.uint8) << bit for bit, mask in enumerate(masks))
+    spatial = np.full(room.shape, kind == CLOUD)
+    window = spatial & building.glass & (from_room < 0.28)
+    in_the_way = (view.columns & BODY != 0) & (from_room < 0.3)
+    standing = (building.solid | building.things | building.shut_at_times) & np.uint64(span(0.1, 2.1)) != 0
+    trail = in_the_way & ~thicken(standing, 7)
+    heads = (room, divide, wall & (from_room < 0.28), doorway, window, trail)
+    masks = (*heads, judged, judged & (from_room < 0.45), near_door, spatial, in_the_way)
+    return sum(mask.astype(np.uint16) << bit for bit, mask in enumerate(masks))

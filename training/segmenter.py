@@ -14,11 +14,11 @@ from torch.nn import functional
 from pix2g_kg.structure.segmentation.encoding import CHANNELS, channel_table, fold
 from training.crops import Crops
 from training.fitting import export, fit
-from training.samples import JUDGED, NEAR, NEAR_DOOR, Sampler
+from training.samples import HEADS, IN_THE_WAY, JUDGED, NEAR, NEAR_DOOR, SPATIAL, Sampler
 from training.unet import PatchCritic, UNet
 
 WEIGHTS = Path(__file__).parents[1] / "pix2g_kg" / "structure" / "segmentation" / "weights" / "rooms.onnx"
-STEPS = 31_000
+STEPS = 48_000
 CROP = 256
 """Cells along the edge of a training crop."""
 WALL_HEAD = 2
@@ -27,22 +27,38 @@ DENOISER_WEIGHT = 0.1
 
 
 class Segmenter(nn.Module):
-    """(n, h, w, 4 * CHANNELS) to logits (n, 4 * 4, h, w): room, divide, wall and doorway for each of four cells."""
+    """(n, h, w, 4 * CHANNELS) to logits (n, 4 * HEADS, h, w): every belief for each of four cells."""
 
     def __init__(self) -> None:
         super().__init__()
         self.trunk = UNet(4 * CHANNELS, (16, 32, 64, 64, 96), (1, 1, 2, 1))
-        self.heads = nn.Conv2d(16, 16, 1)
+        self.heads = nn.Conv2d(16, 4 * HEADS, 1)
 
     def forward(self, maps: Tensor) -> Tensor:
         return self.heads(self.trunk(maps.permute(0, 3, 1, 2)))
 
 
-def error_weights() -> np.ndarray:
-    """(targets, 4): how much an error of each head counts. Doorways are few, and decide everything."""
-    judged, near, near_door = (np.arange(256) & bit != 0 for bit in (JUDGED, NEAR, NEAR_DOOR))
-    heads = [judged * 0.6, near * (3.5 + 1.5 * near_door), judged * 0.3, judged * (1.5 + 0.5 * near_door)]
-    return np.column_stack(heads).astype(np.float32)
+def truths_and_weights() -> tuple[Tensor, Tensor]:
+    """Each (targets, HEADS): the right beliefs, and how much an error counts. Doorways are few, and decide much."""
+    targets = np.arange(2 * IN_THE_WAY)
+    judged, near, near_door, spatial, in_the_way = (
+        targets & bit != 0 for bit in (JUDGED, NEAR, NEAR_DOOR, SPATIAL, IN_THE_WAY)
+    )
+    room, divide, wall = judged * 0.7, near * (3.5 + 1.5 * near_door), judged * 0.2
+    doorway, window, trail = judged * (2.0 + 0.5 * near_door), spatial * 0.8, in_the_way * 1.0
+    weights = np.column_stack([room, divide, wall, doorway, window, trail])
+    truths = targets[:, None] >> np.arange(HEADS) & 1
+    return torch.from_numpy(truths).bfloat16(), torch.from_numpy(weights).bfloat16()
+
+
+@torch.compile(dynamic=False)
+def supervised_loss(logits: Tensor, truth: Tensor, weight: Tensor, is_wall: Tensor) -> Tensor:
+    """Has the gradients of cross-entropy and L1, written out: their logarithms would take a third of the step."""
+    logits = logits.float()
+    belief = logits.detach().sigmoid()
+    error = belief - truth
+    slope = weight * error + is_wall * DENOISER_WEIGHT * 0.8 * error.sign() * belief * (1 - belief)
+    return HEADS * (slope * (logits - logits.detach() + error)).mean()
 
 
 class Lesson:
@@ -51,27 +67,21 @@ class Lesson:
     def __init__(self, model: Segmenter, crops: Crops) -> None:
         self.model, self.crops = torch.compile(model, dynamic=False), crops
         self.table = torch.from_numpy(channel_table()).bfloat16()
-        self.truths = (np.arange(256)[:, None] >> np.arange(4) & 1).astype(np.float32)
-        self.weights = error_weights()
+        self.truths, self.weights = truths_and_weights()
+        self.is_wall = (torch.arange(CROP**2 * HEADS) % HEADS == WALL_HEAD).float()
         self.critic = PatchCritic(1).to(memory_format=torch.channels_last)
         self.critic_optimiser = torch.optim.Adam(self.critic.parameters(), 2e-4, (0.5, 0.99), fused=True)
 
     def __call__(self, step: int) -> Tensor:
-        codes, targets = self.crops.batch(step, CROP)
-        maps = functional.embedding(torch.from_numpy(fold(codes).astype(np.int32)), self.table).flatten(3)
-        truth, weight = (torch.from_numpy(table.take(fold(targets), axis=0)) for table in (self.truths, self.weights))
+        codes, targets = (torch.from_numpy(fold(cells).astype(np.int32)) for cells in self.crops.batch(step, CROP))
+        maps = functional.embedding(codes, self.table).flatten(3)
+        truth, weight = (functional.embedding(targets, table).flatten(3) for table in (self.truths, self.weights))
         with torch.autocast("cpu", torch.bfloat16):
-            logits = self.model(maps).permute(0, 2, 3, 1).unflatten(3, (4, 4)).float()
-        # The gradients of cross-entropy and L1 are written out: their logarithms would take a third of the step.
-        with torch.no_grad():
-            belief = logits.sigmoid()
-            error = belief - truth
-            slope = weight * error
-            wall = belief[..., WALL_HEAD]
-            slope[..., WALL_HEAD] += DENOISER_WEIGHT * 0.8 * error[..., WALL_HEAD].sign() * wall * (1 - wall)
-        loss = 4 * (slope * (logits - logits.detach() + error)).mean()
+            logits = self.model(maps).permute(0, 2, 3, 1)
+        loss = supervised_loss(logits.flatten(1), truth.flatten(1), weight.flatten(1), self.is_wall)
         if step % CRITIC_EVERY == 0:
-            walls, restored = (cells[..., WALL_HEAD].mean(-1)[:, None] for cells in (truth, logits.sigmoid()))
+            walls, restored = (cells[..., WALL_HEAD::HEADS].float() for cells in (truth, logits))
+            walls, restored = walls.mean(-1)[:, None], restored.sigmoid().mean(-1)[:, None]
             loss = loss + DENOISER_WEIGHT * 0.2 * self.adversarial(walls, restored)
         return loss
 
@@ -89,10 +99,10 @@ class Lesson:
 
 
 class Bytes(nn.Module):
-    """Logits to (n, 4, 2 h, 2 w) beliefs from 0 to 255."""
+    """Logits to (n, HEADS, 2 h, 2 w) beliefs from 0 to 255."""
 
     def forward(self, logits: Tensor) -> Tensor:
-        by_head = logits[:, torch.arange(16).view(4, 4).T.flatten()]
+        by_head = logits[:, torch.arange(4 * HEADS).view(4, HEADS).T.flatten()]
         return (functional.pixel_shuffle(by_head, 2).sigmoid() * 255).to(torch.uint8)
 
 

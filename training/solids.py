@@ -89,10 +89,18 @@ def cast_planar(
 
 @njit(cache=True, fastmath=True)
 def cast_spatial(
-    solid: np.ndarray, poses: np.ndarray, beams: int, slopes: np.ndarray, eye: float, noise: float, seed: int
+    solid: np.ndarray,
+    poses: np.ndarray,
+    beams: int,
+    slopes: np.ndarray,
+    scatter: float,
+    eye: float,
+    noise: float,
+    seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Columns of points, and metres of clear view left past each cell, for a spinning LiDAR (poses as above).
+    """Columns of points, and the cells that level rays passed, for a spinning LiDAR (poses as above).
 
+    Each bearing tilts all its rings by up to `scatter`, as a sensor without fixed rings does.
     Each bearing is walked once, noting where the column changes; every ring then only visits those changes.
     """
     np.random.seed(seed)
@@ -115,7 +123,7 @@ def cast_spatial(
                     count += 1
                 distance += 0.7 * CELL
             starts[count] = distance
-            tilt, farthest = lean * np.cos(angle - heading), 0.0
+            tilt, farthest = lean * np.cos(angle - heading) + scatter * np.random.random(), 0.0
             dx, dy = np.cos(angle + error_heading), np.sin(angle + error_heading)
             for ring in slopes:
                 slope = ring + tilt

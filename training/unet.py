@@ -51,8 +51,15 @@ class UNet(nn.Module):
             levels.append(down(levels[-1]))
         features = levels.pop()
         for narrow, up in zip(reversed(self.narrow), reversed(self.up), strict=True):
-            features = up(levels.pop() + functional.interpolate(narrow(features), scale_factor=2.0))
+            features = up(levels.pop() + self.doubled(narrow(features)))
         return features
+
+    def doubled(self, features: Tensor) -> Tensor:
+        """Each cell as four. `interpolate` exports well, but its compiled gradient takes a seventh of a step."""
+        if not self.training:
+            return functional.interpolate(features, scale_factor=2.0)
+        cells = features.permute(0, 2, 3, 1)[:, :, None, :, None].expand(-1, -1, 2, -1, 2, -1)
+        return cells.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
 
 
 class PatchCritic(nn.Sequential):

@@ -48,6 +48,10 @@ class Beliefs(NamedTuple):
     """On the line where a room ends, be it wall, glass or doorway. A wall that only juts into a room is none."""
     wall: np.ndarray
     doorway: np.ndarray
+    window: np.ndarray
+    """Glass in a wall. 3-D maps only, like the next."""
+    trail: np.ndarray
+    """The points at body height were left by somebody passing, or are stray returns."""
 
 
 def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
