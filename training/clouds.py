@@ -161,7 +161,7 @@ def points_of(columns: np.ndarray, seed: int) -> np.ndarray:
             if column >> np.uint64(layer) & np.uint64(1):
                 x, y, z = col + np.random.random(), row + np.random.random(), layer + np.random.uniform(0.2, 0.8)
                 points.append((x * CELL, y * CELL, BASE + z * LAYER))
-    return np.array(points).reshape(-1, 3)
+    return np.array(points).reshape(-1, 3) if points else np.empty((0, 3))
 
 
 @njit(cache=True)
