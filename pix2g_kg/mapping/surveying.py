@@ -7,13 +7,16 @@ import numpy as np
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.evidence import Evidence
 from pix2g_kg.schema.settings import Settings
-from pix2g_kg.structure.fusion.sparse_map import tile_name
+from pix2g_kg.structure.fusion.sparse_map import TileKey, tile_name
 from pix2g_kg.structure.fusion.tiles import TileView
-from pix2g_kg.structure.fusion.windows import Window, assemble, outline_of, trimmed
+from pix2g_kg.structure.fusion.voxels import TILE_CELLS
+from pix2g_kg.structure.fusion.windows import Box, Window, assemble, outline_of, trimmed
 from pix2g_kg.structure.plan import Plan
+from pix2g_kg.structure.rooms.free_floor import free_floor, open_thresholds
 from pix2g_kg.structure.segmentation.birdseye import next_threshold
 from pix2g_kg.structure.storeys import sheets
 from pix2g_kg.structure.storeys.floors import Floor
+from pix2g_kg.structure.storeys.levels import LOWEST_STOREY
 from pix2g_kg.structure.survey import survey
 from pix2g_kg.structure.topdown import Segmentation, TopDown
 
@@ -39,7 +42,26 @@ def survey_window(window: Window, evidence: Evidence, checkpoint: Checkpoint, se
     top_down = assemble(views, box, floor.elevation)
     points = evidence.map.points(keys, outline_of(box).bounds)
     points[:, 2] += floor.elevation
-    return survey(top_down, _segment(top_down, settings), points if len(points) else None, floor)
+    segmentation = _segment(top_down, settings)
+    plan = survey(top_down, segmentation, points if len(points) else None, floor)
+    if len(points) and not top_down.free.any():
+        on_the_ground = all(other.elevation > floor.elevation - LOWEST_STOREY for other in evidence.floors)
+        trails = segmentation.trails | open_thresholds(top_down, plan.openings)
+        walkable = free_floor(top_down, on_the_ground=on_the_ground)
+        for key in window.tiles(window.core):
+            if view := views.get(key[1:]):
+                view.trails, view.floor = (_tile_of(cells, key, box) for cells in (trails, walkable))
+                checkpoint.put(tile_name("view", key), view)
+    return plan
+
+
+def _tile_of(cells: np.ndarray, key: TileKey, box: Box) -> np.ndarray:
+    """One tile's part of a raster that covers `box`."""
+    tile = np.zeros((TILE_CELLS, TILE_CELLS), bool)
+    top, left = key[1] * TILE_CELLS - box[0], key[2] * TILE_CELLS - box[1]
+    part = cells[max(top, 0) : max(top + TILE_CELLS, 0), max(left, 0) : max(left + TILE_CELLS, 0)]
+    tile[max(-top, 0) :, max(-left, 0) :][: part.shape[0], : part.shape[1]] = part
+    return tile
 
 
 def _segment(view: TopDown, settings: Settings) -> Segmentation:

@@ -20,6 +20,18 @@ def point_spacing(points: np.ndarray) -> float:
     cells -= cells.min(axis=0)
     keys = distinct((cells[:, 0] << 42) + (cells[:, 1] << 21) + cells[:, 2])
     within_cube = (CUBE - 1) * (1 << 42 | 1 << 21 | 1)
-    counts = np.unique(keys & ~within_cube, return_counts=True)[1]
+    return _spacing(np.unique(keys & ~within_cube, return_counts=True)[1])
+
+
+def column_spacing(columns: np.ndarray) -> float:
+    """The same for a map's columns, whose layers are `FINEST` high and whose cells are half as wide."""
+    padded = np.pad(columns, [(0, -extent % (2 * CUBE)) for extent in columns.shape])
+    voxels = padded[::2, ::2] | padded[1::2, ::2] | padded[::2, 1::2] | padded[1::2, 1::2]
+    per_byte = np.bitwise_count(voxels.view(np.uint8)).reshape(len(voxels) // CUBE, CUBE, -1)
+    counts = per_byte.sum(axis=1, dtype=np.uint16).reshape(-1, CUBE, voxels.itemsize).sum(axis=1)
+    return _spacing(counts[counts > 0]) if counts.any() else FINEST
+
+
+def _spacing(counts: np.ndarray) -> float:
     typical_count = np.quantile(counts, 0.5, weights=counts, method="inverted_cdf")
     return max(CUBE * FINEST / math.sqrt(typical_count), FINEST)

@@ -10,9 +10,11 @@ import numpy as np
 import shapely
 from shapely import MultiLineString, Polygon
 
+from pix2g_kg.schema.model import UNKNOWN
 from pix2g_kg.structure.openings.finding import WIDEST_DOOR, find_gaps
 from pix2g_kg.structure.openings.jambs import DEEPEST, JambFinder
 from pix2g_kg.structure.openings.proposals import Gap, propose
+from pix2g_kg.structure.openings.state import door_state
 from pix2g_kg.structure.plan import Opening, Plan, Point2, RoomShape
 from pix2g_kg.structure.raster import corner_of, label_boxes
 from pix2g_kg.structure.rooms import interiors
@@ -24,6 +26,7 @@ from pix2g_kg.structure.rooms.probes import Sides, WallProbes
 from pix2g_kg.structure.rooms.seen_walls import with_seen_walls
 from pix2g_kg.structure.rooms.stalls import without_stalls
 from pix2g_kg.structure.rooms.terraces import without_terraces
+from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
@@ -36,6 +39,7 @@ _NO_FRONTIER = MultiLineString()
 
 def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None, floor: Floor) -> Plan:
     """`points` are the window's, flattened as by `split_by_floor`. Heights in the plan are true ones again."""
+    view = _without_trails(view, segmentation.trails)
     local = _local(view, points)
     means, labels = CellMeans(local, view.columns.shape), segmentation.rooms * ~segmentation.doorways
     proposals = list(propose(labels, segmentation.doorways))
@@ -49,7 +53,7 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
     jamb_finder = JambFinder(view, segmentation.doorways, means)
     while True:
         probes = WallProbes.along(Sides.of(footprints))
-        gaps = find_gaps(view, labels, jamb_finder, probes, [replace(gap) for gap in proposals])
+        gaps = find_gaps(view, segmentation, labels, jamb_finder, probes, [replace(gap) for gap in proposals])
         enclosure = enclose(view, segmentation, labels, probes, gaps, shapely.area(footprints))
         if not enclosure.phantom.any():
             break
@@ -57,7 +61,11 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
         proposals = [gap for gap in proposals if not phantoms.dwithin(shapely.Point(gap.centre), DEEPEST)]
         labels, footprints = np.append(0, real.cumsum() * real).take(labels), list(compress(footprints, real))
     rooms = _rooms(view, labels, set_down(footprints, view.origin), local, enclosure, floor)
-    return Plan(tuple(rooms), tuple(_opening(gap, view.origin, rooms) for gap in gaps))
+    return Plan(tuple(rooms), tuple(_opening(gap, view, rooms) for gap in gaps))
+
+
+def _without_trails(view: TopDown, trails: np.ndarray) -> TopDown:
+    return replace(view, columns=np.where(trails, view.columns & ~BODY, view.columns)) if trails.any() else view
 
 
 def _rooms(
@@ -102,8 +110,8 @@ def _point(xy: np.ndarray) -> Point2:
     return round(float(xy[0]), MILLIMETRE), round(float(xy[1]), MILLIMETRE)
 
 
-def _opening(gap: Gap, origin: np.ndarray, rooms: list[RoomShape]) -> Opening:
-    centre, beside = gap.centre + origin, [rooms[room] for room in gap.rooms]
+def _opening(gap: Gap, view: TopDown, rooms: list[RoomShape]) -> Opening:
+    centre, beside = gap.centre + view.origin, [rooms[room] for room in gap.rooms]
     ceiling = min(room.height for room in beside)
     measured = gap.head is not None and gap.head < ceiling - 2 * CELL
     kind = "window" if gap.window else "door" if gap.width <= WIDEST_DOOR else "opening"
@@ -117,6 +125,7 @@ def _opening(gap: Gap, origin: np.ndarray, rooms: list[RoomShape]) -> Opening:
         round(head - gap.sill, 2),
         measured,
         tuple(_just_inside(room, centre, gap.across) for room in beside),
+        UNKNOWN if gap.window else door_state(gap, view),
     )
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
+
+from pix2g_kg.structure.density import column_spacing
 
 CELL = 0.05
 """Edge of a map cell in metres. Cell (row, column) spans y from row * CELL and x from column * CELL."""
@@ -39,6 +41,11 @@ class TopDown:
     def origin(self) -> np.ndarray:
         """x and y of the window's outer corner."""
         return np.array(self.corner[::-1]) * CELL
+
+    @cached_property
+    def spacing(self) -> float:
+        """Metres between the points on a typical surface: 0.1 in a dense map."""
+        return column_spacing(self.columns)
 
     def cells_of(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows and columns of (n, 2 or 3) points. They may lie outside the window."""
@@ -78,3 +85,7 @@ class Segmentation:
     """bool: the cell is wall, and not clutter."""
     doorways: np.ndarray
     """bool: the cell lies in the gap of a door or opening, between two rooms or to the outside."""
+    glazing: np.ndarray
+    """bool: a hole in a wall here is a window, and not a stretch that the sensor missed."""
+    trails: np.ndarray
+    """bool: the cell's points at body height were left by somebody passing, or are stray returns."""

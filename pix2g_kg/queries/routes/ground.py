@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 
+import cv2
 import numpy as np
 from cachetools import LRUCache
 
@@ -13,6 +14,7 @@ from pix2g_kg.store.folder import SiteFolder
 from pix2g_kg.structure.fusion.sparse_map import TileKey
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.fusion.windows import Box
+from pix2g_kg.structure.raster import morph
 from pix2g_kg.structure.topdown import band
 
 BLOCKED, FREE, FLOOR = 1, 2, 4
@@ -20,6 +22,8 @@ BLOCKED, FREE, FLOOR = 1, 2, 4
 _BODY = band(0.15, 1.55)
 """Metres above the floor at which a thing is in the way: over sills and noise, and up to a tall robot's head."""
 _UNDERFOOT = band(-0.25, 0.15)
+_POINT_GAP = 0.25
+"""Metres. In a thinned cloud, points this close together lie on one obstacle."""
 _TILES_KEPT = 1024
 
 
@@ -73,7 +77,10 @@ class Ground:
         if key not in self._tiles or self._tiles[key][0] != self._stamp(key):
             bits = np.zeros((TILE_CELLS, TILE_CELLS), np.uint8)
             if view := self._stored.view(key):
-                bits |= (view.occupied | (view.columns & _BODY != 0)) * np.uint8(BLOCKED)
-                bits |= view.free * np.uint8(FREE) | (view.columns & _UNDERFOOT != 0) * np.uint8(FLOOR)
+                standing, floor = view.columns & _BODY != 0, view.columns & _UNDERFOOT != 0
+                if view.trails is not None and view.floor is not None:
+                    standing, floor = morph(standing & ~view.trails, cv2.MORPH_CLOSE, _POINT_GAP), view.floor
+                bits |= (view.occupied | standing) * np.uint8(BLOCKED)
+                bits |= view.free * np.uint8(FREE) | floor * np.uint8(FLOOR)
             self._tiles[key] = self._stamp(key), bits
         return self._tiles[key][1]

@@ -34,6 +34,10 @@ class TileView(Struct):
     free: np.ndarray
     columns: np.ndarray
     threshold: float = 0.0
+    trails: np.ndarray | None = None
+    """bool: the cell's points are in no robot's way. Like the next, only for a saved cloud."""
+    floor: np.ndarray | None = None
+    """bool: there is floor here, though the cell may hold no point of it."""
 
 
 class Tile(Struct):

@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from pix2g_kg.structure.grouping import components
 from pix2g_kg.structure.openings.apertures import Aperture, find_apertures
 from pix2g_kg.structure.openings.jambs import DEEPEST, JambFinder, seat
 from pix2g_kg.structure.openings.proposals import NARROWEST_DOOR, Gap
+from pix2g_kg.structure.raster import sample
 from pix2g_kg.structure.rooms.probes import WallProbes
-from pix2g_kg.structure.topdown import CELL, TopDown
+from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
 WIDEST_DOOR = 2.0
 """Metres, for a double door. Anything wider is an opening."""
@@ -22,89 +22,102 @@ USUAL_DOOR = (0.7, 2.3)
 """Metres: the least width and the greatest height that are usual for a door."""
 SLIT = 0.6
 """Metres: the narrowest door that is made."""
+OBSTRUCTED = 0.3
+"""Metres. A way that measures this much narrower than the segmenter's doorway has something in it."""
 KERB = 0.25
 """Metres. Between two rooms, a lower sill is a threshold or a thick floor."""
 
 
 def find_gaps(
-    view: TopDown, labels: np.ndarray, jamb_finder: JambFinder, probes: WallProbes, proposals: Sequence[Gap]
+    view: TopDown,
+    segmentation: Segmentation,
+    labels: np.ndarray,
+    jamb_finder: JambFinder,
+    probes: WallProbes,
+    proposals: Sequence[Gap],
 ) -> list[Gap]:
-    """`labels` number the rooms of `probes` from 1."""
-    found = _Found()
+    """`labels` number the rooms of `probes` from 1. Of two gaps in one place, the first that is found stays."""
     seat(proposals, probes.sides)
     proposals = sorted(proposals, key=lambda gap: not gap.marked)
-    inner = [gap for gap in proposals if len(gap.rooms) == 2]
-    as_marked = [replace(gap) for gap in inner if gap.marked and gap.width >= SLIT]
-    _try(inner, jamb_finder, found)
-    untried = ~probes.beside([gap.ends for gap in found.gaps], DEEPEST)
-    if view.columns.any():
-        _try_apertures(find_apertures(probes, view.columns, untried), jamb_finder, probes, found)
+    is_cloud = view.columns.any()
+    measured = _measured_in_cloud if is_cloud else _measured_in_grid
+    inner = [found for gap in proposals if len(gap.rooms) == 2 and (found := measured(gap, jamb_finder))]
+    outer = [found for gap in proposals if len(gap.rooms) == 1 and gap.marked and (found := measured(gap, jamb_finder))]
+    untried = ~probes.beside([gap.ends for gap in inner], DEEPEST)
+    if is_cloud:
+        holes = _holes(find_apertures(probes, view.columns, untried), segmentation, jamb_finder, probes)
     else:
-        _try(_clear_ways(view, labels, probes, untried), jamb_finder, found)
-    # Last, because the points tell an outer door from a low window better than the segmenter does.
-    _try([gap for gap in proposals if len(gap.rooms) == 1 and gap.marked], jamb_finder, found)
-    # Points place jambs truly, so in 3-D a slit that is narrower than any door is a joint between two walls.
-    narrowest = SLIT if view.columns.any() else 0.0
-    gaps = [gap for gap in found.gaps if gap.window or gap.width >= narrowest]
-    return gaps + _only_ways_in(as_marked, gaps, int(labels.max()))
+        ways = _clear_ways(view, labels, probes, untried)
+        holes = [found for gap in ways if gap.rooms and (found := measured(gap, jamb_finder))]
+    # Outer doors come last, because the points tell them from low windows better than the segmenter does.
+    return _without_repeats([*inner, *holes, *outer])
 
 
-def _only_ways_in(marked: Sequence[Gap], gaps: list[Gap], rooms: int) -> list[Gap]:
-    """Every room has a way in. So a doorway that measured too tight, as coarse voxels or a leaf that stands ajar
-    make it, still counts where nothing else joins its two sides. The widest is taken first."""
-    ways = [gap.rooms for gap in gaps if len(gap.rooms) == 2 and not gap.window]
-    group, added = np.empty(rooms, int), []
-    for number, members in enumerate(components(rooms, np.array(ways, int).reshape(-1, 2))):
-        group[members] = number
-    for gap in marked:
-        first, second = group[list(gap.rooms)]
-        if first != second and not any(_same(other, gap) for other in gaps):
-            group[group == second] = first
-            added.append(gap)
-    return added
+def _measured_in_grid(gap: Gap, jamb_finder: JambFinder) -> Gap | None:
+    jambs = jamb_finder.measure(gap)
+    if len(gap.rooms) == 1:
+        return gap if jambs else None  # Without jambs, a way out of the only room is just where the map ends.
+    shut_door = gap.marked and gap.width >= USUAL_DOOR[0]
+    return gap if jambs is not None or shut_door else None
 
 
-def _try_apertures(apertures: list[Aperture], jamb_finder: JambFinder, probes: WallProbes, found: _Found) -> None:
+def _measured_in_cloud(proposal: Gap, jamb_finder: JambFinder) -> Gap | None:
+    """An unseen wall is as empty as a doorway, so a door needs the segmenter's mark or a lintel."""
+    gap = replace(proposal)
+    jambs = jamb_finder.measure(gap)
+    if not gap.marked:
+        return gap if jambs == 2 and _is_door_sized(gap) else None
+    if len(gap.rooms) == 1:
+        too_high = gap.head is not None and gap.head > USUAL_DOOR[1]
+        return gap if jambs and gap.width >= USUAL_DOOR[0] and not too_high else None
+    if jambs is None or gap.width < max(SLIT, proposal.width - OBSTRUCTED):
+        # A leaf, a passer-by or coarse voxels hide the jambs.
+        gap = replace(proposal, head=gap.head)
+    return gap if gap.width >= SLIT else None
+
+
+def _is_door_sized(gap: Gap) -> bool:
+    return gap.head is not None and gap.head <= USUAL_DOOR[1] and gap.width >= USUAL_DOOR[0]
+
+
+def _holes(
+    apertures: list[Aperture], segmentation: Segmentation, jamb_finder: JambFinder, probes: WallProbes
+) -> list[Gap]:
+    """The apertures that are windows or doors, by their frames and by what the segmenter makes of them."""
     gaps = [_gap_at(probes, aperture.run) for aperture in apertures]
     seat(gaps, probes.sides)
+    holes = []
     for aperture, gap in zip(apertures, gaps, strict=True):
         inner = len(gap.rooms) == 2
+        if not gap.rooms or (inner and aperture.backed):
+            continue
         gap.sill, gap.head = 0.0 if inner and aperture.sill <= KERB else aperture.sill, aperture.head
         gap.window = gap.sill > 0 or not (inner or _leads_out(aperture, gap.width))
-        if gap.rooms and not (inner and aperture.backed) and (not gap.window or _is_window(aperture, gap)):
-            if not gap.window:
-                jamb_finder.measure(gap)
-            found.add(gap)
+        if gap.window:
+            if _is_window(aperture, gap) and _share_of(gap, segmentation.glazing) > 0.5:
+                holes.append(gap)
+        elif _share_of(gap, segmentation.walls) < 0.5:
+            jamb_finder.measure(gap)
+            if gap.head is not None and gap.width >= USUAL_DOOR[0]:
+                holes.append(gap)
+    return holes
 
 
-class _Found:
-    def __init__(self) -> None:
-        self.gaps: list[Gap] = []
-        self._of_room: dict[int, list[Gap]] = defaultdict(list)
+def _share_of(gap: Gap, cells: np.ndarray) -> float:
+    """Share of a gap's width that has some of these cells in the thickness of its wall."""
+    along, across = np.linspace(-0.4, 0.4, 9) * gap.width, np.arange(-3, 4) * CELL
+    return float(sample(cells, *gap.grid(along, across)).any(axis=0).mean())
 
-    def add(self, gap: Gap) -> None:
-        """Rooms with a way between them get another only on good evidence, as an unseen wall looks like one."""
-        others = [other for room in gap.rooms for other in self._of_room[room]]
-        lintel = gap.head is not None and gap.head <= USUAL_DOOR[1] and gap.width >= USUAL_DOOR[0]
-        doubtful = not (gap.marked or gap.window or gap.seen_free or lintel)
-        if doubtful and any(set(other.rooms) == set(gap.rooms) and not other.window for other in others):
-            return
-        if not any(_same(other, gap) for other in others):
-            self.gaps.append(gap)
+
+def _without_repeats(gaps: Sequence[Gap]) -> list[Gap]:
+    kept: list[Gap] = []
+    of_room: dict[int, list[Gap]] = defaultdict(list)
+    for gap in gaps:
+        if not any(_same(other, gap) for room in gap.rooms for other in of_room[room]):
+            kept.append(gap)
             for room in gap.rooms:
-                self._of_room[room].append(gap)
-
-
-def _try(proposals: Sequence[Gap], jamb_finder: JambFinder, found: _Found) -> None:
-    for gap in (gap for gap in proposals if gap.rooms):
-        jambs, inner = jamb_finder.measure(gap), len(gap.rooms) == 2
-        closed_door = gap.marked and inner and gap.width >= USUAL_DOOR[0]
-        # Without jambs, a way out of the only room is just where the map ends.
-        if not (closed_door if jambs is None else (inner or jambs > 0)):
-            continue
-        gap.window = not inner and gap.head is not None and gap.head > USUAL_DOOR[1]
-        if (gap.marked and inner) or gap.seen_free or gap.width >= USUAL_DOOR[0]:
-            found.add(gap)
+                of_room[room].append(gap)
+    return kept
 
 
 def _clear_ways(view: TopDown, labels: np.ndarray, probes: WallProbes, untried: np.ndarray) -> list[Gap]:

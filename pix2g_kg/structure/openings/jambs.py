@@ -24,6 +24,10 @@ WIDEST_OPENING = 3.5
 """Metres."""
 JAMB_SEARCH = 0.35
 """Metres beyond a proposal's ends."""
+JAMB_LAYERS = 3
+"""Layers of a column that a jamb fills at least. In a thin cloud one must do."""
+THIN_CLOUD = 0.135
+"""Metres between points."""
 
 
 def seat(gaps: Sequence[Gap], sides: Sides) -> None:
@@ -59,7 +63,8 @@ def seat(gaps: Sequence[Gap], sides: Sides) -> None:
 class JambFinder:
     def __init__(self, view: TopDown, doorways: np.ndarray, means: CellMeans) -> None:
         self._view, self._means = view, means
-        self._blocked = view.occupied | (np.bitwise_count(view.columns & BODY) >= 3)
+        layers = JAMB_LAYERS if view.spacing < THIN_CLOUD else 1
+        self._blocked = view.occupied | (np.bitwise_count(view.columns & BODY) >= layers)
         floor = morph((view.columns & UNDERFOOT) != 0, cv2.MORPH_DILATE, 0.35)
         self._passable = view.free | doorways | floor
 

@@ -32,7 +32,7 @@ def segment(view: TopDown) -> Segmentation:
     rooms = _walled(_merged(_basins(distance), distance), walls)
     touching = cv2.dilate(rooms.astype(np.float32), np.ones((3, 3), np.uint8)) > rooms
     doorways = touching & (rooms > 0)
-    return Segmentation(rooms, walls, doorways)
+    return Segmentation(rooms, walls, doorways, glazing=~walls, trails=np.zeros_like(walls))
 
 
 def _without_clutter(obstacles: np.ndarray) -> np.ndarray:

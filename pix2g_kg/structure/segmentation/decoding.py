@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from pix2g_kg.structure.raster import morph
+from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.segmentation.halls import part_halls
 from pix2g_kg.structure.segmentation.pieces import contacts, flood, join
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown, band
@@ -74,7 +75,9 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     rooms[doorways] = 0
     if flat:
         part_halls(rooms, doorways)
-    return Segmentation(rooms, (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways, doorways)
+    walls = (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways
+    trails = (beliefs.trail >= LIKELY) & (view.columns & BODY != 0)
+    return Segmentation(rooms, walls, doorways, glazing=beliefs.window >= PLAUSIBLE, trails=trails)
 
 
 def roofed(view: TopDown) -> np.ndarray:
