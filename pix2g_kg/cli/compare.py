@@ -74,7 +74,7 @@ def _summary(comparison: Comparison, renamed: int) -> str:
         x, y, z = fit.design_from_site[:3, 3].round(3) + 0.0
         lines.append(
             f"Fit {number}: turn the site by {round(fit.degrees, 2) + 0.0} degrees and move it by ({x}, {y}, {z}) m. "
-            f"{fit.agreement:.0%} of its upright surfaces then lie on the design's walls."
+            f"{fit.agreement:.0%} of its walls then lie on the design's."
         )
         if len(fits) > 1 and matches:
             room, _, name = max(matches, key=lambda match: min(match.room["area"], match.designed["area"]))

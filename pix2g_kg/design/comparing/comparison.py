@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import shapely.affinity
 
-from pix2g_kg.design.comparing.alignment import Faces
+from pix2g_kg.design.comparing.alignment import Faces, MappedFaces
+from pix2g_kg.design.comparing.confirming import MappedLevel, confirmed
 from pix2g_kg.design.comparing.differences import find_differences
 from pix2g_kg.design.comparing.gaps import Finding
 from pix2g_kg.design.comparing.surfaces import Surfaces, find_surfaces
@@ -20,11 +22,13 @@ from pix2g_kg.mapping.overrides import LONGEST_NAME
 from pix2g_kg.queries.cypher.mistakes import nearest
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.graph import Graph, Node
-from pix2g_kg.structure.registration.refining import Fit
-from pix2g_kg.structure.registration.search import Hint, register
+from pix2g_kg.structure.registration.refining import Fit, refined
+from pix2g_kg.structure.registration.search import SAME_FLOOR, Hint, register
 
-LEAST_AGREEMENT = 0.4
-"""Below this share of surface on the design's walls, it is another building. Furniture takes up to a third."""
+LEAST_AGREEMENT = 0.5
+"""If a smaller share of the mapped walls lies on the design's, it is another building."""
+SAME_FRAME = 0.9
+"""If this share lies there with nothing moved, no other fit is looked for."""
 LEAST_SHARE = 0.3
 """Of the smaller of a mapped room and a design room, that the two must have in common."""
 
@@ -51,8 +55,10 @@ class Comparison:
 
 class MappedSite:
     def __init__(self, graph: Graph, points: Iterable[np.ndarray]) -> None:
-        levels = find_surfaces(graph, points)
-        self._rooms, self._surfaces = [rooms for rooms, _ in levels], [surfaces for _, surfaces in levels]
+        self._levels = [level for level in shapes.levels(graph) if level["Room"]]
+        self._rooms = [level["Room"] for level in self._levels]
+        self._faces = [MappedFaces(graph, level) for level in self._levels]
+        self._surfaces = find_surfaces(self._levels, points)
         if not any(len(surfaces.posts) for surfaces in self._surfaces):
             raise InputError(
                 "This site has no mapped walls to compare. Name a site built from a scan or a map with --db."
@@ -61,24 +67,37 @@ class MappedSite:
     def compare(self, design: Graph, hint: str | None = None) -> Comparison:
         """`hint` reads 'MAPPED ROOM=DESIGN ROOM', each by name, number or uid, or 'X,Y[,Z]=DESIGN ROOM'."""
         levels = shapes.levels(design)
-        fits = register(
-            self._surfaces, [Faces(design, level) for level in levels], self._hint(hint, levels) if hint else None
-        )
+        faces = [Faces(design, level) for level in levels]
+        if hint:
+            fits = register(self._faces, faces, self._hint(hint, levels))
+        else:
+            fits = self._as_it_lies(faces) or register(self._faces, faces)
         if not fits or fits[0].agreement < LEAST_AGREEMENT:
             share = fits[0].agreement if fits else 0
             raise InputError(
-                f"The design does not fit this site: at best {share:.0%} of the mapped surfaces lie on its walls. "
+                f"The design does not fit this site: at best {share:.0%} of the mapped walls lie on its own. "
                 f"Check {'the hint, and ' * bool(hint)}that both show the same building at the same scale."
             )
         findings, unseen = [], []
         for mapped, designed in fits[0].pairs:
             built: Surfaces = self._surfaces[mapped].moved(fits[0].design_from_site)
             found, hidden = find_differences(design, levels[designed], built)
+            found = confirmed(found, MappedLevel(self._levels[mapped], fits[0].design_from_site), levels[designed])
             findings += [(levels[designed]["Storey"][0], finding) for finding in found]
             unseen += hidden
         visited = {designed for _, designed in fits[0].pairs}
         unseen += [wall for index, level in enumerate(levels) if index not in visited for wall in level["Wall"]]
         return Comparison(design, fits, [self._matches(fit, levels) for fit in fits], findings, unseen)
+
+    def _as_it_lies(self, designed: list[Faces]) -> list[Fit]:
+        """The fit of a design that is drawn in the site's own coordinates, as its exports are. Empty for any other."""
+        pairs = tuple(
+            (mapped, drawn)
+            for (mapped, one), (drawn, other) in product(enumerate(self._faces), enumerate(designed))
+            if abs(one.elevation - other.elevation) < SAME_FLOOR and len(one.posts) and len(other.points)
+        )
+        fits = [refined(Fit(np.eye(4), pairs, 0.0), self._faces, designed, reaches=())] if pairs else []
+        return [fit for fit in fits if fit.agreement > SAME_FRAME]
 
     def _matches(self, fit: Fit, levels: list[dict[str, list[Node]]]) -> list[Match]:
         (a, b, _, x), (c, d, _, y) = fit.design_from_site[:2]

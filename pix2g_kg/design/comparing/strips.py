@@ -40,7 +40,7 @@ class Gap(NamedTuple):
 
 
 class Strip:
-    """WallProbes run from the start of the axis, and offsets to its left."""
+    """Stations run from the start of the axis, and offsets to its left."""
 
     def __init__(self, surfaces: Surfaces, ends: np.ndarray, thickness: float) -> None:
         self.start, self.length, self.half = ends[0], math.dist(*ends), thickness / 2

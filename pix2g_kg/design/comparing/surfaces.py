@@ -1,8 +1,4 @@
-"""The upright surfaces and the open floor of each mapped level, seen from above.
-
-Walls and doors are checked against these and not against the graph's, so that a slip in finding rooms is never
-reported as a fault of the building.
-"""
+"""The upright surfaces and the open floor of each mapped level, seen from above."""
 
 from __future__ import annotations
 
@@ -15,7 +11,7 @@ import shapely
 from scipy.spatial import cKDTree
 
 from pix2g_kg.exporters import shapes
-from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.graph import Node
 from pix2g_kg.structure.topdown import CELL, LAYER
 
 ANKLE, HEAD = 0.15, 1.85
@@ -58,10 +54,9 @@ class Surfaces:
         return cKDTree(self.floor)
 
 
-def find_surfaces(graph: Graph, chunks: Iterable[np.ndarray]) -> list[tuple[list[Node], Surfaces]]:
-    """The rooms and the surfaces of each level, lowest first."""
+def find_surfaces(levels: list[dict[str, list[Node]]], chunks: Iterable[np.ndarray]) -> list[Surfaces]:
     points = np.vstack([np.empty((0, 3)), *chunks])
-    return [(level["Room"], _level(level, points)) for level in shapes.levels(graph) if level["Room"]]
+    return [_level(level, points) for level in levels]
 
 
 def _level(level: dict[str, list[Node]], points: np.ndarray) -> Surfaces:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from pix2g_kg.schema.observations import FREE, OCCUPIED, Grid
 from pix2g_kg.schema.transforms import moved, planar_pose
 from pix2g_kg.structure.fusion import rays
+from pix2g_kg.structure.fusion.outdoors import without_outdoors
 from pix2g_kg.structure.fusion.voxels import TILE, TILE_CELLS, Place, Voxels, corner_of, places_in, thinned, voxelise
 from pix2g_kg.structure.topdown import CELL
 
@@ -120,7 +121,8 @@ def patches_of_grid(grid: Grid) -> dict[Place, Patch]:
     )
     grid_from_map = np.linalg.inv(grid.map_from_grid)
     samples = int(np.clip(np.ceil(CELL / grid.resolution - 0.01), 1, 4))
-    coded = (grid.cells == OCCUPIED).view(np.uint8) * 2 + (grid.cells == FREE)
+    cells = without_outdoors(grid)
+    coded = (cells == OCCUPIED).view(np.uint8) * 2 + (cells == FREE)
     patches = {}
     for place in places_in(*corners[:, :2].min(0), *corners[:, :2].max(0)):
         step = CELL / samples

@@ -34,6 +34,8 @@ BLOCKED = 80
 """Added to that belief where a 2-D map shows no way through: alone, just too little to part two rooms."""
 NECK = 0.65
 """Metres. A narrower way cuts the floor too, so a gap in a poorly seen wall is weighed with the rest of that wall."""
+SLIVER = 0.25
+"""Metres. A narrower strip is no floor."""
 HALF_WALL = 0.15
 """Metres that pieces reach into walls, so that they meet their neighbours there."""
 SMALLEST_PIECE = 0.1
@@ -65,6 +67,7 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
         divide = cv2.add(divide, (view.occupied | ~free) * np.uint8(BLOCKED))
     else:
         floor |= roofed(view) & (indoors >= FAINT) & (divide < LIKELY) & (beliefs.wall < FAINT)
+    floor = morph(floor, cv2.MORPH_OPEN, SLIVER)
     count, seeds = find_seeds(floor & (divide < DOUBT), floor & (divide < GRAVE_DOUBT))
     reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
     pieces, crests = flood(seeds, divide, floor, reach)

@@ -23,7 +23,7 @@ NEIGHBOURHOOD = 4.0
 """Metres. A floor reaches this far beyond what was seen of it, since a LiDAR misses the floor of a small room."""
 UNDER, OVER, AT_EYE = (-0.4, -0.1), (0.15, 0.45), (0.9, 1.5)
 """Metres above a sheet at which upright things are counted."""
-COVERED = 0.3
+COVERED = 0.4
 """Least share of an upper floor that has walls, furniture or a ceiling over it."""
 LOW_CEILING, USUAL_CEILING = 2.35, 2.75
 """Metres. Walls that reach less than the first below their ceiling were not seen down to the floor."""
