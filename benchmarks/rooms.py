@@ -5,10 +5,9 @@
 
 from __future__ import annotations
 
+import json
 import sys
 import tempfile
-import time
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -18,13 +17,21 @@ import numpy as np
 
 import pix2g_kg
 from benchmarks.measure import DATA, print_table
-from benchmarks.rooms_scores import score_map, score_scan
+from benchmarks.rooms_scores import score_map, score_real, score_scan
+from pix2g_kg.ingest.sources import open_source
 from pix2g_kg.structure.segmentation import classical, learned
 from pix2g_kg.structure.segmentation.birdseye import birds_eye
 from pix2g_kg.structure.segmentation.learned import segment
 from pix2g_kg.structure.topdown import Segmentation, TopDown
 
 Segmenter = Callable[[TopDown], Segmentation]
+VOXEL = 0.2
+"""Metres, of the voxel filter that SLAM systems commonly save their maps with."""
+SETS = [
+    *((f"rooms/{kind}", 0.0) for kind in ("plain", "furnished", "slam", "campus")),
+    ("scans", 0.0),
+    ("scans", VOXEL),
+]
 
 
 def without_denoiser(view: TopDown) -> Segmentation:
@@ -39,35 +46,48 @@ def in_series(view: TopDown) -> Segmentation:
     return segment(replace(view, occupied=first.walls, free=free, columns=np.zeros_like(view.columns)))
 
 
-def measure(segmenter: Segmenter, case: Path) -> dict[str, float]:
-    spent = []
+def voxel_filtered(cloud: Path, edge: float, folder: Path) -> Path:
+    """The cloud as a SLAM system saves it: one centroid for each voxel."""
+    points = np.vstack([chunk.points for chunk in open_source(cloud).observations()])
+    cubes = np.floor(points / edge).astype(np.int64) @ (1 << 42, 1 << 21, 1)
+    _, cube, counts = np.unique(cubes, return_inverse=True, return_counts=True)
+    np.savetxt(folder / "thinned.xyz", np.column_stack([np.bincount(cube, axis) / counts for axis in points.T]), "%.3f")
+    return folder / "thinned.xyz"
 
-    def timed(view: TopDown) -> Segmentation:
-        start = time.perf_counter()
-        result = segmenter(view)
-        spent.append(time.perf_counter() - start)
-        return result
 
-    is_scan = (case / "map.laz").exists()
-    with tempfile.TemporaryDirectory() as db, patch.object(learned, "segment", timed):
-        pix2g_kg.build(case / ("map.laz" if is_scan else "map.yaml"), db=db)
+def measure(case: Path, voxel: float = 0.0) -> dict[str, float]:
+    """Builds a case with default settings, and scores it in the way of its kind."""
+    kind = case.parent.name
+    if kind == "real":
+        source = case / json.loads((case / "truth.json").read_text())["file"]
+    else:
+        source = case / ("map.laz" if kind == "scans" else "map.yaml")
+    with tempfile.TemporaryDirectory() as folder:
+        db = Path(folder, "site")
+        pix2g_kg.build(voxel_filtered(source, voxel, Path(folder)) if voxel else source, db=db)
         with pix2g_kg.open(db) as site:
-            return (score_scan if is_scan else score_map)(site.graph(), case) | {"segmenting, s": sum(spent)}
+            if kind == "real":
+                return score_real(site, case)
+            return (score_scan if kind == "scans" else score_map)(site.graph(), case)
 
 
 def main() -> None:
+    for voxel in (0.0, VOXEL):
+        cases = sorted((DATA / "real").iterdir())
+        scores = [measure(case, voxel) for case in cases]
+        rows = [[case.name, *map(float, score.values())] for case, score in zip(cases, scores, strict=True)]
+        print_table([f"real, voxel {voxel}", *scores[0]], rows)
     methods: dict[str, Segmenter] = {"classical": classical.segment, "learned (default)": segment}
     if "--all" in sys.argv:
         methods |= {"learned, without the denoiser": without_denoiser, "denoiser, then segmenter": in_series}
-    for cases in ("rooms/plain", "rooms/furnished", "rooms/slam", "scans"):
+    for folder, voxel in SETS:
         rows = []
         for name, segmenter in methods.items():
-            scores = defaultdict(list)
-            for case in sorted((DATA / cases).iterdir()):
-                for figure, value in measure(segmenter, case).items():
-                    scores[figure].append(value)
-            rows.append([name, *map(np.mean, scores.values()), min(scores["mIoU"])])
-        print_table([cases, *scores, "worst mIoU"], rows)
+            with patch.object(learned, "segment", segmenter):
+                scores = [measure(case, voxel) for case in sorted((DATA / folder).iterdir())]
+            means = np.mean([list(score.values()) for score in scores], axis=0)
+            rows.append([name, *means, min(score["mIoU"] for score in scores)])
+        print_table([f"{folder}, voxel {voxel}" if voxel else folder, *scores[0], "worst mIoU"], rows)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -12,10 +13,15 @@ import yaml
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks.agreement import room_ious
+from pix2g_kg.api import Site
+from pix2g_kg.schema.errors import NotFoundError
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.transforms import moved
 
 SPECK = 100
 """Pixels. Bormann et al. (2016) leave out true rooms up to this size."""
+NEAR_DOOR = 0.6
+"""Metres within which a door of a real map counts as found."""
 
 
 def score_map(graph: Graph, case: Path) -> dict[str, float]:
@@ -49,6 +55,53 @@ def score_scan(graph: Graph, case: Path) -> dict[str, float]:
         "mIoU": 100 * matched(ious).mean(),
         "room F1": 200 * (matched(ious) >= 0.5).sum() / sum(ious.shape),
         "door F1": 200 * precision * recall / max(precision + recall, 1e-9),
+    }
+
+
+def score_real(site: Site, case: Path) -> dict[str, float]:
+    """Against a real map's model-labelled truth, which has a level frame of its own and areas that do not count."""
+    truth, graph = json.loads((case / "truth.json").read_text()), site.graph()
+    map_from_input = np.reshape(graph.labelled("Site")[0]["map_from_input"], (4, 4))
+    truth_from_map = truth["level_from_input"] @ np.linalg.inv(map_from_input)
+    ignored = shapely.union_all(shapely.from_wkt(truth["ignore"]))
+    true_rooms = shapely.from_wkt([room["footprint"] for room in truth["rooms"]])
+
+    def placed(shape: shapely.Geometry, z: float) -> shapely.Geometry:
+        return shapely.transform(shape, lambda xy: moved(truth_from_map, np.insert(xy, 2, z, axis=1))[:, :2])
+
+    rooms = graph.labelled("Room")
+    whole = shapely.make_valid([placed(shapely.from_wkt(room["footprint"]), room["z"]) for room in rooms])
+    found = shapely.difference(whole, ignored)
+    on_the_floor = np.abs(moved(truth_from_map, np.array([room.position for room in rooms]))[:, 2]) < 1
+    shared = shapely.area(shapely.intersection(true_rooms[:, None], found)) * on_the_floor
+    ious = shared / (shapely.area(true_rooms)[:, None] + shapely.area(found) - shared)
+    counted = shapely.area(found) > np.maximum(1.5, shapely.area(whole) / 2)
+
+    doors = np.array(
+        [placed(shapely.Point(door["x"], door["y"]), door["z"]) for door in graph.labelled("Door")], object
+    )
+    labelled = shapely.points(np.reshape([(door["x"], door["y"]) for door in truth["doors"]], (-1, 2)))
+    near = shapely.dwithin(labelled[:, None], doors, NEAR_DOOR).astype(float)
+    sides = shapely.dwithin(labelled[:, None], true_rooms, 0.45)
+    inner, stray = sides.sum(axis=1) >= 2, ~shapely.dwithin(ignored, doors, NEAR_DOOR)
+    pairs = {tuple(np.flatnonzero(two)) for two, door in zip(sides, truth["doors"], strict=True) if door["open"]}
+    pairs = {pair for pair in pairs if len(pair) == 2}
+
+    def has_route(pair: tuple[int, ...]) -> bool:
+        with suppress(NotFoundError):
+            site.route(*(rooms[ious[room].argmax()].uid for room in pair), min_width=0.4)
+            return all(ious[room].max() >= 0.5 for room in pair)
+        return False
+
+    return {
+        "upright": truth_from_map[2, 2] > np.cos(np.radians(5)),
+        "mIoU": 100 * matched(ious).mean(),
+        "extra rooms": (counted & (ious.max(axis=0) < 0.5)).sum(),
+        "doors found": matched(near)[inner].sum(),
+        "doors": inner.sum(),
+        "false doors": (stray & (matched(near.T) == 0)).sum() * truth["doors_complete"],
+        "routes found": sum(map(has_route, pairs)),
+        "routes": len(pairs),
     }
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 import shapely
@@ -12,7 +11,7 @@ from shapely import MultiLineString, Polygon
 
 from pix2g_kg.schema.model import UNKNOWN
 from pix2g_kg.structure.openings.finding import WIDEST_DOOR, find_gaps
-from pix2g_kg.structure.openings.jambs import DEEPEST, JambFinder
+from pix2g_kg.structure.openings.jambs import JambFinder
 from pix2g_kg.structure.openings.proposals import Gap, propose
 from pix2g_kg.structure.openings.state import door_state
 from pix2g_kg.structure.plan import Opening, Plan, Point2, RoomShape
@@ -51,15 +50,9 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
     if not footprints:
         return Plan((), ())
     jamb_finder = JambFinder(view, segmentation.doorways, means)
-    while True:
-        probes = WallProbes.along(Sides.of(footprints))
-        gaps = find_gaps(view, segmentation, labels, jamb_finder, probes, [replace(gap) for gap in proposals])
-        enclosure = enclose(view, segmentation, labels, probes, gaps, shapely.area(footprints))
-        if not enclosure.phantom.any():
-            break
-        real, phantoms = ~enclosure.phantom, shapely.union_all(list(compress(footprints, enclosure.phantom)))
-        proposals = [gap for gap in proposals if not phantoms.dwithin(shapely.Point(gap.centre), DEEPEST)]
-        labels, footprints = np.append(0, real.cumsum() * real).take(labels), list(compress(footprints, real))
+    probes = WallProbes.along(Sides.of(footprints))
+    gaps = find_gaps(view, segmentation, labels, jamb_finder, probes, proposals)
+    enclosure = enclose(view, segmentation, labels, probes, gaps)
     rooms = _rooms(view, labels, set_down(footprints, view.origin), local, enclosure, floor)
     return Plan(tuple(rooms), tuple(_opening(gap, view, rooms) for gap in gaps))
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pix2g_kg.structure.raster import morph
+from pix2g_kg.structure.density import FINEST
+from pix2g_kg.structure.raster import clearance, morph
 from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.segmentation.halls import part_halls
 from pix2g_kg.structure.segmentation.pieces import contacts, flood, join
@@ -23,9 +24,11 @@ PLAUSIBLE = 70
 """Enough for a cell that a 2-D map calls free to be floor."""
 FAINT = 25
 """Enough between a floor and a ceiling. The network takes the thin far end of a single scan for a reflection."""
+SURE, SURE_WITH_A_DOOR = 215, 195
+"""Least mean belief over a room of a 3-D map."""
 FLOOR, CEILING = band(-0.15, 0.15), band(2.25, 5.55)
 SCAN_LINES = 0.55
-"""Metres between the lines of a scan that still count as one surface."""
+"""Metres between the lines of a scan that still count as one surface, in a dense map."""
 DOUBT = 6
 """A belief in a divide above this cuts the floor into pieces."""
 GRAVE_DOUBT = 40
@@ -34,6 +37,8 @@ BLOCKED = 80
 """Added to that belief where a 2-D map shows no way through: alone, just too little to part two rooms."""
 NECK = 0.65
 """Metres. A narrower way cuts the floor too, so a gap in a poorly seen wall is weighed with the rest of that wall."""
+WIDEST_PANE, THICKEST_WALL = 3.6, 0.7
+"""Metres. Between two rooms, a wider gap with floor and ceiling running through it is no glass, and parts nothing."""
 SLIVER = 0.25
 """Metres. A narrower strip is no floor."""
 HALF_WALL = 0.15
@@ -66,7 +71,12 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
         free = morph(view.free, cv2.MORPH_CLOSE, 3 * CELL)
         divide = cv2.add(divide, (view.occupied | ~free) * np.uint8(BLOCKED))
     else:
-        floor |= roofed(view) & (indoors >= FAINT) & (divide < LIKELY) & (beliefs.wall < FAINT)
+        covered = roofed(view)
+        seen_wall = (view.columns & BODY != 0) & morph(beliefs.wall >= LIKELY, cv2.MORPH_DILATE, 2 * HALF_WALL)
+        wide_open = covered & (clearance(~seen_wall) > WIDEST_PANE / 2)
+        floor |= covered & (indoors >= FAINT) & (divide < LIKELY) & (beliefs.wall < FAINT)
+        wide_open &= morph(floor, cv2.MORPH_CLOSE, THICKEST_WALL)
+        floor, divide = floor | wide_open, divide * ~wide_open
     floor = morph(floor, cv2.MORPH_OPEN, SLIVER)
     count, seeds = find_seeds(floor & (divide < DOUBT), floor & (divide < GRAVE_DOUBT))
     reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
@@ -78,14 +88,27 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     rooms[doorways] = 0
     if flat:
         part_halls(rooms, doorways)
+    else:
+        rooms = without_doubted(rooms, beliefs.room, doorways)
     walls = (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways
     trails = (beliefs.trail >= LIKELY) & (view.columns & BODY != 0)
     return Segmentation(rooms, walls, doorways, glazing=beliefs.window >= PLAUSIBLE, trails=trails)
 
 
+def without_doubted(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray) -> np.ndarray:
+    """Reflections, yards and what was glimpsed through glass are rooms only by a narrow margin, and are left out."""
+    count, inside = rooms.max(initial=0) + 1, rooms > 0
+    numbers = rooms[inside]
+    mean = np.bincount(numbers, belief[inside], count) / np.bincount(numbers, minlength=count).clip(1)
+    has_door = np.bincount(rooms[morph(doorways, cv2.MORPH_DILATE, 2 * HALF_WALL)], minlength=count) > 0
+    kept = mean >= np.where(has_door, SURE_WITH_A_DOOR, SURE)
+    return (np.cumsum(kept) * kept).astype(np.int32).take(rooms)
+
+
 def roofed(view: TopDown) -> np.ndarray:
     """Where a scanner's lines show both floor and ceiling."""
-    below, above = (morph(view.columns & layers != 0, cv2.MORPH_CLOSE, SCAN_LINES) for layers in (FLOOR, CEILING))
+    gap = SCAN_LINES * view.spacing / FINEST
+    below, above = (morph(view.columns & layers != 0, cv2.MORPH_CLOSE, gap) for layers in (FLOOR, CEILING))
     return below & above
 
 
