@@ -128,15 +128,16 @@ def cloud(floor_gap=None):
     sparse = np.zeros(plan.shape, bool)
     sparse[::2, ::2] = plan[::2, ::2] == FREE
     ceiling = layer(sparse, 2.6)
+    pit = np.zeros(plan.shape, bool)
     if floor_gap:
-        sparse[floor_gap] = False
+        sparse[floor_gap], pit[floor_gap] = False, True
     lintels = np.zeros(plan.shape, bool)
     lintels[59:61, 20:260] = True
     walls = [layer((plan == OCCUPIED) | (lintels & (z > 2.1)), z) for z in np.arange(0, 2.6, 0.08)]
-    return np.vstack([layer(sparse, 0.0), ceiling, *walls])
+    return np.vstack([layer(sparse, 0.0), ceiling, layer(pit, -0.6), *walls])
 
 
-def test_a_static_cloud_is_crossed_only_where_its_floor_was_seen(tmp_path):
+def test_a_pit_in_a_static_cloud_is_not_crossed(tmp_path):
     with pix2g_kg.open(mapped(tmp_path / "site", Cloud(points=cloud(np.s_[20:60, 170:196])))) as site:
         assert len(site.route([3, 5], [7, 5], 0.6)["doors"]) == 2
         with pytest.raises(NotFoundError, match="ask with `optimistic`"):

@@ -64,6 +64,18 @@ def turn(axis, degrees):
     return np.roll([[1, 0, 0], [0, cos, -sin], [0, sin, cos]], "xyz".index(axis), (0, 1))
 
 
+def voxel_filtered(points, edge):
+    _, cube, counts = np.unique(np.floor(points / edge) @ (1e8, 1e4, 1), return_inverse=True, return_counts=True)
+    return np.column_stack([np.bincount(cube, axis) / counts for axis in points.T])
+
+
+def write_ply(path, points):
+    header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(points)}\n"
+    header += "".join(f"property double {axis}\n" for axis in "xyz") + "end_header\n"
+    path.write_bytes(header.encode() + np.ascontiguousarray(points).tobytes())
+    return path
+
+
 def view_of(points):
     low, high = np.floor(points.min(0) / CELL).astype(int) - 10, np.ceil(points.max(0) / CELL).astype(int) + 10
     view = TopDown.blank((int(low[1]), int(low[0])), (high[1] - low[1], high[0] - low[0]), 0.0)

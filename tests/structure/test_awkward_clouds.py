@@ -6,7 +6,7 @@ import shapely
 
 import pix2g_kg
 from pix2g_kg.schema.errors import InputError
-from tests.structure.clouds import ROOMS, faces, flight, storey, turn
+from tests.structure.clouds import ROOMS, faces, flight, storey, turn, write_ply
 
 POINTS = storey() @ turn("z", 12).T
 AREAS = sorted(shapely.box(*room).area for room in ROOMS)
@@ -15,10 +15,7 @@ AREAS = sorted(shapely.box(*room).area for room in ROOMS)
 @pytest.fixture
 def build(tmp_path):
     def build(points):
-        header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(points)}\n"
-        header += "".join(f"property double {axis}\n" for axis in "xyz") + "end_header\n"
-        (tmp_path / "cloud.ply").write_bytes(header.encode() + np.ascontiguousarray(points).tobytes())
-        return pix2g_kg.build(tmp_path / "cloud.ply", db=tmp_path / "site").graph
+        return pix2g_kg.build(write_ply(tmp_path / "cloud.ply", points), db=tmp_path / "site").graph
 
     return build
 

@@ -14,7 +14,10 @@ WALLS = HALL.buffer(0.15, join_style="mitre") - HALL
 
 
 def build(folder, free, occupied):
-    image = np.select([cells_in(occupied, SIZE), cells_in(free, SIZE)], [0, 254], 205)
+    return build_image(folder, np.select([cells_in(occupied, SIZE), cells_in(free, SIZE)], [0, 254], 205))
+
+
+def build_image(folder, image):
     cv2.imwrite(str(folder / "map.png"), image[::-1].astype(np.uint8))
     keys = "resolution: 0.05\norigin: [0, 0, 0]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.25\n"
     (folder / "map.yaml").write_text(f"image: map.png\n{keys}")
@@ -26,6 +29,15 @@ def test_rooms_joined_by_a_three_metre_opening_stay_apart(tmp_path):
     assert sorted(room["area"] for room in graph.labelled("Room")) == pytest.approx([35.1, 36], rel=0.02)
     (opening,) = graph.labelled("Door")
     assert (opening["type"], opening["width"]) == ("opening", pytest.approx(3, abs=0.1))
+
+
+@pytest.mark.parametrize("margin", [0.5, 5])
+@pytest.mark.parametrize("gate", [0, 3])
+def test_white_around_the_walls_is_outdoors(tmp_path, margin, gate):
+    walls = WALLS - shapely.box(7 - gate / 2, 0, 7 + gate / 2, 2)
+    image = np.where(cells_in(walls, SIZE)[17:143, 17:263], 0, 254)
+    graph = build_image(tmp_path, np.pad(image, round(margin / 0.05), constant_values=254))
+    assert [room["area"] for room in graph.labelled("Room")] == pytest.approx([72], rel=0.02)
 
 
 def test_rays_through_glass_make_no_room_outdoors(tmp_path):

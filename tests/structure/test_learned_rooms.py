@@ -1,17 +1,18 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pix2g_kg.structure.segmentation.decoding import Beliefs, decode
 from pix2g_kg.structure.segmentation.halls import part_halls
-from pix2g_kg.structure.topdown import TopDown, band
+from pix2g_kg.structure.topdown import CELL, TopDown, band
 
 
 def open_floor(shape=(100, 200)):
     view = TopDown.blank((0, 0), shape, 0.0)
     view.free[:] = True
-    beliefs = Beliefs(*np.zeros((4, *shape), np.uint8))
+    beliefs = Beliefs(*np.zeros((6, *shape), np.uint8))
     beliefs.room[:] = 255
     return beliefs, view
 
@@ -39,7 +40,7 @@ def test_a_doubted_divide_counts_where_the_map_shows_no_way_through():
     assert decode(beliefs, view).rooms.max() == 2
 
 
-@given(arrays(np.uint8, st.tuples(st.just(4), st.integers(1, 6), st.integers(1, 6))), st.integers(1, 25))
+@given(arrays(np.uint8, st.tuples(st.just(6), st.integers(1, 6), st.integers(1, 6))), st.integers(1, 25))
 def test_any_beliefs_give_rooms_without_gaps_in_their_numbers(coarse, size):
     beliefs = Beliefs(*coarse.repeat(size, 1).repeat(size, 2))
     result = decode(beliefs, open_floor(beliefs.room.shape)[1])
@@ -68,8 +69,26 @@ def test_an_alcove_stays_with_its_hall():
 
 def test_doubted_floor_under_a_seen_ceiling_stays_in_its_room():
     beliefs, view = open_floor()
-    beliefs.room[:, 100:] = 60
+    beliefs.room[:, 130:] = 60
     view.columns[:, ::6] = band(-0.05, 0.05)
     view.columns[:, :150:6] |= band(2.45, 2.55)
     rooms = decode(beliefs, view).rooms
-    assert rooms[50, 120] == rooms[50, 20] == 1 and rooms[50, 180] == 0
+    assert rooms[50, 140] == rooms[50, 20] == 1 and rooms[50, 180] == 0
+
+
+@pytest.mark.parametrize(("belief", "rooms"), [(250, 2), (170, 1)])
+def test_a_room_of_a_cloud_that_the_network_doubts_is_left_out(belief, rooms):
+    beliefs, view = open_floor()
+    view.columns[:, 100] = band(0.15, 2.45)
+    beliefs.divide[:, 98:102], beliefs.room[:, 100:] = 255, belief
+    assert decode(beliefs, view).rooms.max() == rooms
+
+
+@pytest.mark.parametrize(("gap", "rooms"), [(2.5, 2), (6, 1)])
+def test_a_gap_too_wide_for_a_pane_parts_nothing(gap, rooms):
+    beliefs, view = open_floor((200, 200))
+    view.columns[:] = band(-0.05, 0.05) | band(2.45, 2.55)
+    view.columns[:40, 100] = view.columns[40 + round(gap / CELL) :, 100] = band(-0.05, 2.55)
+    beliefs.divide[:, 98:102] = beliefs.wall[:, 98:102] = 255
+    beliefs.room[:, 98:102] = 0
+    assert decode(beliefs, view).rooms.max() == rooms

@@ -11,7 +11,7 @@ from shapely import affinity
 from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.survey import survey
 from pix2g_kg.structure.topdown import Segmentation, TopDown
-from tests.structure.clouds import DOORS, HEIGHT, ROOMS, cells_in, faces, plan_of, storey, turn, view_of
+from tests.structure.clouds import DOORS, HEIGHT, ROOMS, WINDOW, cells_in, faces, plan_of, storey, turn, view_of
 
 YAW = 27
 
@@ -25,11 +25,15 @@ def straightened(shape):
     return affinity.rotate(shape, -YAW, (0, 0))
 
 
+def segmented(rooms, walls, doorways):
+    return Segmentation(rooms, walls, doorways, glazing=~walls, trails=np.zeros_like(walls))
+
+
 def surveyed(labels, occupied=None):
     labels, nothing = labels.astype(np.int32), np.zeros(labels.shape, bool)
     occupied = labels == 0 if occupied is None else occupied
     view = TopDown((0, 0), 0.0, occupied, labels > 0, np.zeros(labels.shape, np.uint64))
-    return survey(view, Segmentation(labels, occupied, nothing), None, Floor.flat(0))
+    return survey(view, segmented(labels, occupied, nothing), None, Floor.flat(0))
 
 
 def labelled(points, *shapes):
@@ -38,7 +42,7 @@ def labelled(points, *shapes):
     labels = np.zeros(view.free.shape, np.int32)
     for number, shape in enumerate(shapes, 1):
         labels[cells_in(affinity.translate(shape, *-view.origin), labels.shape)] = number
-    return survey(view, Segmentation(labels, labels < 0, labels < 0), points, Floor.flat(0))
+    return survey(view, segmented(labels, labels < 0, labels < 0), points, Floor.flat(0))
 
 
 def areas(plan):
@@ -175,7 +179,7 @@ def test_a_clear_way_between_rooms_is_a_door_though_nobody_marked_it():
     labels = cells_in(shapely.box(1, 1, 5, 5)) + 2 * cells_in(shapely.box(5.15, 1, 9, 5))
     free, nothing = (labels > 0) | cells_in(shapely.box(5, 2, 5.15, 2.9)), labels < 0
     view = TopDown((0, 0), 0.0, ~free, free, np.zeros(labels.shape, np.uint64))
-    (door,) = survey(view, Segmentation(labels.astype(np.int32), ~free, nothing), None, Floor.flat(0)).openings
+    (door,) = survey(view, segmented(labels.astype(np.int32), ~free, nothing), None, Floor.flat(0)).openings
     assert (*door.centre, door.width) == pytest.approx((5.075, 2.45, 0.9), abs=0.04)
 
 
@@ -202,14 +206,28 @@ def test_completing_a_room_with_no_walls_seen_never_cuts_a_part_off(bands, degre
     assert (room.footprint & shape).area > 0.92 * shape.area
 
 
-@pytest.mark.parametrize("other_door", [False, True])
-def test_a_doorway_that_measures_too_tight_counts_only_as_the_sole_way_in(other_door):
-    holes = [(4.2, 0.98, 4.34, 1.53, 0, 2.1), (4.2, 3.0, 4.34, 3.9, 0, 2.1)][: 1 + other_door]
-    view = view_of(points := storey(ROOMS[:2], holes))
+def two_rooms_with(points, doorway=(0, 0, 0, 0), glazing=True):
+    view = view_of(points)
     first, second, marked = (
-        cells_in(affinity.translate(shapely.box(*box), *-view.origin), view.free.shape)
-        for box in (*ROOMS[:2], (4.2, 0.95, 4.34, 1.55))
+        cells_in(affinity.translate(shapely.box(*box), *-view.origin), view.free.shape) for box in (*ROOMS[:2], doorway)
     )
-    segmentation = Segmentation((first + 2 * second).astype(np.int32), ~(first | second | marked), marked)
-    (door,) = survey(view, segmentation, points, Floor.flat(0)).openings
-    assert door.centre == pytest.approx((4.27, 3.45 if other_door else 1.25), abs=0.05)
+    rooms = (first + 2 * second).astype(np.int32)
+    segmentation = Segmentation(rooms, ~(first | second | marked), marked, np.full(rooms.shape, glazing), rooms < 0)
+    return survey(view, segmentation, points, Floor.flat(0)).openings
+
+
+def test_a_doorway_keeps_its_width_though_a_leaf_hides_a_part_of_it():
+    points = np.vstack([storey(ROOMS[:2], [(4.2, 1, 4.34, 1.9, 0, 2.1)]), faces(4.25, 1, 4.29, 1.4, 0, 2.1, "L")])
+    (door,) = two_rooms_with(points, (4.2, 1, 4.34, 1.9))
+    assert (*door.centre, door.width) == pytest.approx((4.27, 1.45, 0.9), abs=0.06)
+
+
+def test_a_stretch_of_wall_that_was_not_seen_is_no_door():
+    points = storey(ROOMS[:2], ())
+    unseen = (np.abs(points[:, 0] - 4.27) < 0.15) & (np.abs(points[:, 1] - 3) < 0.45) & (points[:, 2] < 2.1)
+    assert not two_rooms_with(points[~unseen])
+
+
+@pytest.mark.parametrize("glazing", [False, True])
+def test_a_hole_is_a_window_only_where_the_segmenter_sees_glass(glazing):
+    assert len(two_rooms_with(storey(ROOMS[:2], [WINDOW]), glazing=glazing)) == glazing

@@ -10,7 +10,7 @@ try:
 
     from training.building import KINDS
     from training.fitting import fit
-    from training.samples import DIVIDE, DOORWAY, ROOM, WALL, Sampler
+    from training.samples import DIVIDE, DOORWAY, HEADS, ROOM, WALL, Sampler
     from training.segmenter import Segmenter, write_weights
 except ImportError:
     torch = None
@@ -24,8 +24,8 @@ def training_extra():
 
 def test_generated_buildings_repeat_and_their_answers_are_consistent():
     for kind in KINDS:
-        code, target = Sampler(None)(kind, 1)
-        assert np.array_equal(code, Sampler(None)(kind, 1)[0])
+        code, target = Sampler(None)(kind, 1)[0]
+        assert np.array_equal(code, Sampler(None)(kind, 1)[0][0])
         room, divide, wall, doorway = (target & bit != 0 for bit in (ROOM, DIVIDE, WALL, DOORWAY))
         assert room.any() and doorway.any() and wall.any()
         assert not (room & wall & ~divide).any() and divide[doorway].all()
@@ -37,7 +37,7 @@ def test_the_exported_network_gives_each_cell_the_trained_one_s_belief(tmp_path,
     write_weights(model, tmp_path / "rooms.onnx")
     monkeypatch.setattr(learned, "WEIGHTS", tmp_path / "rooms.onnx")
     logits = model(torch.from_numpy(channel_table()[fold(code)]).flatten(2)[None])
-    expected = logits[0].sigmoid().detach().numpy().reshape(4, 4, 32, 48).transpose(1, 2, 3, 0) * 255
+    expected = logits[0].sigmoid().detach().numpy().reshape(4, HEADS, 32, 48).transpose(1, 2, 3, 0) * 255
     assert np.abs(fold(learned.run_network(code, [0, 0])) - expected).max() < 1.1
 
 

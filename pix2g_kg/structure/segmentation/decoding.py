@@ -15,6 +15,7 @@ from pix2g_kg.structure.density import FINEST
 from pix2g_kg.structure.raster import clearance, morph
 from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.segmentation.halls import part_halls
+from pix2g_kg.structure.segmentation.phantoms import without_phantoms
 from pix2g_kg.structure.segmentation.pieces import contacts, flood, join
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown, band
 
@@ -24,8 +25,6 @@ PLAUSIBLE = 70
 """Enough for a cell that a 2-D map calls free to be floor."""
 FAINT = 25
 """Enough between a floor and a ceiling. The network takes the thin far end of a single scan for a reflection."""
-SURE, SURE_WITH_A_DOOR = 215, 195
-"""Least mean belief over a room of a 3-D map."""
 FLOOR, CEILING = band(-0.15, 0.15), band(2.25, 5.55)
 SCAN_LINES = 0.55
 """Metres between the lines of a scan that still count as one surface, in a dense map."""
@@ -89,20 +88,10 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     if flat:
         part_halls(rooms, doorways)
     else:
-        rooms = without_doubted(rooms, beliefs.room, doorways)
+        rooms = without_phantoms(rooms, beliefs.room, doorways, view)
     walls = (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways
     trails = (beliefs.trail >= LIKELY) & (view.columns & BODY != 0)
     return Segmentation(rooms, walls, doorways, glazing=beliefs.window >= PLAUSIBLE, trails=trails)
-
-
-def without_doubted(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray) -> np.ndarray:
-    """Reflections, yards and what was glimpsed through glass are rooms only by a narrow margin, and are left out."""
-    count, inside = rooms.max(initial=0) + 1, rooms > 0
-    numbers = rooms[inside]
-    mean = np.bincount(numbers, belief[inside], count) / np.bincount(numbers, minlength=count).clip(1)
-    has_door = np.bincount(rooms[morph(doorways, cv2.MORPH_DILATE, 2 * HALF_WALL)], minlength=count) > 0
-    kept = mean >= np.where(has_door, SURE_WITH_A_DOOR, SURE)
-    return (np.cumsum(kept) * kept).astype(np.int32).take(rooms)
 
 
 def roofed(view: TopDown) -> np.ndarray:

@@ -1,0 +1,37 @@
+"""Leaves out the rooms of a 3-D map that are reflections, yards, or glimpses through glass."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from pix2g_kg.structure.raster import morph
+from pix2g_kg.structure.segmentation.encoding import BODY
+from pix2g_kg.structure.topdown import CELL, TopDown
+
+SURE, SURE_WITH_A_DOOR = 215, 195
+"""Least mean belief over a room, of 255. The network takes most phantoms for rooms only by a narrow margin."""
+WALLED = 0.25
+"""Least share of a room's outline that has points beside it. Bare ground looks like the middle of a hall."""
+BESIDE = 0.5
+"""Metres across which a wall or a doorway counts as beside a cell."""
+
+
+def without_phantoms(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray, view: TopDown) -> np.ndarray:
+    count, inside = rooms.max(initial=0) + 1, rooms > 0
+
+    def cells_of_each(which: np.ndarray) -> np.ndarray:
+        return np.bincount(rooms[which], minlength=count)
+
+    mean_belief = np.bincount(rooms[inside], belief[inside], count) / cells_of_each(inside).clip(1)
+    has_door = cells_of_each(morph(doorways, cv2.MORPH_DILATE, BESIDE)) > 0
+    believed = mean_belief >= np.where(has_door, SURE_WITH_A_DOOR, SURE)
+
+    outline = inside & ~morph(inside, cv2.MORPH_ERODE, 3 * CELL)
+    by_points = morph(view.columns & BODY != 0, cv2.MORPH_DILATE, BESIDE)
+    walled = cells_of_each(outline & by_points) >= WALLED * cells_of_each(outline)
+    # A room that the window cuts may have its walls outside it.
+    walled[np.concatenate([rooms[0], rooms[-1], rooms[:, 0], rooms[:, -1]])] = True
+
+    kept = believed & walled
+    return (np.cumsum(kept) * kept).astype(np.int32).take(rooms)
