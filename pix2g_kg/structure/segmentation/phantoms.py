@@ -11,7 +11,7 @@ from pix2g_kg.structure.topdown import CELL, TopDown
 
 SURE, SURE_WITH_A_DOOR = 215, 195
 """Least mean belief over a room, of 255. The network takes most phantoms for rooms only by a narrow margin."""
-WALLED = 0.25
+WALLED, WALLED_WITH_A_DOOR = 0.6, 0.3
 """Least share of a room's outline that has points beside it. Bare ground looks like the middle of a hall."""
 BESIDE = 0.5
 """Metres across which a wall or a doorway counts as beside a cell."""
@@ -29,9 +29,12 @@ def without_phantoms(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray
 
     outline = inside & ~morph(inside, cv2.MORPH_ERODE, 3 * CELL)
     by_points = morph(view.columns & BODY != 0, cv2.MORPH_DILATE, BESIDE)
-    walled = cells_of_each(outline & by_points) >= WALLED * cells_of_each(outline)
+    walled = cells_of_each(outline & by_points) >= np.where(has_door, WALLED_WITH_A_DOOR, WALLED) * cells_of_each(outline)
     # A room that the window cuts may have its walls outside it.
     walled[np.concatenate([rooms[0], rooms[-1], rooms[:, 0], rooms[:, -1]])] = True
 
     kept = believed & walled
+    # A lone hall has no door, and glass or distance may hide most of its walls.
+    kept[cells_of_each(outline & by_points).argmax()] = True
+    kept[0] = False
     return (np.cumsum(kept) * kept).astype(np.int32).take(rooms)
