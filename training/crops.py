@@ -15,6 +15,7 @@ BATCH = (DRAWING, DRAWING, LASER, LASER, LASER, CLOUD, CLOUD, CLOUD, CLOUD)
 FIRST_POOL, POOL = 100, 1000
 """Maps of each kind."""
 STEPS_PER_BUILDING = 5
+LOOKALIKES_FROM = 16_000
 
 
 class Crops:
@@ -24,12 +25,15 @@ class Crops:
 
     def batch(self, step: int, size: int) -> tuple[np.ndarray, np.ndarray]:
         rng = np.random.default_rng(step)
+        lookalikes = step >= LOOKALIKES_FROM
         for kind in KINDS:
+            if step == LOOKALIKES_FROM:
+                self.pools[kind].clear()
             while len(self.pools[kind]) < FIRST_POOL:
-                self.pools[kind].extend(self.sampler(kind, rng.integers(2**40)))
+                self.pools[kind].extend(self.sampler(kind, rng.integers(2**40), lookalikes=lookalikes))
         if step % STEPS_PER_BUILDING == 0:
             kind = rng.choice(BATCH)
-            self.pools[kind].extend(self.sampler(kind, rng.integers(2**40)))
+            self.pools[kind].extend(self.sampler(kind, rng.integers(2**40), lookalikes=lookalikes))
         codes, targets = zip(*(self.crop(kind, size, rng) for kind in BATCH), strict=True)
         return np.stack(codes), np.stack(targets)
 

@@ -13,6 +13,7 @@ from training.building import CLOUD, DRAWING, Building
 from training.clouds import scan_spatial
 from training.furniture import Furnisher
 from training.layouts import invent
+from training.lookalikes import add_lookalikes
 from training.partition import borders, distance_to, paint
 from training.plans import read_flats, read_offices
 from training.solids import cast_planar, span
@@ -31,10 +32,12 @@ class Sampler:
         self.offices = read_offices(plans / "offices_and_schools.tar.gz") if plans else []
         self.flats = read_flats(plans / "flats.tar.gz") if plans else []
 
-    def __call__(self, kind: int, seed: int) -> list[Example]:
+    def __call__(self, kind: int, seed: int, *, lookalikes: bool = True) -> list[Example]:
         """Maps of one piece of one building."""
         rng = np.random.default_rng([kind, seed])
         building = self.build(kind, rng)
+        if lookalikes:
+            add_lookalikes(building)
         if kind == CLOUD:
             return [(encode(view), answer(building, view, seen, kind)) for view, seen in scan_spatial(building)]
         view, seen = draw(building) if kind == DRAWING else scan_planar(building)
