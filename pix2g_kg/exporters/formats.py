@@ -43,7 +43,7 @@ FORMATS = {
     ".png": Format("floor plan", "image/png", "plan.printing:write_plan"),
     ".dxf": Format("CAD plan with layers", "image/vnd.dxf", "plan.dxf:write_dxf"),
     ".csv": Format("room schedule", "text/csv", "schedule:write_schedule"),
-    ".yaml": Format("Nav2 map and keep-out mask, in several files", "application/yaml", "nav2:write_nav2"),
+    ".yaml": Format("Nav2 map and keep-out mask, in several files", "application/yaml", "nav2:write_nav2", "stored"),
     ".mcap": Format("bag for RViz and Foxglove", "application/octet-stream", "bag:write_bag", "stored"),
     ".ply": _CLOUD,
     ".pcd": _CLOUD,

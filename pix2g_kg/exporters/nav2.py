@@ -13,6 +13,8 @@ from PIL import Image
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.spans import ranges, spans
 from pix2g_kg.exporters.wall_joints import join_walls
+from pix2g_kg.mapping.stored import StoredMap
+from pix2g_kg.queries.routes import ground
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.observations import MAX_GRID_CELLS
@@ -33,6 +35,12 @@ class _Canvas:
             raise InputError(f"{columns * CELL:.0f} x {rows * CELL:.0f} m is too large for one Nav2 map. Use .geojson.")
         self.cells = np.full((rows, columns), shade, np.uint8)
 
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """First row and column in the site's grid, and those past the last."""
+        left, bottom = self.corner.astype(int).tolist()
+        return bottom, left, bottom + self.cells.shape[0], left + self.cells.shape[1]
+
     def paint(self, areas: Iterable[shapely.Geometry], shade: int) -> None:
         (left, bottom), (height, width) = self.corner.astype(int), self.cells.shape
         for rows, first, end in map(spans, areas):
@@ -49,7 +57,10 @@ class _Canvas:
         path.write_text(yaml.safe_dump(fields, sort_keys=False, default_flow_style=None))
 
 
-def write_nav2(graph: Graph, path: Path) -> None:
+def write_nav2(graph: Graph, path: Path, stored: StoredMap | None) -> None:
+    measured = ground.Ground(stored.folder) if stored else None
+    if measured:
+        measured.refresh()
     levels = [level for level in shapes.levels(graph) if level["Room"]]
     if not levels:
         raise InputError("The graph has no rooms, so a Nav2 map would be blank. Map the site first.")
@@ -57,7 +68,10 @@ def write_nav2(graph: Graph, path: Path) -> None:
         stem = path.stem if level is levels[0] else f"{path.stem}_level{level['Storey'][0]['level']}"
         floors = [shapes.footprint(room) for room in level["Room"]]
         bounds = shapely.total_bounds(floors)
-        _draw_map(graph, level, floors, _Canvas(bounds, UNKNOWN)).save(path.with_stem(stem))
+        canvas = _draw_map(graph, level, floors, _Canvas(bounds, UNKNOWN))
+        if measured and measured.is_mapped:
+            _overlay(canvas, measured.cells(level["Storey"][0]["elevation"], canvas.box))
+        canvas.save(path.with_stem(stem))
         mask = _Canvas(bounds, FREE)
         mask.paint(_kept_out(graph, level), OCCUPIED)
         mask.save(path.with_stem(f"{stem}_keepout"))
@@ -78,6 +92,12 @@ def _draw_map(graph: Graph, level: dict[str, list[Node]], floors: list[shapely.G
         reach = min(max([depth / 2, *gaps]), BORDER) + 2 * CELL
         canvas.paint([shapes.rectangle(centre, yaw, door["width"], 2 * reach)], FREE)
     return canvas
+
+
+def _overlay(canvas: _Canvas, measured: np.ndarray) -> None:
+    """Keeps every obstacle that was measured, and of the rooms' floor leaves free only what was seen."""
+    canvas.cells[(canvas.cells == FREE) & ~ground.seen_floor(measured)] = UNKNOWN
+    canvas.cells[measured & ground.BLOCKED > 0] = OCCUPIED
 
 
 def _kept_out(graph: Graph, level: dict[str, list[Node]]) -> list[shapely.Geometry]:

@@ -27,11 +27,11 @@ class StoredMap:
     """Cheap to make, and each call reads what is committed then. A site from a design model has an empty map."""
 
     def __init__(self, folder: SiteFolder) -> None:
-        self._folder = folder
+        self.folder = folder
         self._records = Checkpoint(folder)
 
     def is_empty(self) -> bool:
-        return self._folder.state("map/count") is None
+        return self.folder.state("map/count") is None
 
     def elevations(self) -> list[float]:
         """Of the floors. The first part of a tile's key is an index into these."""
@@ -43,7 +43,7 @@ class StoredMap:
 
     def stamp(self, key: TileKey) -> int:
         """Changes when that view does. 0 where there is none."""
-        return hash(self._folder.state(tile_name("view", key)) or 0)
+        return hash(self.folder.state(tile_name("view", key)) or 0)
 
     def top_down(self, elevation: float, bounds: tuple[float, float, float, float]) -> TopDown:
         """The storey nearest that elevation, as last segmented, within left, bottom, right and top."""
@@ -58,7 +58,7 @@ class StoredMap:
 
     def points(self) -> Iterator[np.ndarray]:
         """(n, 3) chunks, with a point for each voxel and for each occupied cell of a 2-D map."""
-        floors, sparse = self._floors(), SparseMap(Checkpoint(self._folder))
+        floors, sparse = self._floors(), SparseMap(Checkpoint(self.folder))
         keys = sparse.keys()
         for start in range(0, len(keys), 64):
             for key, tile in sparse.tiles(keys[start : start + 64]).items():

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from pix2g_kg.queries.routes.ground import BLOCKED, FLOOR, FREE, Ground
+from pix2g_kg.queries.routes.ground import BLOCKED, Ground, seen_floor
 from pix2g_kg.structure import raster
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.fusion.windows import Box, outline_of
@@ -21,8 +21,6 @@ COMFORT = 0.4
 """Metres from the robot's middle that a path keeps from things where there is room."""
 LEAST_RADIUS = 0.05
 """Metres. A gap of under twice this is noise in a wall, not a way through."""
-FLOOR_GAP = 0.2
-"""Metres: half the widest gap between measured floor points that still counts as floor."""
 SHADOW = 0.3
 """Metres. The body may overhang an unseen patch in which no disc of this radius fits; its middle may not."""
 _SUBCELL_BITS = 4
@@ -79,9 +77,7 @@ def clearance_of(piece: Piece, ground: Ground) -> np.ndarray:
         cells = ground.cells(piece.elevation, window)
         blocked = cells & BLOCKED > 0
         if not piece.body.optimistic:
-            seen = cells & (FREE | FLOOR) > 0
-            if (cells & FLOOR).any():
-                seen |= raster.closed(cells & FLOOR > 0, FLOOR_GAP)
+            seen = seen_floor(cells)
             if (roomy & ~(seen | blocked)).any():
                 standing &= seen
                 roomy &= raster.closed(seen | blocked | ~roomy, SHADOW)

@@ -29,7 +29,9 @@ def without_phantoms(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray
 
     outline = inside & ~morph(inside, cv2.MORPH_ERODE, 3 * CELL)
     by_points = morph(view.columns & BODY != 0, cv2.MORPH_DILATE, BESIDE)
-    walled = cells_of_each(outline & by_points) >= np.where(has_door, WALLED_WITH_A_DOOR, WALLED) * cells_of_each(outline)
+    walled = cells_of_each(outline & by_points) >= np.where(has_door, WALLED_WITH_A_DOOR, WALLED) * cells_of_each(
+        outline
+    )
     # A room that the window cuts may have its walls outside it.
     walled[np.concatenate([rooms[0], rooms[-1], rooms[:, 0], rooms[:, -1]])] = True
 
