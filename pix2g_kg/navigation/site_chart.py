@@ -14,7 +14,7 @@ from pix2g_kg.navigation.chart import BLOCKED, CHECKED, FREE, UNSEEN, Chart, cro
 from pix2g_kg.navigation.sight import LASER_RANGE, STEP, camera_disc, camera_views
 from pix2g_kg.queries.places import Atlas, Place, footprint_of
 from pix2g_kg.queries.routes import ground
-from pix2g_kg.queries.routes.clearance import FLOOR_GAP, LEAST_RADIUS, box_of
+from pix2g_kg.queries.routes.clearance import LEAST_RADIUS, box_of
 from pix2g_kg.queries.routes.planner import NUDGE
 from pix2g_kg.schema.errors import NotFoundError, SiteError
 from pix2g_kg.store.folder import SiteFolder
@@ -55,7 +55,7 @@ class SiteChart:
                 xs, ys = np.meshgrid(np.arange(left, right, CELL / 2), np.arange(bottom, top, CELL / 2))
                 inside = shapely.contains_xy(footprint_of(room), xs, ys)
                 blocked[*((np.column_stack([ys[inside], xs[inside]]) - self._origin) // CELL).astype(int).T] = True
-        free = raster.closed(bits & (ground.FREE | ground.FLOOR) > 0, FLOOR_GAP) & ~blocked
+        free = raster.closed(bits & (ground.FREE | ground.FLOOR) > 0, ground.FLOOR_GAP) & ~blocked
         radius = max(width / 2, LEAST_RADIUS)
         cells = np.select([_shares(blocked) > SOLID_SHARE, _shares(free) > FREE_SHARE], [BLOCKED, FREE], UNSEEN)
         self.chart = Chart(cells.astype(np.uint8))

@@ -53,7 +53,7 @@ def test_a_nav2_map_keeps_measured_obstacles_and_frees_only_seen_floor(tmp_path)
     pix2g_kg.build(drawn, db=tmp_path / "site")
     with pix2g_kg.open(tmp_path / "site") as site:
         written = site.export(tmp_path / "out.yaml")[0]
-    assert [shade_at(written, x, 2) for x in (1.2, 1.75, 2)] == [254, 0, 205]
+    assert [shade_at(written, x, 2) for x in (1.2, 1.73, 2)] == [254, 0, 205]
 
 
 def test_the_mask_keeps_out_of_closed_rooms_furniture_and_stairwells(tmp_path):

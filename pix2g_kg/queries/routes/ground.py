@@ -22,7 +22,7 @@ BLOCKED, FREE, FLOOR = 1, 2, 4
 _BODY = band(0.15, 1.55)
 """Metres above the floor at which a thing is in the way: over sills and noise, and up to a tall robot's head."""
 _UNDERFOOT = band(-0.25, 0.15)
-_FLOOR_GAP = 0.2
+FLOOR_GAP = 0.2
 """Metres: half the widest gap between measured floor points that still counts as floor."""
 _POINT_GAP = 0.25
 """Metres. In a thinned cloud, points this close together lie on one obstacle."""
@@ -32,7 +32,7 @@ _TILES_KEPT = 1024
 def seen_floor(cells: np.ndarray) -> np.ndarray:
     """bool: which of `Ground.cells` were seen free, or lie between measured points of the floor."""
     floor = cells & FLOOR > 0
-    return (cells & FREE > 0) | (closed(floor, _FLOOR_GAP) if floor.any() else floor)
+    return (cells & FREE > 0) | (closed(floor, FLOOR_GAP) if floor.any() else floor)
 
 
 class Ground:
