@@ -34,6 +34,9 @@ GRAVE_DOUBT = 40
 """A small or poorly seen room is doubted all over. It is still a piece if it stays under this."""
 BLOCKED = 80
 """Added to that belief where a 2-D map shows no way through: alone, just too little to part two rooms."""
+BARE = 140
+"""Taken off that belief where a 3-D map shows neither wall nor lintel, as at a junction of corridors."""
+WALL_OR_LINTEL, BARE_GAP = band(0.95, 2.25), 0.25
 NECK = 0.65
 """Metres. A narrower way cuts the floor too, so a gap in a poorly seen wall is weighed with the rest of that wall."""
 WIDEST_PANE, THICKEST_WALL = 3.6, 0.7
@@ -80,7 +83,8 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     count, seeds = find_seeds(floor & (divide < DOUBT), floor & (divide < GRAVE_DOUBT))
     reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
     pieces, crests = flood(seeds, divide, floor, reach)
-    neighbours = contacts(pieces, crests, floor)
+    bare = np.zeros_like(floor) if flat else ~morph(view.columns & WALL_OR_LINTEL != 0, cv2.MORPH_DILATE, BARE_GAP)
+    neighbours = contacts(pieces, cv2.subtract(crests, bare * np.uint8(BARE)), floor | bare)
     pieces = pieces * floor
     rooms = join(neighbours, np.bincount(pieces[floor], minlength=count) * CELL**2).take(pieces)
     doorways = (beliefs.doorway >= LIKELY) & ~within_one_room(rooms, beliefs.doorway >= LIKELY)

@@ -11,8 +11,10 @@ from pix2g_kg.structure.topdown import CELL, TopDown
 
 SURE, SURE_WITH_A_DOOR = 215, 195
 """Least mean belief over a room, of 255. The network takes most phantoms for rooms only by a narrow margin."""
-WALLED, WALLED_WITH_A_DOOR = 0.6, 0.3
-"""Least share of a room's outline that has points beside it. Bare ground looks like the middle of a hall."""
+WALLED, WALLED_WITH_A_DOOR = 0.5, 0.2
+"""Least share of a room's own outline that has points beside it. A yard has only its neighbours' walls."""
+AMONG_ROOMS = 0.3
+"""A room with no more outline of its own than this share is enclosed by its neighbours."""
 BESIDE = 0.5
 """Metres across which a wall or a doorway counts as beside a cell."""
 
@@ -28,10 +30,11 @@ def without_phantoms(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray
     believed = mean_belief >= np.where(has_door, SURE_WITH_A_DOOR, SURE)
 
     outline = inside & ~morph(inside, cv2.MORPH_ERODE, 3 * CELL)
+    own_outline = outline & ~_beside_another(rooms)
     by_points = morph(view.columns & BODY != 0, cv2.MORPH_DILATE, BESIDE)
-    walled = cells_of_each(outline & by_points) >= np.where(has_door, WALLED_WITH_A_DOOR, WALLED) * cells_of_each(
-        outline
-    )
+    least_walled = np.where(has_door, WALLED_WITH_A_DOOR, WALLED)
+    walled = cells_of_each(own_outline & by_points) >= least_walled * cells_of_each(own_outline)
+    walled |= cells_of_each(own_outline) < AMONG_ROOMS * cells_of_each(outline)
     # A room that the window cuts may have its walls outside it.
     walled[np.concatenate([rooms[0], rooms[-1], rooms[:, 0], rooms[:, -1]])] = True
 
@@ -40,3 +43,10 @@ def without_phantoms(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray
     kept[cells_of_each(outline & by_points).argmax()] = True
     kept[0] = False
     return (np.cumsum(kept) * kept).astype(np.int32).take(rooms)
+
+
+def _beside_another(rooms: np.ndarray) -> np.ndarray:
+    numbers, square = rooms.astype(np.uint16), np.ones((2 * round(BESIDE / CELL) + 1,) * 2, np.uint8)
+    highest = cv2.dilate(numbers, square)
+    lowest = cv2.erode(np.where(rooms > 0, numbers, highest.max()), square)
+    return highest != lowest
