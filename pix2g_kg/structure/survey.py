@@ -22,9 +22,7 @@ from pix2g_kg.structure.rooms.faces import CellMeans
 from pix2g_kg.structure.rooms.footprints import find_footprints, set_down
 from pix2g_kg.structure.rooms.open_plan import open_plan
 from pix2g_kg.structure.rooms.probes import Sides, WallProbes
-from pix2g_kg.structure.rooms.seen_walls import with_seen_walls
 from pix2g_kg.structure.rooms.stalls import without_stalls
-from pix2g_kg.structure.rooms.terraces import without_terraces
 from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
@@ -44,8 +42,7 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
     proposals = list(propose(labels, segmentation.doorways))
     if means:
         labels, proposals = open_plan(labels, proposals, view.columns)
-        labels = without_stalls(without_terraces(labels, view.columns), view.columns)
-        labels = with_seen_walls(labels, segmentation.doorways, view.columns)
+        labels = without_stalls(labels, view.columns)
     labels, footprints = find_footprints(labels, means, view)
     if not footprints:
         return Plan((), ())

@@ -145,11 +145,6 @@ def test_an_empty_window_has_an_empty_plan():
     assert surveyed(np.zeros((40, 40))).rooms == ()
 
 
-def test_a_wall_that_was_seen_parts_what_the_segmenter_joined():
-    plan = labelled(storey(ROOMS[:2], ()), shapely.box(0, 0, 8, 4.6))
-    assert areas(plan) == pytest.approx([3.66 * 4.6, 4.2 * 4.6], rel=0.01)
-
-
 def test_a_corridor_cut_where_there_is_no_frame_is_joined_again():
     plan = labelled(storey([(0, 0, 12, 2)], ()), shapely.box(0, 0, 5, 2), shapely.box(5, 0, 12, 2))
     assert areas(plan) == pytest.approx([24], rel=0.01)
@@ -160,19 +155,6 @@ def test_a_stall_belongs_to_its_room():
     points = np.vstack([storey([(0, 0, 5, 4)], ()), faces(0, 2.5, 1.5, 4, 0.4, 1.8, "RB")])
     stall = shapely.box(0, 2.5, 1.5, 4)
     assert areas(labelled(points, shapely.box(0, 0, 5, 4) - stall, stall)) == pytest.approx([20], rel=0.01)
-
-
-def test_a_wall_that_juts_into_a_room_is_left_out_of_its_footprint():
-    points = np.vstack([storey([(0, 0, 7, 5)], ()), faces(4, 0, 4.15, 2.5, 0, HEIGHT)])
-    (room,) = labelled(points, shapely.box(0, 0, 7, 5)).rooms
-    assert room.footprint.hausdorff_distance(shapely.box(0, 0, 7, 5) - shapely.box(4, 0, 4.15, 2.5)) < 0.12
-
-
-def test_a_room_ends_at_its_glazing_though_the_floor_runs_on():
-    points = np.vstack([storey([(0, 0, 6, 5)], [(0.3, -0.3, 5.7, 0, 0, 2.4)]), faces(0, -5, 6, -0.3, 0, 0, "F")])
-    plan = labelled(points, shapely.box(0, -5, 6, 5))
-    assert areas(plan) == pytest.approx([30], rel=0.01)
-    assert [opening.kind for opening in plan.openings] == ["window"]
 
 
 def test_a_clear_way_between_rooms_is_a_door_though_nobody_marked_it():
