@@ -67,15 +67,6 @@ def test_an_alcove_stays_with_its_hall():
     assert rooms.max() == 1 and not doorways.any()
 
 
-def test_doubted_floor_under_a_seen_ceiling_stays_in_its_room():
-    beliefs, view = open_floor()
-    beliefs.room[:, 130:] = 60
-    view.columns[:, ::6] = band(-0.05, 0.05)
-    view.columns[:, :150:6] |= band(2.45, 2.55)
-    rooms = decode(beliefs, view).rooms
-    assert rooms[50, 140] == rooms[50, 20] == 1 and rooms[50, 180] == 0
-
-
 @pytest.mark.parametrize(("belief", "rooms"), [(250, 2), (170, 1)])
 def test_a_room_of_a_cloud_that_the_network_doubts_is_left_out(belief, rooms):
     beliefs, view = open_floor()

@@ -12,9 +12,9 @@ from shapely import Polygon
 from pix2g_kg.structure.raster import corner_of, label_boxes, morph
 from pix2g_kg.structure.rooms.corners import largest_part, polygon, shortened, tidied
 from pix2g_kg.structure.rooms.faces import CellMeans, place_faces
+from pix2g_kg.structure.rooms.glazing import pull_in_to_lintels
 from pix2g_kg.structure.rooms.interiors import BODY
 from pix2g_kg.structure.rooms.outline import trace
-from pix2g_kg.structure.rooms.reveals import pull_in_to_lintels, without_reveals
 from pix2g_kg.structure.rooms.shadows import Shadows
 from pix2g_kg.structure.topdown import CELL, TopDown
 
@@ -35,15 +35,8 @@ def find_footprints(labels: np.ndarray, means: CellMeans, view: TopDown) -> tupl
         shadows = Shadows(labels, number, view.free, obstacles)
         rings[:] = shortened(rings[0], shadows, range(1, 7)), *(hole for hole in rings[1:] if not shadows.fills(hole))
     if means and any(ring for rings in traced for ring in rings):
-        traced = [[without_reveals(ring, view.columns) for ring in rings] for rings in traced]
         moved = pull_in_to_lintels([side for rings in traced for ring in rings for side in ring], view.columns)
-        traced = [
-            [
-                without_reveals(tidied(ring), view.columns) if any(id(side) in moved for side in ring) else ring
-                for ring in rings
-            ]
-            for rings in traced
-        ]
+        traced = [[tidied(ring) if moved & set(map(id, ring)) else ring for ring in rings] for rings in traced]
         place_faces([side for rings in traced for ring in rings for side in ring], means)
     shapes = {n: shape for n, rings in zip(boxes, traced, strict=True) if _is_room(shape := polygon(rings))}
     numbers = np.zeros(max(boxes, default=0) + 1, np.int32)

@@ -23,8 +23,6 @@ LIKELY = 128
 """Beliefs run from 0 to 255."""
 PLAUSIBLE = 70
 """Enough for a cell that a 2-D map calls free to be floor."""
-FAINT = 25
-"""Enough between a floor and a ceiling. The network takes the thin far end of a single scan for a reflection."""
 FLOOR, CEILING = band(-0.15, 0.15), band(2.25, 5.55)
 SCAN_LINES = 0.55
 """Metres between the lines of a scan that still count as one surface, in a dense map."""
@@ -73,10 +71,8 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
         free = morph(view.free, cv2.MORPH_CLOSE, 3 * CELL)
         divide = cv2.add(divide, (view.occupied | ~free) * np.uint8(BLOCKED))
     else:
-        covered = roofed(view)
         seen_wall = (view.columns & BODY != 0) & morph(beliefs.wall >= LIKELY, cv2.MORPH_DILATE, 2 * HALF_WALL)
-        wide_open = covered & (clearance(~seen_wall) > WIDEST_PANE / 2)
-        floor |= covered & (indoors >= FAINT) & (divide < LIKELY) & (beliefs.wall < FAINT)
+        wide_open = roofed(view) & (clearance(~seen_wall) > WIDEST_PANE / 2)
         wide_open &= morph(floor, cv2.MORPH_CLOSE, THICKEST_WALL)
         floor, divide = floor | wide_open, divide * ~wide_open
     floor = morph(floor, cv2.MORPH_OPEN, SLIVER)

@@ -1,4 +1,4 @@
-"""Cuts the reveals of doors and windows out of a room's outline. They are holes in the wall, not floor."""
+"""Ends a room at its glazing. Glass returns nothing, so the floor seems to run on into the thickness of the wall."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pix2g_kg.structure.openings.apertures import LINTEL_HEIGHTS, common_layers
-from pix2g_kg.structure.raster import sample
-from pix2g_kg.structure.rooms.corners import Side, joined, lines_of, shortened
+from pix2g_kg.structure.rooms.corners import Side, lines_of
 from pix2g_kg.structure.rooms.probes import WallProbes
 from pix2g_kg.structure.topdown import CELL, band
 
@@ -39,23 +38,3 @@ def pull_in_to_lintels(sides: Sequence[Side], columns: np.ndarray) -> set[int]:
             sides[index].shift(spanned[0] * CELL - DEEPEST)
             moved.add(id(sides[index]))
     return moved
-
-
-def without_reveals(ring: list[Side], columns: np.ndarray) -> list[Side]:
-    return shortened(ring, lambda run: _wall_across(run, columns), range(1, 6))
-
-
-def _wall_across(run: list[Side], columns: np.ndarray) -> list[Side] | None:
-    before, *bay, after = run
-    if before.dx * after.dx + before.dy * after.dy < 0.997 or (wall := joined(before, after)) is None:
-        return None
-    depths = [wall.offset(side.x, side.y) for side in bay]
-    width = (after.start[0] - before.end[0]) * wall.dx + (after.start[1] - before.end[1]) * wall.dy
-    if min(depths) < -CELL or max(depths) > DEEPEST or width < 6 * CELL:
-        return None
-    along, out = np.arange(2 * CELL, width - CELL, CELL), np.array([-7, -6, -5, -1, 0, 1, 2, 3])[:, None] * CELL
-    x, y = wall.foot(before.end)
-    found = sample(columns, x + along * wall.dx + out * wall.dy, y + along * wall.dy - out * wall.dx)
-    # Only what the room itself lacks at that height counts, which leaves out its floor and ceiling.
-    mouth = np.bitwise_or.reduce(found[3:]) & ~common_layers(found[:3]) & band(0.05, 3.2)
-    return [wall] if np.mean(mouth != 0) >= SPANNED else None
