@@ -10,6 +10,8 @@ from pix2g_kg.structure.grouping import distinct
 
 FINEST = 0.1
 """Metres. Closer points count as one, so that the spot where the sensor stood still does not speak for the map."""
+THIN_CLOUD = 0.135
+"""Metres between points, beyond which an empty patch of wall says little."""
 CUBE = 8
 """Edge, in steps of `FINEST`, of the cubes in which points are counted."""
 

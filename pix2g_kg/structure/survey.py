@@ -10,6 +10,7 @@ import shapely
 from shapely import MultiLineString, Polygon
 
 from pix2g_kg.schema.model import UNKNOWN
+from pix2g_kg.structure.density import THIN_CLOUD
 from pix2g_kg.structure.openings.finding import WIDEST_DOOR, find_gaps
 from pix2g_kg.structure.openings.jambs import JambFinder
 from pix2g_kg.structure.openings.proposals import Gap, propose
@@ -31,6 +32,8 @@ USUAL_HEIGHT, USUAL_HEAD = 2.6, 2.1
 """Metres assumed for a ceiling and a lintel that were not seen."""
 MILLIMETRE = 3
 _STEPS_IN = np.array([0.4, -0.4, 0.25, -0.25, 0.7, -0.7])[:, None]
+_SAMPLED = 37
+"""One in this many of a room's cells gives the height of its floor."""
 _NO_FRONTIER = MultiLineString()
 
 
@@ -40,7 +43,7 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
     local = _local(view, points)
     means, labels = CellMeans(local, view.columns.shape), segmentation.rooms * ~segmentation.doorways
     proposals = list(propose(labels, segmentation.doorways))
-    if means:
+    if means and view.spacing < THIN_CLOUD:
         labels, proposals = open_plan(labels, proposals, view.columns)
         labels = without_stalls(labels, view.columns)
     labels, footprints = find_footprints(labels, means, view)
@@ -70,12 +73,13 @@ def _rooms(
     for index, box in enumerate(label_boxes(labels).values()):
         mask, measured = labels[box] == index + 1, math.isfinite(heights[index])
         spot = interiors.free_spot(standing[box] * mask, origin + corner_of(box), footprints[index])
+        cells = np.argwhere(mask)[::_SAMPLED, ::-1] * CELL + origin + corner_of(box)
         frontier = [ends + origin for ends in enclosure.frontiers[index]]
         rooms.append(
             RoomShape(
                 footprint=footprints[index],
                 spot=spot,
-                floor_z=round(float(floor.height_at(np.array([spot]))[0] + floors[index + 1]), MILLIMETRE),
+                floor_z=round(float(np.median(floor.height_at(cells)) + floors[index + 1]), MILLIMETRE),
                 height=round(float(heights[index]), 2) if measured else usual,
                 height_measured=measured,
                 explored=round(float(seen[box][mask].mean() * enclosure.seen[index]), 2),

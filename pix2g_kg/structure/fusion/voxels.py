@@ -52,9 +52,12 @@ def places_in(left: float, bottom: float, right: float, top: float) -> list[Plac
 
 
 def voxelise(points: np.ndarray) -> dict[Place, Voxels]:
-    """(n, 3) points whose z is their height above the floor. Those beyond the layers are left out."""
-    layers = np.floor((points[:, 2] - BASE) / LAYER)
-    within = (layers >= 0) & (layers < LAYERS)
+    """(n, 3) points whose z is their height above the floor. Those under the lowest layer are left out.
+
+    The top layer takes all that is higher, so that a tall hall has a ceiling and is not taken for a yard.
+    """
+    layers = np.minimum(np.floor((points[:, 2] - BASE) / LAYER), LAYERS - 1)
+    within = layers >= 0
     if not within.any():
         return {}
     x, y, z = (points[:, axis][within] for axis in range(3))

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import shapely
 
+from pix2g_kg.structure.density import THIN_CLOUD
 from pix2g_kg.structure.openings.apertures import lintel
 from pix2g_kg.structure.openings.proposals import NARROWEST_DOOR, Gap
 from pix2g_kg.structure.raster import morph, sample
@@ -26,8 +27,6 @@ JAMB_SEARCH = 0.35
 """Metres beyond a proposal's ends."""
 JAMB_LAYERS = 3
 """Layers of a column that a jamb fills at least. In a thin cloud one must do."""
-THIN_CLOUD = 0.135
-"""Metres between points."""
 
 
 def seat(gaps: Sequence[Gap], sides: Sides) -> None:

@@ -32,9 +32,11 @@ GRAVE_DOUBT = 40
 """A small or poorly seen room is doubted all over. It is still a piece if it stays under this."""
 BLOCKED = 80
 """Added to that belief where a 2-D map shows no way through: alone, just too little to part two rooms."""
-BARE = 140
-"""Taken off that belief where a 3-D map shows neither wall nor lintel, as at a junction of corridors."""
-WALL_OR_LINTEL, BARE_GAP = band(0.95, 2.25), 0.25
+SOLID, BARE = 80, 140
+"""Added where a 3-D map shows wall or a post, and taken off where it shows not even a lintel, as at a junction."""
+SOLID_HEIGHT = 1.2
+"""Metres of a column that a wall or a post fills at least."""
+WALL_OR_LINTEL = band(0.95, 2.25)
 NECK = 0.65
 """Metres. A narrower way cuts the floor too, so a gap in a poorly seen wall is weighed with the rest of that wall."""
 WIDEST_PANE, THICKEST_WALL = 3.6, 0.7
@@ -79,8 +81,13 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     count, seeds = find_seeds(floor & (divide < DOUBT), floor & (divide < GRAVE_DOUBT))
     reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
     pieces, crests = flood(seeds, divide, floor, reach)
-    bare = np.zeros_like(floor) if flat else ~morph(view.columns & WALL_OR_LINTEL != 0, cv2.MORPH_DILATE, BARE_GAP)
-    neighbours = contacts(pieces, cv2.subtract(crests, bare * np.uint8(BARE)), floor | bare)
+    trails = (beliefs.trail >= LIKELY) & (view.columns & BODY != 0)
+    if flat:
+        neighbours = contacts(pieces, crests, floor)
+    else:
+        solid, bare = solid_and_bare(view, trails)
+        crests = cv2.subtract(cv2.add(crests, solid * np.uint8(SOLID)), bare * np.uint8(BARE))
+        neighbours = contacts(pieces, crests, floor | bare)
     pieces = pieces * floor
     rooms = join(neighbours, np.bincount(pieces[floor], minlength=count) * CELL**2).take(pieces)
     doorways = (beliefs.doorway >= LIKELY) & ~within_one_room(rooms, beliefs.doorway >= LIKELY)
@@ -90,8 +97,14 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     else:
         rooms = without_phantoms(rooms, beliefs.room, doorways, view)
     walls = (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways
-    trails = (beliefs.trail >= LIKELY) & (view.columns & BODY != 0)
     return Segmentation(rooms, walls, doorways, glazing=beliefs.window >= PLAUSIBLE, trails=trails)
+
+
+def solid_and_bare(view: TopDown, trails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cells beside a wall or a post, and those with nothing near them that could part two rooms."""
+    solid = np.bitwise_count(view.columns & BODY) >= SOLID_HEIGHT / view.spacing
+    anything = (view.columns & WALL_OR_LINTEL != 0) & ~trails
+    return morph(solid, cv2.MORPH_DILATE, SLIVER), ~morph(anything, cv2.MORPH_DILATE, SLIVER)
 
 
 def roofed(view: TopDown) -> np.ndarray:
