@@ -30,7 +30,7 @@ class TopDown:
     free: np.ndarray
     """bool: a ray passed through, or a map says free. All False for a static cloud."""
     columns: np.ndarray
-    """uint64: bit k is set where a 3-D point lies in layer k. All 0 for 2-D input.
+    """uint64: bit k is set where a 3-D point lies in layer k, or above the top one. All 0 for 2-D input.
 
     Points run from just under this storey's floor to just under the next storey's, so the ceiling is included.
     """
@@ -57,9 +57,9 @@ class TopDown:
     def mark(self, points: np.ndarray) -> None:
         """Sets the bits of `columns` for (n, 3) points, passing over those outside the window."""
         rows, cols = self.cells_of(points)
-        layers = np.floor((points[:, 2] - self.floor_z - BASE) / LAYER)
+        layers = np.minimum(np.floor((points[:, 2] - self.floor_z - BASE) / LAYER), LAYERS - 1)
         height, width = self.columns.shape
-        inside = (rows >= 0) & (rows < height) & (cols >= 0) & (cols < width) & (layers >= 0) & (layers < LAYERS)
+        inside = (rows >= 0) & (rows < height) & (cols >= 0) & (cols < width) & (layers >= 0)
         bits = np.uint64(1) << layers[inside].astype(np.uint64)
         np.bitwise_or.at(self.columns, (rows[inside], cols[inside]), bits)
 

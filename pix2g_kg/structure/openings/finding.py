@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def find_gaps(
     seat(proposals, probes.sides)
     proposals = sorted(proposals, key=lambda gap: not gap.marked)
     is_cloud = view.columns.any()
-    measured = _measured_in_cloud if is_cloud else _measured_in_grid
+    measured = partial(_measured_in_cloud, segmentation) if is_cloud else _measured_in_grid
     inner = [found for gap in proposals if len(gap.rooms) == 2 and (found := measured(gap, jamb_finder))]
     outer = [found for gap in proposals if len(gap.rooms) == 1 and gap.marked and (found := measured(gap, jamb_finder))]
     untried = ~probes.beside([gap.ends for gap in inner], DEEPEST)
@@ -61,12 +62,12 @@ def _measured_in_grid(gap: Gap, jamb_finder: JambFinder) -> Gap | None:
     return gap if jambs is not None or shut_door else None
 
 
-def _measured_in_cloud(proposal: Gap, jamb_finder: JambFinder) -> Gap | None:
-    """An unseen wall is as empty as a doorway, so a door needs the segmenter's mark or a lintel."""
+def _measured_in_cloud(segmentation: Segmentation, proposal: Gap, jamb_finder: JambFinder) -> Gap | None:
+    """An unseen wall is as empty as a doorway, so a door needs the segmenter's mark, a lintel or wide open floor."""
     gap = replace(proposal)
     jambs = jamb_finder.measure(gap)
     if not gap.marked:
-        return gap if jambs == 2 and _is_door_sized(gap) else None
+        return gap if jambs == 2 and (_is_door_sized(gap) or _is_open_floor(gap, segmentation)) else None
     if len(gap.rooms) == 1:
         too_high = gap.head is not None and gap.head > USUAL_DOOR[1]
         return gap if jambs and gap.width >= USUAL_DOOR[0] and not too_high else None
@@ -78,6 +79,10 @@ def _measured_in_cloud(proposal: Gap, jamb_finder: JambFinder) -> Gap | None:
 
 def _is_door_sized(gap: Gap) -> bool:
     return gap.head is not None and gap.head <= USUAL_DOOR[1] and gap.width >= USUAL_DOOR[0]
+
+
+def _is_open_floor(gap: Gap, segmentation: Segmentation) -> bool:
+    return gap.width > WIDEST_DOOR and _share_of(gap, segmentation.walls | segmentation.glazing) < 0.3
 
 
 def _holes(

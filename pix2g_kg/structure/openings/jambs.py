@@ -25,6 +25,8 @@ WIDEST_OPENING = 3.5
 """Metres."""
 JAMB_SEARCH = 0.35
 """Metres beyond a proposal's ends."""
+LEAST_REACH = 0.5
+"""Metres. The segmenter may have marked only one half of a door."""
 JAMB_LAYERS = 3
 """Layers of a column that a jamb fills at least. In a thin cloud one must do."""
 
@@ -71,7 +73,7 @@ class JambFinder:
         """Moves the gap's ends onto its jambs and looks for a lintel. Returns the jambs seen; None if it is shut."""
         step, reach = CELL / 2, gap.width / 2
         # A proposal may be a mere part of a wide opening.
-        behind, ahead = (round((max(reach, min(run, WIDEST_OPENING)) + JAMB_SEARCH) / step) for run in gap.shared)
+        behind, ahead = (round((max(reach, LEAST_REACH, min(run, WIDEST_OPENING)) + JAMB_SEARCH) / step) for run in gap.shared)
         at = np.arange(-behind, ahead + 1) * step
         x, y = gap.grid(at, np.arange(-2, 3) * CELL)
         solid = sample(self._blocked, x, y)

@@ -23,6 +23,7 @@ LIKELY = 128
 """Beliefs run from 0 to 255."""
 PLAUSIBLE = 70
 """Enough for a cell that a 2-D map calls free to be floor."""
+FAINT = 25
 FLOOR, CEILING = band(-0.15, 0.15), band(2.25, 5.55)
 SCAN_LINES = 0.55
 """Metres between the lines of a scan that still count as one surface, in a dense map."""
@@ -81,7 +82,7 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     count, seeds = find_seeds(floor & (divide < DOUBT), floor & (divide < GRAVE_DOUBT))
     reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
     pieces, crests = flood(seeds, divide, floor, reach)
-    trails = (beliefs.trail >= LIKELY) & (view.columns & BODY != 0)
+    trails = np.zeros_like(floor) if flat else find_trails(beliefs.trail, view)
     if flat:
         neighbours = contacts(pieces, crests, floor)
     else:
@@ -98,6 +99,13 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
         rooms = without_phantoms(rooms, beliefs.room, doorways, view)
     walls = (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways
     return Segmentation(rooms, walls, doorways, glazing=beliefs.window >= PLAUSIBLE, trails=trails)
+
+
+def find_trails(belief: np.ndarray, view: TopDown) -> np.ndarray:
+    """A trail is doubted where it passes a door, so beside its sure parts a faint belief is enough."""
+    in_the_way = view.columns & BODY != 0
+    beside_a_trail = morph(in_the_way & (belief >= LIKELY), cv2.MORPH_DILATE, NECK)
+    return in_the_way & beside_a_trail & (belief >= FAINT)
 
 
 def solid_and_bare(view: TopDown, trails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
