@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pix2g_kg.structure.segmentation.decoding import Beliefs, decode
-from pix2g_kg.structure.segmentation.halls import part_halls
 from pix2g_kg.structure.topdown import CELL, TopDown, band
 
 
@@ -48,25 +47,6 @@ def test_any_beliefs_give_rooms_without_gaps_in_their_numbers(coarse, size):
     assert ((result.rooms > 0).astype(int) + result.walls + result.doorways).max() <= 1
 
 
-def hall_with_arm(length):
-    rooms = np.zeros((200, 500), np.int32)
-    rooms[20:180, 20:180] = rooms[80:120, 180 : 180 + length] = 1
-    doorways = np.zeros(rooms.shape, bool)
-    part_halls(rooms, doorways)
-    return rooms, doorways
-
-
-def test_a_corridor_is_parted_from_its_hall_at_the_mouth():
-    rooms, doorways = hall_with_arm(200)
-    assert {rooms[100, 100], rooms[100, 300]} == {1, 2}
-    assert doorways[80:120, 178:195].any(1).all() and doorways.sum() < 200
-
-
-def test_an_alcove_stays_with_its_hall():
-    rooms, doorways = hall_with_arm(40)
-    assert rooms.max() == 1 and not doorways.any()
-
-
 @pytest.mark.parametrize(("belief", "rooms"), [(250, 2), (170, 1)])
 def test_a_room_of_a_cloud_that_the_network_doubts_is_left_out(belief, rooms):
     beliefs, view = open_floor()
@@ -83,3 +63,12 @@ def test_a_gap_too_wide_for_a_pane_parts_nothing(gap, rooms):
     beliefs.divide[:, 98:102] = beliefs.wall[:, 98:102] = 255
     beliefs.room[:, 98:102] = 0
     assert decode(beliefs, view).rooms.max() == rooms
+
+
+def test_a_level_surface_is_no_trail_whatever_the_network_believes():
+    beliefs, view = open_floor()
+    beliefs.trail[:] = 255
+    view.columns[20:40, 20:60] = band(0.45, 0.55)
+    view.columns[60:66, 20:60] = np.uint64(1) << np.random.default_rng(0).integers(12, 25, (6, 40)).astype(np.uint64)
+    trails = decode(beliefs, view).trails
+    assert trails[60:66, 20:60].all() and not trails[:50].any()

@@ -165,13 +165,6 @@ def test_a_clear_way_between_rooms_is_a_door_though_nobody_marked_it():
     assert (*door.centre, door.width) == pytest.approx((5.075, 2.45, 0.9), abs=0.04)
 
 
-@pytest.mark.parametrize(("walled", "area"), [(False, 20), (True, 19)])
-def test_an_unseen_corner_is_room_and_a_walled_one_is_not(walled, area):
-    labels = cells_in(shapely.box(1, 1, 6, 5) - shapely.box(5, 4, 6, 5))
-    occupied = ~labels if walled else ~cells_in(shapely.box(1, 1, 6, 5))
-    assert areas(surveyed(labels, occupied)) == pytest.approx([area], abs=0.1)
-
-
 def test_a_room_in_two_pieces_loses_neither():
     assert areas(surveyed(cells_in(shapely.box(1, 1, 3, 3) | shapely.box(5, 1, 8, 3)))) == pytest.approx(
         [4, 6], abs=0.1

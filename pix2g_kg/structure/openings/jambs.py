@@ -73,7 +73,9 @@ class JambFinder:
         """Moves the gap's ends onto its jambs and looks for a lintel. Returns the jambs seen; None if it is shut."""
         step, reach = CELL / 2, gap.width / 2
         # A proposal may be a mere part of a wide opening.
-        behind, ahead = (round((max(reach, LEAST_REACH, min(run, WIDEST_OPENING)) + JAMB_SEARCH) / step) for run in gap.shared)
+        behind, ahead = (
+            round((max(reach, LEAST_REACH, min(run, WIDEST_OPENING)) + JAMB_SEARCH) / step) for run in gap.shared
+        )
         at = np.arange(-behind, ahead + 1) * step
         x, y = gap.grid(at, np.arange(-2, 3) * CELL)
         solid = sample(self._blocked, x, y)

@@ -9,13 +9,11 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
-from pix2g_kg.structure.raster import corner_of, label_boxes, morph
-from pix2g_kg.structure.rooms.corners import largest_part, polygon, shortened, tidied
+from pix2g_kg.structure.raster import corner_of, label_boxes
+from pix2g_kg.structure.rooms.corners import largest_part, polygon, tidied
 from pix2g_kg.structure.rooms.faces import CellMeans, place_faces
 from pix2g_kg.structure.rooms.glazing import pull_in_to_lintels
-from pix2g_kg.structure.rooms.interiors import BODY
 from pix2g_kg.structure.rooms.outline import trace
-from pix2g_kg.structure.rooms.shadows import Shadows
 from pix2g_kg.structure.topdown import CELL, TopDown
 
 SMALLEST_ROOM = 1.2
@@ -30,10 +28,6 @@ def find_footprints(labels: np.ndarray, means: CellMeans, view: TopDown) -> tupl
     """The rooms numbered from 1, and their outlines in metres from the window's corner."""
     labels, boxes = _in_one_piece(labels)
     traced = trace([(labels[box] == number, corner_of(box)) for number, box in boxes.items()])
-    obstacles = morph(view.occupied | (view.columns & BODY != 0), cv2.MORPH_DILATE, 5 * CELL)
-    for number, rings in zip(boxes, traced, strict=True):
-        shadows = Shadows(labels, number, view.free, obstacles)
-        rings[:] = shortened(rings[0], shadows, range(1, 7)), *(hole for hole in rings[1:] if not shadows.fills(hole))
     if means and any(ring for rings in traced for ring in rings):
         moved = pull_in_to_lintels([side for rings in traced for ring in rings for side in ring], view.columns)
         traced = [[tidied(ring) if moved & set(map(id, ring)) else ring for ring in rings] for rings in traced]

@@ -14,16 +14,15 @@ import numpy as np
 from pix2g_kg.structure.density import FINEST
 from pix2g_kg.structure.raster import clearance, morph
 from pix2g_kg.structure.segmentation.encoding import BODY
-from pix2g_kg.structure.segmentation.halls import part_halls
 from pix2g_kg.structure.segmentation.phantoms import without_phantoms
 from pix2g_kg.structure.segmentation.pieces import contacts, flood, join
+from pix2g_kg.structure.segmentation.trails import find_trails
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown, band
 
 LIKELY = 128
 """Beliefs run from 0 to 255."""
 PLAUSIBLE = 70
 """Enough for a cell that a 2-D map calls free to be floor."""
-FAINT = 25
 FLOOR, CEILING = band(-0.15, 0.15), band(2.25, 5.55)
 SCAN_LINES = 0.55
 """Metres between the lines of a scan that still count as one surface, in a dense map."""
@@ -33,6 +32,10 @@ GRAVE_DOUBT = 40
 """A small or poorly seen room is doubted all over. It is still a piece if it stays under this."""
 BLOCKED = 80
 """Added to that belief where a 2-D map shows no way through: alone, just too little to part two rooms."""
+CLEAR, CLEAR_WAY = 150, 0.65
+"""Taken off in a laser's map where a way of these metres is clear, since clutter there often lines up like a wall."""
+SHADOWED = 0.005
+"""Share of unseen cells on the floor, above which a 2-D map is a laser's and not a drawing."""
 SOLID, BARE = 80, 140
 """Added where a 3-D map shows wall or a post, and taken off where it shows not even a lintel, as at a junction."""
 SOLID_HEIGHT = 1.2
@@ -84,7 +87,7 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     pieces, crests = flood(seeds, divide, floor, reach)
     trails = np.zeros_like(floor) if flat else find_trails(beliefs.trail, view)
     if flat:
-        neighbours = contacts(pieces, crests, floor)
+        neighbours = contacts(pieces, cv2.subtract(crests, clear_ways(view, floor) * np.uint8(CLEAR)), floor)
     else:
         solid, bare = solid_and_bare(view, trails)
         crests = cv2.subtract(cv2.add(crests, solid * np.uint8(SOLID)), bare * np.uint8(BARE))
@@ -93,19 +96,17 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     rooms = join(neighbours, np.bincount(pieces[floor], minlength=count) * CELL**2).take(pieces)
     doorways = (beliefs.doorway >= LIKELY) & ~within_one_room(rooms, beliefs.doorway >= LIKELY)
     rooms[doorways] = 0
-    if flat:
-        part_halls(rooms, doorways)
-    else:
+    if not flat:
         rooms = without_phantoms(rooms, beliefs.room, doorways, view)
     walls = (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways
     return Segmentation(rooms, walls, doorways, glazing=beliefs.window >= PLAUSIBLE, trails=trails)
 
 
-def find_trails(belief: np.ndarray, view: TopDown) -> np.ndarray:
-    """A trail is doubted where it passes a door, so beside its sure parts a faint belief is enough."""
-    in_the_way = view.columns & BODY != 0
-    beside_a_trail = morph(in_the_way & (belief >= LIKELY), cv2.MORPH_DILATE, NECK)
-    return in_the_way & beside_a_trail & (belief >= FAINT)
+def clear_ways(view: TopDown, floor: np.ndarray) -> np.ndarray:
+    """The cells of a laser's map that have nothing near them. None in a drawing, whose wide openings are meant."""
+    if np.count_nonzero(floor & ~view.free & ~view.occupied) <= SHADOWED * np.count_nonzero(floor):
+        return np.zeros_like(floor)
+    return morph(morph(view.free, cv2.MORPH_CLOSE, 3 * CELL) & ~view.occupied, cv2.MORPH_ERODE, CLEAR_WAY)
 
 
 def solid_and_bare(view: TopDown, trails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
