@@ -11,40 +11,23 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pix2g_kg.structure.density import FINEST
-from pix2g_kg.structure.raster import clearance, morph
-from pix2g_kg.structure.segmentation.encoding import BODY
+from pix2g_kg.structure.raster import morph
+from pix2g_kg.structure.segmentation.borders import Borders, borders_in_cloud, borders_in_grid
 from pix2g_kg.structure.segmentation.phantoms import without_phantoms
 from pix2g_kg.structure.segmentation.pieces import contacts, flood, join
 from pix2g_kg.structure.segmentation.trails import find_trails
-from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown, band
+from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
 LIKELY = 128
 """Beliefs run from 0 to 255."""
 PLAUSIBLE = 70
-"""Enough for a cell that a 2-D map calls free to be floor."""
-FLOOR, CEILING = band(-0.15, 0.15), band(2.25, 5.55)
-SCAN_LINES = 0.55
-"""Metres between the lines of a scan that still count as one surface, in a dense map."""
+"""Enough for a cell that a 2-D map calls free to be floor, and for a hole in a wall to be a window."""
 DOUBT = 6
 """A belief in a divide above this cuts the floor into pieces."""
 GRAVE_DOUBT = 40
 """A small or poorly seen room is doubted all over. It is still a piece if it stays under this."""
-BLOCKED = 80
-"""Added to that belief where a 2-D map shows no way through: alone, just too little to part two rooms."""
-CLEAR, CLEAR_WAY = 150, 0.65
-"""Taken off in a laser's map where a way of these metres is clear, since clutter there often lines up like a wall."""
-SHADOWED = 0.005
-"""Share of unseen cells on the floor, above which a 2-D map is a laser's and not a drawing."""
-SOLID, BARE = 80, 140
-"""Added where a 3-D map shows wall or a post, and taken off where it shows not even a lintel, as at a junction."""
-SOLID_HEIGHT = 1.2
-"""Metres of a column that a wall or a post fills at least."""
-WALL_OR_LINTEL = band(0.95, 2.25)
 NECK = 0.65
 """Metres. A narrower way cuts the floor too, so a gap in a poorly seen wall is weighed with the rest of that wall."""
-WIDEST_PANE, THICKEST_WALL = 3.6, 0.7
-"""Metres. Between two rooms, a wider gap with floor and ceiling running through it is no glass, and parts nothing."""
 SLIVER = 0.25
 """Metres. A narrower strip is no floor."""
 HALF_WALL = 0.15
@@ -69,58 +52,32 @@ class Beliefs(NamedTuple):
 
 
 def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
-    indoors, divide, flat = cv2.add(beliefs.room, beliefs.doorway), beliefs.divide, not view.columns.any()
+    indoors, is_cloud = cv2.add(beliefs.room, beliefs.doorway), view.columns.any()
     floor = indoors >= LIKELY
-    if flat:
-        floor |= view.free & (indoors >= PLAUSIBLE)
-        # Beams fan out, and leave unseen cells between them that are no obstacle.
-        free = morph(view.free, cv2.MORPH_CLOSE, 3 * CELL)
-        divide = cv2.add(divide, (view.occupied | ~free) * np.uint8(BLOCKED))
+    if is_cloud:
+        trails = find_trails(beliefs.trail, view)
+        borders = borders_in_cloud(view, floor, beliefs.divide, beliefs.wall >= LIKELY, trails)
     else:
-        seen_wall = (view.columns & BODY != 0) & morph(beliefs.wall >= LIKELY, cv2.MORPH_DILATE, 2 * HALF_WALL)
-        wide_open = roofed(view) & (clearance(~seen_wall) > WIDEST_PANE / 2)
-        wide_open &= morph(floor, cv2.MORPH_CLOSE, THICKEST_WALL)
-        floor, divide = floor | wide_open, divide * ~wide_open
-    floor = morph(floor, cv2.MORPH_OPEN, SLIVER)
-    count, seeds = find_seeds(floor & (divide < DOUBT), floor & (divide < GRAVE_DOUBT))
-    reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
-    pieces, crests = flood(seeds, divide, floor, reach)
-    trails = np.zeros_like(floor) if flat else find_trails(beliefs.trail, view)
-    if flat:
-        neighbours = contacts(pieces, cv2.subtract(crests, clear_ways(view, floor) * np.uint8(CLEAR)), floor)
-    else:
-        solid, bare = solid_and_bare(view, trails)
-        crests = cv2.subtract(cv2.add(crests, solid * np.uint8(SOLID)), bare * np.uint8(BARE))
-        neighbours = contacts(pieces, crests, floor | bare)
-    pieces = pieces * floor
-    rooms = join(neighbours, np.bincount(pieces[floor], minlength=count) * CELL**2).take(pieces)
+        trails = np.zeros_like(floor)
+        borders = borders_in_grid(view, floor | (view.free & (indoors >= PLAUSIBLE)), beliefs.divide)
+    rooms = number_rooms(borders)
     doorways = (beliefs.doorway >= LIKELY) & ~within_one_room(rooms, beliefs.doorway >= LIKELY)
     rooms[doorways] = 0
-    if not flat:
+    if is_cloud:
         rooms = without_phantoms(rooms, beliefs.room, doorways, view)
     walls = (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways
     return Segmentation(rooms, walls, doorways, glazing=beliefs.window >= PLAUSIBLE, trails=trails)
 
 
-def clear_ways(view: TopDown, floor: np.ndarray) -> np.ndarray:
-    """The cells of a laser's map that have nothing near them. None in a drawing, whose wide openings are meant."""
-    if np.count_nonzero(floor & ~view.free & ~view.occupied) <= SHADOWED * np.count_nonzero(floor):
-        return np.zeros_like(floor)
-    return morph(morph(view.free, cv2.MORPH_CLOSE, 3 * CELL) & ~view.occupied, cv2.MORPH_ERODE, CLEAR_WAY)
-
-
-def solid_and_bare(view: TopDown, trails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cells beside a wall or a post, and those with nothing near them that could part two rooms."""
-    solid = np.bitwise_count(view.columns & BODY) >= SOLID_HEIGHT / view.spacing
-    anything = (view.columns & WALL_OR_LINTEL != 0) & ~trails
-    return morph(solid, cv2.MORPH_DILATE, SLIVER), ~morph(anything, cv2.MORPH_DILATE, SLIVER)
-
-
-def roofed(view: TopDown) -> np.ndarray:
-    """Where a scanner's lines show both floor and ceiling."""
-    gap = SCAN_LINES * view.spacing / FINEST
-    below, above = (morph(view.columns & layers != 0, cv2.MORPH_CLOSE, gap) for layers in (FLOOR, CEILING))
-    return below & above
+def number_rooms(borders: Borders) -> np.ndarray:
+    floor, divide = morph(borders.floor, cv2.MORPH_OPEN, SLIVER), borders.divide
+    count, seeds = find_seeds(floor & (divide < DOUBT), floor & (divide < GRAVE_DOUBT))
+    reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
+    pieces, crests = flood(seeds, divide, floor, reach)
+    strength = (crests + borders.weight).clip(0, 255)
+    neighbours = contacts(pieces, strength, floor | borders.passable)
+    pieces = pieces * floor
+    return join(neighbours, np.bincount(pieces[floor], minlength=count) * CELL**2).take(pieces)
 
 
 def find_seeds(sure: np.ndarray, possible: np.ndarray) -> tuple[int, np.ndarray]:
