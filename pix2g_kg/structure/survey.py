@@ -22,8 +22,8 @@ from pix2g_kg.structure.rooms.enclosure import Enclosure, enclose
 from pix2g_kg.structure.rooms.faces import CellMeans
 from pix2g_kg.structure.rooms.footprints import find_footprints, set_down
 from pix2g_kg.structure.rooms.open_plan import open_plan
+from pix2g_kg.structure.rooms.open_sides import join_open_sides
 from pix2g_kg.structure.rooms.probes import Sides, WallProbes
-from pix2g_kg.structure.rooms.stalls import without_stalls
 from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
@@ -45,7 +45,7 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
     proposals = list(propose(labels, segmentation.doorways))
     if means and view.spacing < THIN_CLOUD:
         labels, proposals = open_plan(labels, proposals, view.columns)
-        labels = without_stalls(labels, view.columns)
+        labels = join_open_sides(labels, view.columns)
     labels, footprints = find_footprints(labels, means, view)
     if not footprints:
         return Plan((), ())

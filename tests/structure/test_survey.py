@@ -151,12 +151,6 @@ def test_a_corridor_cut_where_there_is_no_frame_is_joined_again():
     assert not plan.openings
 
 
-def test_a_stall_belongs_to_its_room():
-    points = np.vstack([storey([(0, 0, 5, 4)], ()), faces(0, 2.5, 1.5, 4, 0.4, 1.8, "RB")])
-    stall = shapely.box(0, 2.5, 1.5, 4)
-    assert areas(labelled(points, shapely.box(0, 0, 5, 4) - stall, stall)) == pytest.approx([20], rel=0.01)
-
-
 def test_a_clear_way_between_rooms_is_a_door_though_nobody_marked_it():
     labels = cells_in(shapely.box(1, 1, 5, 5)) + 2 * cells_in(shapely.box(5.15, 1, 9, 5))
     free, nothing = (labels > 0) | cells_in(shapely.box(5, 2, 5.15, 2.9)), labels < 0

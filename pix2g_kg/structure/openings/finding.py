@@ -74,7 +74,7 @@ def _measured_in_cloud(segmentation: Segmentation, proposal: Gap, jamb_finder: J
     if jambs is None or gap.width < max(SLIT, proposal.width - OBSTRUCTED):
         # A leaf, a passer-by or coarse voxels hide the jambs.
         gap = replace(proposal, head=gap.head)
-    return gap if gap.width >= SLIT else None
+    return gap if gap.width >= (SLIT if gap.head else USUAL_DOOR[0]) else None
 
 
 def _is_door_sized(gap: Gap) -> bool:

@@ -17,8 +17,9 @@ FRAME = 0.12
 """Metres inside each jamb that hold the frame, and the edge of an open leaf."""
 BESIDE = 0.4
 """Metres of wall beside each jamb that show how densely a shut leaf would have been hit."""
-OPEN, SHUT = 0.4, 0.65
-"""A doorway with under the first share of those points is open, and one with over the second is shut."""
+OPEN, SHUT = 0.35, 0.5
+"""A doorway with under the first share of those points is open, and one with over the second is shut.
+A leaf has fewer points than a wall, which shows two faces."""
 FEWEST_EXPECTED = 6
 """Points. If a leaf would have returned fewer, their absence says nothing."""
 

@@ -15,8 +15,8 @@ from pix2g_kg.structure.topdown import CELL, TopDown, band
 FLOOR, CEILING = band(-0.15, 0.15), band(2.25, 5.55)
 SCAN_LINES = 0.55
 """Metres between the lines of a scan that still count as one surface, in a dense map."""
-BLOCKED = 80
-"""Added where a 2-D map shows no way through: alone, just too little to part two rooms."""
+BLOCKED = 50
+"""Added where a 2-D map shows no way through. Alone, that is too little to part two rooms."""
 CLEAR, CLEAR_WAY = 150, 0.65
 """Taken off in a laser's map where a way of these metres is clear, since clutter there often lines up like a wall."""
 SHADOWED = 0.005

@@ -22,6 +22,8 @@ LIKELY = 128
 """Beliefs run from 0 to 255."""
 PLAUSIBLE = 70
 """Enough for a cell that a 2-D map calls free to be floor, and for a hole in a wall to be a window."""
+SURE_DOORWAY, FAINT_DOORWAY = 150, 95
+"""A doorway of a cloud needs the first belief somewhere, and reaches as far as the second."""
 DOUBT = 6
 """A belief in a divide above this cuts the floor into pieces."""
 GRAVE_DOUBT = 40
@@ -61,12 +63,21 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
         trails = np.zeros_like(floor)
         borders = borders_in_grid(view, floor | (view.free & (indoors >= PLAUSIBLE)), beliefs.divide)
     rooms = number_rooms(borders)
-    doorways = (beliefs.doorway >= LIKELY) & ~within_one_room(rooms, beliefs.doorway >= LIKELY)
+    doorways = with_faint_ends(beliefs.doorway) if is_cloud else beliefs.doorway >= LIKELY
+    doorways &= ~within_one_room(rooms, doorways)
     rooms[doorways] = 0
     if is_cloud:
         rooms = without_phantoms(rooms, beliefs.room, doorways, view)
     walls = (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways
     return Segmentation(rooms, walls, doorways, glazing=beliefs.window >= PLAUSIBLE, trails=trails)
+
+
+def with_faint_ends(doorway: np.ndarray) -> np.ndarray:
+    """A shut door, or one in a thin cloud, is believed in only in part."""
+    plausible = doorway >= FAINT_DOORWAY
+    count, patches = cv2.connectedComponents(plausible.view(np.uint8))
+    is_sure = np.bincount(patches[doorway >= SURE_DOORWAY], minlength=count) > 0
+    return is_sure.take(patches)
 
 
 def number_rooms(borders: Borders) -> np.ndarray:

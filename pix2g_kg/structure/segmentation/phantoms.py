@@ -9,8 +9,9 @@ from pix2g_kg.structure.raster import morph
 from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.topdown import CELL, TopDown
 
-SURE, SURE_WITH_A_DOOR = 215, 195
+SURE, SURE_WITH_A_DOOR = 222, 212
 """Least mean belief over a room, of 255. The network takes most phantoms for rooms only by a narrow margin."""
+SURE_OF_THE_MAIN_ROOM = 195
 WALLED, WALLED_WITH_A_DOOR = 0.5, 0.2
 """Least share of a room's own outline that has points beside it. A yard has only its neighbours' walls."""
 AMONG_ROOMS = 0.3
@@ -40,7 +41,8 @@ def without_phantoms(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray
 
     kept = believed & walled
     # A lone hall has no door, and glass or distance may hide most of its walls.
-    kept[cells_of_each(outline & by_points).argmax()] = True
+    main = cells_of_each(outline & by_points).argmax()
+    kept[main] |= mean_belief[main] >= SURE_OF_THE_MAIN_ROOM
     kept[0] = False
     return (np.cumsum(kept) * kept).astype(np.int32).take(rooms)
 

@@ -89,7 +89,7 @@ def _as_floor(profiles: Profiles, sheet: Sheet, sheets: list[Sheet]) -> _Candida
         return None
     # A taller part of the building may rise beside a ceiling or a duct, but no room lies over it.
     room_below, room_above = _space_around(profiles, sheet)
-    if room_above < COVERED < room_below:
+    if room_above < min(COVERED, room_below / 2):
         return None
     # Both faces of a thin slab have walls on both sides, but only the upper has headroom.
     if over < 2 * under and sheet.area >= SMALLEST_LEVEL:

@@ -1,4 +1,4 @@
-"""Gives stalls, niches and other parts that no wall cuts off back to the room that they belong to."""
+"""Joins a room of a dense cloud to its neighbour where one of its sides stands wide open, with no wall or lintel."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from pix2g_kg.structure.grouping import components
 from pix2g_kg.structure.raster import clearance, grown, morph
 from pix2g_kg.structure.topdown import CELL, band
 
-LARGEST_STALL = 8.0
-"""Square metres."""
+SMALLEST_PART = 8.0
+"""Square metres. The sensor sees too little of a smaller room's walls for a missing one to mean anything."""
 FOOT, HIP, SHOULDER, OVERHEAD = band(0.05, 0.35), band(0.55, 1.45), band(1.05, 1.45), band(1.95, 3.5)
-"""A wall has a foot, which a stall's partition lacks. It rises above a counter, and it runs on over a door."""
+"""A wall has a foot, it rises above a counter, and it runs on over a door."""
 BLUR = 0.35
 """Metres. Evidence counts over this width, so a gap in it seems this much shorter."""
 WALKER = 0.35
@@ -31,7 +31,7 @@ WELL_SEEN = np.array([0.8, 0.65])
 """Share of their other walls that a part and its host must show, for a missing one to mean anything."""
 
 
-def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def join_open_sides(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
     # Specks in the hollow of a wall are no border.
     rooms, count = labels.astype(np.uint16) * morph(labels > 0, cv2.MORPH_OPEN, 0.25), int(labels.max()) + 1
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
@@ -58,12 +58,12 @@ def without_stalls(labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
         part, host = divmod(int(pairs[index]), count)
         known = seen_outline[[part, host]] - seen[index] > WELL_SEEN * (outline[[part, host]] - border[index])
         mask = labels == part
-        if np.count_nonzero(mask) * CELL**2 <= LARGEST_STALL:
-            joins = known[0] and outline[host] > outline[part] and screened[index] > 0.45 * border[index]
-        else:  # two proper rooms with a wide opening have wall beside it, and are both wider than it is
-            width = 2 * clearance(mask).max()
-            span = min(border[index], max(width, WIDE_OPENING) if border[index] > ALONGSIDE * width else width)
-            joins = known.all() and bare[index] > max(OPEN_BORDER, MOSTLY * span - BLUR)
+        if not known.all() or np.count_nonzero(mask) * CELL**2 <= SMALLEST_PART:
+            continue
+        # Two proper rooms with a wide opening have wall beside it, and are both wider than it is.
+        width = 2 * clearance(mask).max()
+        span = min(border[index], max(width, WIDE_OPENING) if border[index] > ALONGSIDE * width else width)
+        joins = bare[index] > max(OPEN_BORDER, MOSTLY * span - BLUR)
         if joins and _walkable(labels, columns, rim[pair == index]) >= OPEN_BORDER / 2:
             hosts[part] = host
     for group in components(count, np.array(list(hosts.items()))) if hosts else ():
