@@ -10,7 +10,7 @@ from benchmarks.rooms import VOXEL, measure
     [
         ("plain/Freiburg52_scan", 97),
         ("plain/office_e", 97),
-        ("furnished/lab_ipa", 85),
+        ("furnished/office_a", 95),
         ("furnished/office_g", 95),
         ("slam/fr052", 90),
         ("slam/fr079_step09", 85),
@@ -23,7 +23,9 @@ def test_rooms_of_2d_maps(data, case, least):
     assert scores["spill"] < 2
 
 
-@pytest.mark.parametrize(("case", "voxel", "least"), [("house", 0, 97), ("house", VOXEL, 93), ("institute", VOXEL, 92)])
+@pytest.mark.parametrize(
+    ("case", "voxel", "least"), [("house", 0, 97), ("office", VOXEL, 92), ("institute", VOXEL, 92)]
+)
 def test_rooms_and_doors_of_simulated_scans(data, case, voxel, least):
     scores = measure(data / "scans" / case, voxel)
     assert min(scores["mIoU"], scores["room F1"], scores["door F1"]) >= least
@@ -35,7 +37,7 @@ def test_rooms_and_doors_of_simulated_scans(data, case, voxel, least):
         ("office_wing", 0, 94),
         ("office_wing", VOXEL, 90),
         ("long_corridor", 0, 90),
-        ("hall_and_room_y_up", 0, 90),
+        ("geb079", 0, 90),
         ("office_upside_down", 0, 90),
         ("lobby", VOXEL, 90),
     ],
@@ -46,3 +48,9 @@ def test_rooms_doors_and_routes_of_real_maps(data, case, voxel, least):
     assert scores["extra rooms"] <= 1 and scores["false doors"] <= 2
     assert scores["doors found"] >= 0.8 * scores["doors"]
     assert scores["routes found"] >= 0.8 * scores["routes"]
+
+
+@pytest.mark.parametrize("case", ["hall_and_room_y_up", "garage", "theatre", "lab"])
+def test_a_real_map_with_an_unusual_floor_stands_upright_and_whole(data, case):
+    scores = measure(data / "real" / case)
+    assert scores["upright"] and scores["mIoU"] >= 90

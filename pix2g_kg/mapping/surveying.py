@@ -12,7 +12,7 @@ from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.fusion.windows import Box, Window, assemble, outline_of, trimmed
 from pix2g_kg.structure.plan import Plan
-from pix2g_kg.structure.rooms.free_floor import free_floor, open_thresholds
+from pix2g_kg.structure.rooms.free_floor import free_floor, out_of_the_way
 from pix2g_kg.structure.segmentation.birdseye import next_threshold
 from pix2g_kg.structure.storeys import sheets
 from pix2g_kg.structure.storeys.floors import Floor
@@ -46,7 +46,7 @@ def survey_window(window: Window, evidence: Evidence, checkpoint: Checkpoint, se
     plan = survey(top_down, segmentation, points if len(points) else None, floor)
     if len(points) and not top_down.free.any():
         on_the_ground = all(other.elevation > floor.elevation - LOWEST_STOREY for other in evidence.floors)
-        trails = segmentation.trails | open_thresholds(top_down, plan.openings)
+        trails = out_of_the_way(top_down, segmentation.trails, plan.openings)
         walkable = free_floor(top_down, on_the_ground=on_the_ground)
         for key in window.tiles(window.core):
             if view := views.get(key[1:]):

@@ -6,7 +6,7 @@ import shapely
 
 import pix2g_kg
 from pix2g_kg.schema.errors import InputError
-from tests.structure.clouds import ROOMS, faces, flight, storey, turn, write_ply
+from tests.structure.clouds import HEIGHT, ROOMS, faces, flight, storey, turn, write_ply
 
 POINTS = storey() @ turn("z", 12).T
 AREAS = sorted(shapely.box(*room).area for room in ROOMS)
@@ -68,8 +68,9 @@ def test_a_cloud_without_rooms_says_why(build, points, cause):
         build(points)
 
 
-def test_rooms_joined_by_a_three_metre_opening_stay_apart(build):
-    graph = build(storey([(0, 0, 6, 6), (6.2, 0, 12, 6)], [(6, 1.5, 6.2, 4.5, 0, 2.2)]))
+@pytest.mark.parametrize("head", [2.2, HEIGHT], ids=["under a lintel", "up to the ceiling"])
+def test_rooms_joined_by_a_three_metre_opening_stay_apart(build, head):
+    graph = build(storey([(0, 0, 6, 6), (6.2, 0, 12, 6)], [(6, 1.5, 6.2, 4.5, 0, head)]))
     assert areas(graph) == pytest.approx([34.8, 36], rel=0.02)
     (opening,) = graph.labelled("Door")
     assert (opening["type"], opening["width"]) == ("opening", pytest.approx(3, abs=0.1))

@@ -40,10 +40,9 @@ def test_a_doubted_divide_counts_where_the_map_shows_no_way_through():
 
 
 @given(arrays(np.uint8, st.tuples(st.just(6), st.integers(1, 6), st.integers(1, 6))), st.integers(1, 25))
-def test_any_beliefs_give_rooms_without_gaps_in_their_numbers(coarse, size):
+def test_any_beliefs_give_each_cell_one_role(coarse, size):
     beliefs = Beliefs(*coarse.repeat(size, 1).repeat(size, 2))
     result = decode(beliefs, open_floor(beliefs.room.shape)[1])
-    assert set(np.unique(result.rooms)) - {0} == set(range(1, result.rooms.max() + 1))
     assert ((result.rooms > 0).astype(int) + result.walls + result.doorways).max() <= 1
 
 

@@ -21,6 +21,8 @@ WIDEST_DOOR = 2.0
 """Metres, for a double door. Anything wider is an opening."""
 USUAL_DOOR = (0.7, 2.3)
 """Metres: the least width and the greatest height that are usual for a door."""
+OUTER_DOOR = 0.8
+"""Metres. A narrower hole in an outer wall is a window that reaches the floor."""
 SLIT = 0.6
 """Metres: the narrowest door that is made."""
 OBSTRUCTED = 0.3
@@ -70,7 +72,7 @@ def _measured_in_cloud(segmentation: Segmentation, proposal: Gap, jamb_finder: J
         return gap if jambs == 2 and (_is_door_sized(gap) or _is_open_floor(gap, segmentation)) else None
     if len(gap.rooms) == 1:
         too_high = gap.head is not None and gap.head > USUAL_DOOR[1]
-        return gap if jambs and gap.width >= USUAL_DOOR[0] and not too_high else None
+        return gap if jambs and gap.width >= OUTER_DOOR and not too_high else None
     if jambs is None or gap.width < max(SLIT, proposal.width - OBSTRUCTED):
         # A leaf, a passer-by or coarse voxels hide the jambs.
         gap = replace(proposal, head=gap.head)
@@ -152,7 +154,7 @@ def _is_window(aperture: Aperture, gap: Gap) -> bool:
 
 def _leads_out(aperture: Aperture, width: float) -> bool:
     """Whether a hole down to the floor in an outer wall is a door, rather than glazing."""
-    usual = aperture.head is not None and aperture.head <= USUAL_DOOR[1] and USUAL_DOOR[0] <= width <= WIDEST_DOOR
+    usual = aperture.head is not None and aperture.head <= USUAL_DOOR[1] and OUTER_DOOR <= width <= WIDEST_DOOR
     return usual and not aperture.backed
 
 

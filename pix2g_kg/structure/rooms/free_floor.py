@@ -20,6 +20,8 @@ BRINK = 0.5
 """Metres around points under the floor that count as a drop, unless floor was measured there as well."""
 LEAF_DEPTH = 0.3
 """Metres across a threshold in which the points of an open door are its own leaf, as another scan saw it."""
+TRAIL_DEPTH = 0.6
+"""The same, beside a trail."""
 JAMB = 0.05
 """Metres."""
 
@@ -38,13 +40,20 @@ def free_floor(view: TopDown, *, on_the_ground: bool) -> np.ndarray:
     return floor | (looked_at & ~drop)
 
 
-def open_thresholds(view: TopDown, openings: Sequence[Opening]) -> np.ndarray:
+def out_of_the_way(view: TopDown, trails: np.ndarray, openings: Sequence[Opening]) -> np.ndarray:
+    """bool: the cells whose points are no obstacle. In an open door, a trail looks like a leaf."""
+    beside_a_trail = morph(trails, cv2.MORPH_DILATE, TRAIL_DEPTH)
+    leaves, passages = (_open_thresholds(view, openings, depth) for depth in (LEAF_DEPTH, TRAIL_DEPTH))
+    return trails | leaves | (passages & beside_a_trail)
+
+
+def _open_thresholds(view: TopDown, openings: Sequence[Opening], depth: float) -> np.ndarray:
     """bool: the cells between the jambs of the doors that stand open."""
     cells = np.zeros(view.columns.shape, np.uint8)
     for door in openings:
         if door.state == "open":
             centre = (door.centre - view.origin) / CELL - 0.5
-            size = (door.width - 2 * JAMB) / CELL - 1, LEAF_DEPTH / CELL
+            size = (door.width - 2 * JAMB) / CELL - 1, depth / CELL
             corners = cv2.boxPoints((centre.tolist(), size, math.degrees(door.yaw)))
             cv2.fillConvexPoly(cells, np.rint(corners).astype(np.int32), (1,))
     return cells.view(bool)

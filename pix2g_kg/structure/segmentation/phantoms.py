@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 
 from pix2g_kg.structure.raster import morph
+from pix2g_kg.structure.rooms.interiors import UNDERFOOT
 from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.topdown import CELL, TopDown
 
 SURE, SURE_WITH_A_DOOR = 222, 212
 """Least mean belief over a room, of 255. The network takes most phantoms for rooms only by a narrow margin."""
-SURE_OF_THE_MAIN_ROOM = 195
+SURE_IF_ENTERED, FLOOR_SEEN = 192, 0.25
+"""Enough for the main room, and for one with a door of whose floor this share was seen."""
 WALLED, WALLED_WITH_A_DOOR = 0.5, 0.2
 """Least share of a room's own outline that has points beside it. A yard has only its neighbours' walls."""
 AMONG_ROOMS = 0.3
@@ -28,7 +30,10 @@ def without_phantoms(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray
 
     mean_belief = np.bincount(rooms[inside], belief[inside], count) / cells_of_each(inside).clip(1)
     has_door = cells_of_each(morph(doorways, cv2.MORPH_DILATE, BESIDE)) > 0
-    believed = mean_belief >= np.where(has_door, SURE_WITH_A_DOOR, SURE)
+    floor_seen = (
+        cells_of_each(view.columns & UNDERFOOT != 0) * view.spacing**2 > FLOOR_SEEN * cells_of_each(inside) * CELL**2
+    )
+    believed = mean_belief >= np.select([has_door & floor_seen, has_door], [SURE_IF_ENTERED, SURE_WITH_A_DOOR], SURE)
 
     outline = inside & ~morph(inside, cv2.MORPH_ERODE, 3 * CELL)
     own_outline = outline & ~_beside_another(rooms)
@@ -42,7 +47,7 @@ def without_phantoms(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray
     kept = believed & walled
     # A lone hall has no door, and glass or distance may hide most of its walls.
     main = cells_of_each(outline & by_points).argmax()
-    kept[main] |= mean_belief[main] >= SURE_OF_THE_MAIN_ROOM
+    kept[main] |= mean_belief[main] >= SURE_IF_ENTERED
     kept[0] = False
     return (np.cumsum(kept) * kept).astype(np.int32).take(rooms)
 
