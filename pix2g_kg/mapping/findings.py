@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -22,7 +23,9 @@ from pix2g_kg.structure.topdown import CELL, band
 
 SQUARE = 0.4
 """Metres. Floor is counted in squares of this edge, so that a thin cloud has as much of it as a dense one."""
-FLOOR_OR_CEILING = band(-0.25, 0.15) | band(2.25, 5.55)
+FLOOR, CEILING = band(-0.25, 0.15), band(2.25, 5.55)
+EYE_LEVEL = band(1.45, 1.95)
+"""What is high and has points here too is the top of a wall, and no ceiling."""
 WALL = 0.3
 """Metres around a room that are its walls and thresholds."""
 SCRAPS = 0.25
@@ -39,14 +42,21 @@ class Coverage(NamedTuple):
 def findings(graph: Graph, evidence: Evidence, checkpoint: Checkpoint) -> list[str]:
     """Sentences for the user. Raises `InputError` if the rooms are mere scraps of what was scanned."""
     (site,) = graph.labelled("Site")
-    scanned, in_no_room = coverage(graph, evidence, checkpoint)
+    scanned, in_no_room = coverage(graph, evidence, checkpoint, _shows_floor)
     left_out = f"{in_no_room:,.0f} of the {scanned:,.0f} m2 of scanned floor ({in_no_room / max(scanned, 1):.0%})"
-    if in_no_room > (1 - SCRAPS) * scanned:
+    if in_no_room > (1 - SCRAPS) * scanned and not _holds_what_is_roofed(graph, evidence, checkpoint):
         raise InputError(
             f"Found only scraps of a building: {left_out} lie in no room. If the input is mostly outdoors, give --crop "
             "with a box around the building. Otherwise check its scale and which way is up (--units, --up)."
         )
     return [*changes_of_frame(np.reshape(site["map_from_input"], (4, 4))), f"{left_out} lie in no room."]
+
+
+def _holds_what_is_roofed(graph: Graph, evidence: Evidence, checkpoint: Checkpoint) -> bool:
+    """Then the floor that was left out is outdoors, however much of it there is."""
+    roofed, in_no_room = coverage(graph, evidence, checkpoint, _shows_ceiling)
+    in_rooms = roofed - in_no_room
+    return in_rooms > max(SCRAPS * roofed, SCRAPS * sum(room["area"] for room in graph.labelled("Room")))
 
 
 def changes_of_frame(map_from_input: np.ndarray) -> list[str]:
@@ -66,8 +76,9 @@ def changes_of_frame(map_from_input: np.ndarray) -> list[str]:
     return sentences
 
 
-def coverage(graph: Graph, evidence: Evidence, checkpoint: Checkpoint) -> Coverage:
-    """Scanned floor is where a ray passed, or where floor or ceiling was measured."""
+def coverage(
+    graph: Graph, evidence: Evidence, checkpoint: Checkpoint, squares_of: Callable[[TileView], np.ndarray]
+) -> Coverage:
     elevations = [floor.elevation for floor in evidence.floors]
     rooms = graph.labelled("Room")
     levels = np.array([nearest_level(elevations, (graph.parent(room.uid) or room)["z"]) for room in rooms])
@@ -78,7 +89,7 @@ def coverage(graph: Graph, evidence: Evidence, checkpoint: Checkpoint) -> Covera
     for key in evidence.map.keys():  # noqa: SIM118 (a sparse map is no dict)
         if view := checkpoint.get(tile_name("view", key), TileView):
             left, bottom, _ = corner_of(key[1:])
-            rows, cols = np.nonzero(_scanned_squares(view))
+            rows, cols = np.nonzero(squares_of(view))
             near = index.query(shapely.box(left, bottom, left + TILE, bottom + TILE))
             near = near[levels[near] == key[0]]
             inside = shapely.contains_xy(
@@ -88,10 +99,14 @@ def coverage(graph: Graph, evidence: Evidence, checkpoint: Checkpoint) -> Covera
     return Coverage(scanned * SQUARE**2, (scanned - in_rooms) * SQUARE**2)
 
 
-def _scanned_squares(view: TileView) -> np.ndarray:
-    def share(cells: np.ndarray) -> np.ndarray:
-        return cv2.resize(
-            cells.astype(np.float32), None, fx=CELL / SQUARE, fy=CELL / SQUARE, interpolation=cv2.INTER_AREA
-        )
+def _shows_floor(view: TileView) -> np.ndarray:
+    """The squares where rays passed, or where floor or ceiling was measured."""
+    return (_share(view.free) > 0.5) | (_share(view.columns & (FLOOR | CEILING) != 0) > 0)
 
-    return (share(view.free) > 0.5) | (share(view.columns & FLOOR_OR_CEILING != 0) > 0)
+
+def _shows_ceiling(view: TileView) -> np.ndarray:
+    return (_share(view.columns & CEILING != 0) > 0) & (_share(view.columns & EYE_LEVEL != 0) == 0)
+
+
+def _share(cells: np.ndarray) -> np.ndarray:
+    return cv2.resize(cells.astype(np.float32), None, fx=CELL / SQUARE, fy=CELL / SQUARE, interpolation=cv2.INTER_AREA)

@@ -22,6 +22,7 @@ AREAS = sorted(shapely.box(*room).area for room in ROOMS)
 SENSOR = np.array([6.5, 5.8, 0.5])
 """Where SLAM started: in the corridor."""
 UPSIDE_DOWN, Y_UP = turn("x", 180), turn("x", -90)
+FIELD = faces(-20, -30, 30, -2, 0, 0, "F")[::12]
 BARE = faces(0, 0, 14, 7, 0, HEIGHT, "LRBTFC")
 
 
@@ -130,8 +131,14 @@ def test_the_build_says_what_it_turned_scaled_and_left_out(build):
     assert int(left_out.split()[0]) == pytest.approx(13 * 4, rel=0.25)
 
 
-def test_scraps_are_refused_and_a_crop_gives_the_building(build, tmp_path):
-    points = np.vstack([storey(), faces(-20, -30, 30, -2, 0, 0, "F")[::12]])
+def test_a_large_yard_is_reported_and_refuses_nothing(build):
+    built = build(np.vstack([storey(), FIELD]))
+    assert areas(built) == pytest.approx(AREAS, rel=0.02)
+    assert "93%" in built.findings[-1]
+
+
+def test_scraps_are_refused_and_a_crop_gives_the_building(build):
+    points = np.vstack([storey(ceiling=False), FIELD])
     with pytest.raises(InputError, match=r"scraps.*--crop"):
         build(points)
     assert areas(build(points, crop=(-1, -1, 14, 8))) == pytest.approx(AREAS, rel=0.02)

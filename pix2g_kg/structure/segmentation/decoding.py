@@ -24,6 +24,8 @@ PLAUSIBLE = 70
 """Enough for a cell that a 2-D map calls free to be floor, and for a hole in a wall to be a window."""
 SURE_DOORWAY, FAINT_DOORWAY = 150, 95
 """A doorway of a cloud needs the first belief somewhere, and reaches as far as the second."""
+SURE_UNSEEN, UNSEEN_GAP = 200, 9
+"""Needed for floor in a gap of over so many point spacings. Less leaves ragged tails where a cloud thins out."""
 DOUBT = 6
 """A belief in a divide above this cuts the floor into pieces."""
 GRAVE_DOUBT = 40
@@ -68,6 +70,7 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     rooms[doorways] = 0
     if is_cloud:
         rooms = without_phantoms(rooms, beliefs.room, doorways, view)
+        rooms *= (indoors >= SURE_UNSEEN) | morph(view.columns != 0, cv2.MORPH_CLOSE, UNSEEN_GAP * view.spacing)
     walls = (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways
     return Segmentation(rooms, walls, doorways, glazing=beliefs.window >= PLAUSIBLE, trails=trails)
 
