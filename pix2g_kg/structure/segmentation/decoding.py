@@ -80,7 +80,7 @@ def with_faint_ends(doorway: np.ndarray) -> np.ndarray:
     plausible = doorway >= FAINT_DOORWAY
     count, patches = cv2.connectedComponents(plausible.view(np.uint8))
     is_sure = np.bincount(patches[doorway >= SURE_DOORWAY], minlength=count) > 0
-    return is_sure.take(patches)
+    return is_sure.take(np.asarray(patches, np.int32))
 
 
 def number_rooms(borders: Borders) -> np.ndarray:
