@@ -20,6 +20,8 @@ from pix2g_kg.structure.storeys.levels import LOWEST_STOREY
 from pix2g_kg.structure.survey import survey
 from pix2g_kg.structure.topdown import Segmentation, TopDown
 
+FEWEST_CELLS = 60
+"""A window with less evidence holds stray returns, and is not worth the network's time."""
 NOTABLE_DRIFT = 0.1
 """Metres. A robot's floor that strays less from its level is taken as flat."""
 
@@ -40,6 +42,8 @@ def survey_window(window: Window, evidence: Evidence, checkpoint: Checkpoint, se
         return Plan((), ())
     floor = _floor_in(window, evidence)
     top_down = assemble(views, box, floor.elevation)
+    if np.count_nonzero(top_down.columns) + np.count_nonzero(top_down.free) < FEWEST_CELLS:
+        return Plan((), ())
     points = evidence.map.points(keys, outline_of(box).bounds)
     points[:, 2] += floor.elevation
     segmentation = _segment(top_down, settings)

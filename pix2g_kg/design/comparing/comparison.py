@@ -69,9 +69,9 @@ class MappedSite:
         levels = shapes.levels(design)
         faces = [Faces(design, level) for level in levels]
         if hint:
-            fits = register(self._faces, faces, self._hint(hint, levels))
+            fits = self._searched(faces, self._hint(hint, levels))
         else:
-            fits = self._as_it_lies(faces) or register(self._faces, faces)
+            fits = self._as_it_lies(faces) or self._searched(faces, None)
         if not fits or fits[0].agreement < LEAST_AGREEMENT:
             share = fits[0].agreement if fits else 0
             raise InputError(
@@ -88,6 +88,14 @@ class MappedSite:
         visited = {designed for _, designed in fits[0].pairs}
         unseen += [wall for index, level in enumerate(levels) if index not in visited for wall in level["Wall"]]
         return Comparison(design, fits, [self._matches(fit, levels) for fit in fits], findings, unseen)
+
+    def _searched(self, designed: list[Faces], hint: Hint | None) -> list[Fit]:
+        """Points give the finer fit. Where they are thin or mostly furniture, the mapped walls stand in."""
+        fits = [
+            fit._replace(agreement=refined(fit, self._faces, designed, reaches=()).agreement)
+            for fit in register(self._surfaces, designed, hint)
+        ]
+        return fits if fits and fits[0].agreement >= LEAST_AGREEMENT else register(self._faces, designed, hint)
 
     def _as_it_lies(self, designed: list[Faces]) -> list[Fit]:
         """The fit of a design that is drawn in the site's own coordinates, as its exports are. Empty for any other."""

@@ -13,7 +13,7 @@ from pix2g_kg.structure.raster import morph
 from pix2g_kg.structure.rooms.interiors import UNDERFOOT
 from pix2g_kg.structure.topdown import CELL, TopDown, band
 
-GAP_ON_THE_GROUND, GAP_UPSTAIRS = 9, 4
+GAP_ON_THE_GROUND, GAP_UPSTAIRS = 14, 4
 """Widest gap between points that is still floor, in point spacings. Upstairs, a wider one may be a void."""
 SUNKEN = band(-0.85, -0.25)
 BRINK = 0.5

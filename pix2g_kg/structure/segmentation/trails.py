@@ -7,32 +7,39 @@ import numpy as np
 
 from pix2g_kg.structure.raster import morph
 from pix2g_kg.structure.segmentation.encoding import BODY
-from pix2g_kg.structure.topdown import TopDown
+from pix2g_kg.structure.topdown import TopDown, band
 
+ABOVE_THE_FLOOR = band(0.15, 1.95)
+SPECK = 4
+"""Points in a patch. So few, at the height of an ankle, are the noise of the floor."""
 LIKELY, FAINT = 128, 25
 """Beliefs, of 255. A trail is doubted where it passes a door, so beside its sure parts a faint one is enough."""
 BESIDE = 0.65
 """Metres across which a cell counts as beside a trail."""
 PATCH = 2
-"""Cells to each side of one, in which a level surface is looked for."""
+"""Cells to each side of one, that make its patch."""
 SURFACE_LAYERS, SURFACE_CELLS = 2, 6
 """A patch with its points in so few layers, and in at least so many cells, is the top of something."""
 
 
 def find_trails(belief: np.ndarray, view: TopDown) -> np.ndarray:
-    body = view.columns & BODY
-    sure = (body != 0) & (belief >= LIKELY)
-    trails = (body != 0) & (belief >= FAINT) & morph(sure, cv2.MORPH_DILATE, BESIDE)
-    rows, cols = np.nonzero(trails)
-    trails[rows, cols] = ~_on_a_surface(body, rows, cols)
+    standing = view.columns & ABOVE_THE_FLOOR
+    sure = (view.columns & BODY != 0) & (belief >= LIKELY)
+    rows, cols = np.nonzero((standing != 0) & (belief >= FAINT))
+    patches = _patches(standing, rows, cols)
+    cells = np.count_nonzero(patches, axis=(1, 2))
+    layers = np.bitwise_count(np.bitwise_or.reduce(patches, axis=(1, 2)))
+    is_noise = (standing[rows, cols] & BODY == 0) & (np.bitwise_count(patches).sum(axis=(1, 2)) <= SPECK)
+    # A person leaves points at all heights. The network can mistake a bed or a tread, which has them at one.
+    is_surface = (layers <= SURFACE_LAYERS) & (cells >= SURFACE_CELLS)
+    trails = np.zeros(standing.shape, bool)
+    trails[rows, cols] = is_noise | (morph(sure, cv2.MORPH_DILATE, BESIDE)[rows, cols] & ~is_surface)
     return trails
 
 
-def _on_a_surface(body: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-    """A person leaves points at all heights. The network can mistake a bed or a tread, which has them at one."""
+def _patches(columns: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    """(n, side, side): the columns around each of these cells."""
     steps = np.arange(-PATCH, PATCH + 1)
-    near_rows = (rows[:, None, None] + steps[:, None]).clip(0, body.shape[0] - 1)
-    near_cols = (cols[:, None, None] + steps).clip(0, body.shape[1] - 1)
-    patches = body[near_rows, near_cols]
-    layers = np.bitwise_count(np.bitwise_or.reduce(patches, axis=(1, 2)))
-    return (layers <= SURFACE_LAYERS) & (np.count_nonzero(patches, axis=(1, 2)) >= SURFACE_CELLS)
+    near_rows = (rows[:, None, None] + steps[:, None]).clip(0, columns.shape[0] - 1)
+    near_cols = (cols[:, None, None] + steps).clip(0, columns.shape[1] - 1)
+    return columns[near_rows, near_cols]
