@@ -1,12 +1,14 @@
+import json
 import queue
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import foxglove
 import numpy as np
 import pytest
 from foxglove.websocket import StatusLevel
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
 from pix2g_kg.ingest.poses import LINK_FROM_OPTICAL
@@ -121,6 +123,26 @@ def test_the_bridges_warnings_are_passed_on_and_silent_topics_are_tried_only_now
             robot.drive_until(heard, Frame, 50, camera=True)
     finally:
         robot.server.stop()
+
+
+def test_a_subscription_that_the_bridge_was_not_ready_for_is_made_again():
+    asked = []
+    name = "tf2_msgs/msg/TFMessage"
+    channel = {"id": 3, "topic": "/tf", "schemaName": name, "encoding": "cdr"}
+    channel["schema"] = standard_types().generate_msgdef(name, 2)[0]
+
+    def hasty_bridge(link):
+        with suppress(ConnectionClosed):
+            link.send(json.dumps({"op": "advertise", "channels": [channel]}))
+            asked.append(link.recv())
+            link.send(json.dumps({"op": "status", "level": 2, "message": "Unknown channel ID: 3"}))
+            asked.extend(link)
+
+    with serve(hasty_bridge, "127.0.0.1", 0, subprotocols=["foxglove.sdk.v1"]) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with following(f"ws://127.0.0.1:{server.socket.getsockname()[1]}"):
+            eventually(lambda: len(asked) == 2)
+    assert asked[0] == asked[1]
 
 
 def test_a_bridge_that_is_not_there_is_named_without_its_password():

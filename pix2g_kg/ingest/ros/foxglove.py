@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import re
 import struct
 import threading
 import time
@@ -45,6 +46,8 @@ _PROTOCOLS = [Subprotocol("foxglove.sdk.v1"), Subprotocol("foxglove.websocket.v1
 """The bridge's name for its protocol from version 3, and before. What we use of it is the same."""
 _WARNING = 1
 """The level of a status message; 0 is information and 2 an error."""
+_UNKNOWN_CHANNEL = re.compile(r"Unknown channel ID: (\d{1,20})")
+"""The bridge can advertise a channel a moment before it takes subscriptions to it. We then ask again."""
 _MESSAGE_DATA, _MESSAGE_HEADER = b"\x01", struct.Struct("<BIQ")
 
 
@@ -97,6 +100,7 @@ def _follow(url: str, settings: RosSettings, stop: threading.Event) -> Iterator[
 def _listen(link: Connection, robot: _Robot, stop: threading.Event) -> Iterator[Observation]:
     channels: dict[int, Topic] = {}
     subscribed: set[int] = set()
+    refused: set[int] = set()
     reviewed = 0.0
     while not stop.is_set():
         try:
@@ -107,7 +111,10 @@ def _listen(link: Connection, robot: _Robot, stop: threading.Event) -> Iterator[
             with blaming(f"A message from {robot.survey.name}"):
                 if isinstance(received, str):
                     if (news := json.loads(received))["op"] == "status" and news["level"] >= _WARNING:
-                        robot.hear_status(str(news["message"]))
+                        if too_early := _UNKNOWN_CHANNEL.match(str(news["message"])):
+                            refused.add(int(too_early[1]))
+                        else:
+                            robot.hear_status(str(news["message"]))
                     _update_channels(channels, news)
                     robot.survey.know(channels.values())
                 elif received[:1] == _MESSAGE_DATA:
@@ -120,6 +127,8 @@ def _listen(link: Connection, robot: _Robot, stop: threading.Event) -> Iterator[
         except InputError as error:
             robot.complain(str(error))
             due = True
+        if due:
+            subscribed, refused = subscribed - refused, set()
         if due or isinstance(received, str):
             wanted = {number for number, topic in channels.items() if robot.wants(topic)}
             if dropped := (subscribed - wanted) & channels.keys():
