@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from pix2g_kg.structure.grouping import distinct
+from pix2g_kg.structure.grouping import cube_keys, distinct
 
 FINEST = 0.1
 """Metres. Closer points count as one, so that the spot where the sensor stood still does not speak for the map."""
@@ -20,18 +20,20 @@ def point_spacing(points: np.ndarray) -> float:
     """Metres between neighbours on a typical surface, for (n, 3) points in metres that are free of strays."""
     cells = np.floor(points * (1 / FINEST)).astype(np.int64)
     cells -= cells.min(axis=0)
-    keys = distinct((cells[:, 0] << 42) + (cells[:, 1] << 21) + cells[:, 2])
+    keys = distinct(cube_keys(cells))
     within_cube = (CUBE - 1) * (1 << 42 | 1 << 21 | 1)
     return _spacing(np.unique(keys & ~within_cube, return_counts=True)[1])
 
 
 def column_spacing(columns: np.ndarray) -> float:
     """The same for a map's columns, whose layers are `FINEST` high and whose cells are half as wide."""
+    if not columns.any():
+        return FINEST
     padded = np.pad(columns, [(0, -extent % (2 * CUBE)) for extent in columns.shape])
     voxels = padded[::2, ::2] | padded[1::2, ::2] | padded[::2, 1::2] | padded[1::2, 1::2]
     per_byte = np.bitwise_count(voxels.view(np.uint8)).reshape(len(voxels) // CUBE, CUBE, -1)
     counts = per_byte.sum(axis=1, dtype=np.uint16).reshape(-1, CUBE, voxels.itemsize).sum(axis=1)
-    return _spacing(counts[counts > 0]) if counts.any() else FINEST
+    return _spacing(counts[counts > 0])
 
 
 def _spacing(counts: np.ndarray) -> float:

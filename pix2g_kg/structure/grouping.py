@@ -5,6 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 
+def cube_keys(cubes: np.ndarray) -> np.ndarray:
+    """One integer for each of (n, 3) cube indices, with 21 bits to an axis."""
+    return (cubes[:, 0] << 42) + (cubes[:, 1] << 21) + cubes[:, 2]
+
+
 def distinct(keys: np.ndarray) -> np.ndarray:
     """`np.unique` for integers, by a plain sort, which is several times faster than its hash table."""
     keys = np.sort(keys)

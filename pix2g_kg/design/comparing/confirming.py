@@ -13,7 +13,7 @@ from pix2g_kg.design.comparing.gaps import Finding
 from pix2g_kg.design.comparing.strips import NOISE, TOLERANCE
 from pix2g_kg.exporters import shapes
 from pix2g_kg.schema.graph import Node
-from pix2g_kg.schema.transforms import moved
+from pix2g_kg.schema.transforms import moved_in_plan
 
 MOSTLY = 0.7
 """Share of a designed wall that a mapped one must cover to be that wall."""
@@ -25,12 +25,11 @@ class MappedLevel:
     """One level's mapped walls and doors, in the design's frame."""
 
     def __init__(self, level: dict[str, list[Node]], design_from_site: np.ndarray) -> None:
-        def placed(xy: np.ndarray) -> np.ndarray:
-            return moved(design_from_site, np.insert(xy, 2, 0, axis=1))[:, :2]
-
-        self._axes = np.array([shapely.LineString(placed(shapes.axis(wall))) for wall in level["Wall"]], object)
+        axes = [moved_in_plan(design_from_site, shapes.axis(wall)) for wall in level["Wall"]]
+        doors = np.reshape([door.position[:2] for door in level["Door"]], (-1, 2))
+        self._axes = np.array([shapely.LineString(axis) for axis in axes], object)
         self._thicknesses = np.array([wall["thickness"] for wall in level["Wall"]])
-        self._doors = shapely.multipoints(placed(np.reshape([door.position[:2] for door in level["Door"]], (-1, 2))))
+        self._doors = shapely.multipoints(moved_in_plan(design_from_site, doors))
 
     def confirms(self, finding: Finding, designed_walls: shapely.Geometry, designed_doors: shapely.Geometry) -> bool:
         designed = finding.designed

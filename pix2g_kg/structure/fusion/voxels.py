@@ -7,6 +7,7 @@ import itertools
 import numpy as np
 from msgspec import Struct
 
+from pix2g_kg.structure.grouping import cube_keys
 from pix2g_kg.structure.topdown import BASE, CELL, LAYER, LAYERS
 
 TILE_CELLS = 128
@@ -86,7 +87,7 @@ def voxelise(points: np.ndarray) -> dict[Place, Voxels]:
 def thinned(points: np.ndarray, spacing: float) -> np.ndarray:
     """One of the (n, 3) points from each cube of that edge. They must lie within 50 km of the origin."""
     cubes = np.floor(points * (1 / spacing)).astype(np.int64)
-    keys = (cubes[:, 0] << 42) + (cubes[:, 1] << 21) + cubes[:, 2]
+    keys = cube_keys(cubes)
     order = np.argsort(keys, kind="stable")
     return points[order[_run_starts(keys[order])]] if len(points) else points
 

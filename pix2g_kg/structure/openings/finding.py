@@ -13,7 +13,6 @@ import numpy as np
 from pix2g_kg.structure.openings.apertures import Aperture, find_apertures
 from pix2g_kg.structure.openings.jambs import DEEPEST, JambFinder, seat
 from pix2g_kg.structure.openings.proposals import NARROWEST_DOOR, Gap
-from pix2g_kg.structure.raster import sample
 from pix2g_kg.structure.rooms.probes import WallProbes
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
@@ -84,7 +83,7 @@ def _is_door_sized(gap: Gap) -> bool:
 
 
 def _is_open_floor(gap: Gap, segmentation: Segmentation) -> bool:
-    return gap.width > WIDEST_DOOR and _share_of(gap, segmentation.walls | segmentation.glazing) < 0.3
+    return gap.width > WIDEST_DOOR and gap.share_of(segmentation.walls | segmentation.glazing) < 0.3
 
 
 def _holes(
@@ -101,19 +100,13 @@ def _holes(
         gap.sill, gap.head = 0.0 if inner and aperture.sill <= KERB else aperture.sill, aperture.head
         gap.window = gap.sill > 0 or not (inner or _leads_out(aperture, gap.width))
         if gap.window:
-            if _is_window(aperture, gap) and _share_of(gap, segmentation.glazing) > 0.5:
+            if _is_window(aperture, gap) and gap.share_of(segmentation.glazing) > 0.5:
                 holes.append(gap)
-        elif _share_of(gap, segmentation.walls) < 0.5:
+        elif gap.share_of(segmentation.walls) < 0.5:
             jamb_finder.measure(gap)
             if gap.head is not None and gap.width >= USUAL_DOOR[0]:
                 holes.append(gap)
     return holes
-
-
-def _share_of(gap: Gap, cells: np.ndarray) -> float:
-    """Share of a gap's width that has some of these cells in the thickness of its wall."""
-    along, across = np.linspace(-0.4, 0.4, 9) * gap.width, np.arange(-3, 4) * CELL
-    return float(sample(cells, *gap.grid(along, across)).any(axis=0).mean())
 
 
 def _without_repeats(gaps: Sequence[Gap]) -> list[Gap]:

@@ -47,6 +47,11 @@ class Gap:
         (x, y), (dx, dy) = self.centre, self.along
         return x + along * dx + across[:, None] * dy, y + along * dy - across[:, None] * dx
 
+    def share_of(self, cells: np.ndarray, reach: int = 3) -> float:
+        """Share of the width that has one of these cells within `reach` cells to either side: a wall's thickness."""
+        along, across = np.linspace(-0.4, 0.4, 9) * self.width, np.arange(-reach, reach + 1) * CELL
+        return float(sample(cells, *self.grid(along, across)).any(axis=0).mean())
+
 
 def propose(labels: np.ndarray, doorways: np.ndarray) -> Iterator[Gap]:
     """A box around each doorway, and around each place where two rooms touch. Longest first."""
@@ -59,10 +64,7 @@ def propose(labels: np.ndarray, doorways: np.ndarray) -> Iterator[Gap]:
     for centre, size, angle in sorted(pieces, key=lambda piece: -max(piece[1])):
         yaw = math.radians(angle + 90 * (size[1] > size[0]))
         gap = Gap((np.array(centre) + 0.5) * CELL, np.array([math.cos(yaw), math.sin(yaw)]), (max(size) + 1) * CELL)
-        gap.marked = bool(
-            sample(doorways, *gap.grid(np.linspace(-0.4, 0.4, 9) * gap.width, np.array([-CELL, 0, CELL]))).any(0).mean()
-            > 0.6
-        )
+        gap.marked = gap.share_of(doorways, reach=1) > 0.6
         yield gap
 
 

@@ -12,13 +12,13 @@ from pix2g_kg.structure.rooms.probes import WallProbes
 from pix2g_kg.structure.topdown import CELL, band
 
 DEEPEST = 0.65
-"""Metres. A deeper bay is an alcove."""
+"""Metres. How far inside a glazed side its lintel or kerb is looked for."""
 NARROWEST_GLAZING = 0.7
 """Metres."""
 UPRIGHT = band(0.55, 1.75)
 LINTEL_OR_KERB = band(*LINTEL_HEIGHTS) | band(0.05, 0.25)
 SPANNED = 0.5
-"""Share of a bay's mouth that a lintel or a sill was seen across."""
+"""Share of a glazed side that a lintel or a kerb must be seen along."""
 
 
 def pull_in_to_lintels(sides: Sequence[Side], columns: np.ndarray) -> set[int]:
