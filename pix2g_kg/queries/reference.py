@@ -54,7 +54,7 @@ def _property_schema(about: Property) -> dict[str, Any]:
 
 def _delta_schema() -> dict[str, Any]:
     schema = msgspec.json.schema(GraphDelta)
-    always = [name for name in COMMON if name != "former_uids"]
+    always = [name for name in COMMON if name not in ("former_uids", "note", "tags")]
     for struct, key, table, required in (("Node", "label", LABELS, always), ("Edge", "type", RELATIONSHIPS, [])):
         schema["$defs"][struct]["oneOf"] = [
             {

@@ -39,6 +39,8 @@ COMMON: dict[str, Property] = {
     "first_seen": Property("float", "First observation, since the Unix epoch", "s"),
     "last_seen": Property("float", "Latest observation, since the Unix epoch", "s"),
     "former_uids": Property("strings", "Retired nodes that this one took over; unset if there are none"),
+    "note": Property("string", "What an operator or planner wrote about it; unset if nothing"),
+    "tags": Property("strings", "Words that an operator or planner gave it; unset if there are none"),
 }
 
 _FOOTPRINT = Property("string", "Outline as a WKT polygon in x and y", "m")
@@ -80,6 +82,8 @@ LABELS: dict[str, Label] = {
         design_id=_DESIGN_ID,
         number=Property("string", "Room number in the design model; unset for a mapped room"),
         no_go=Property("boolean", "An operator has closed the room to routes"),
+        people=Property("integer", "People that a camera counted here at `people_seen`; unset if none has looked"),
+        people_seen=Property("float", "When `people` was counted, since the Unix epoch", "s"),
     ),
     "Scene": _label(
         "The kind of place that the camera saw; x, y, z is where the robot stood",
@@ -95,7 +99,9 @@ LABELS: dict[str, Label] = {
         confidence=_CONFIDENCE,
         design_id=_DESIGN_ID,
         sightings=Property("integer", "Detections merged into this object"),
+        colour=Property("string", "Its main colour, such as 'red'; unset where no image showed it"),
     ),
+    "Place": _label("A point that a person or planner named, such as a 'dock' or a 'waypoint'", yaw=_YAW),
     "Door": _label(
         "A 'door' or a wider 'opening'; x, y, z is the middle of the threshold",
         width=_metres("Clear width"),
@@ -142,7 +148,7 @@ RELATIONSHIPS: dict[str, Relationship] = {
         _ends("Site", "Building")
         + _ends("Building", "Storey")
         + _ends("Storey", "Room Wall Door Window Stair")
-        + _ends("Room Storey Site", "Scene Object"),
+        + _ends("Room Storey Site", "Scene Object Place"),
         {},
     ),
     "OBSERVED": Relationship("The object was in view during the scene", _ends("Scene", "Object"), {}),
@@ -159,6 +165,7 @@ RELATIONSHIPS: dict[str, Relationship] = {
     "ADJACENT_TO": Relationship("The rooms share a wall; stored both ways", _ends("Room", "Room"), {}),
     "BOUNDS": Relationship("The wall has a face in the room", _ends("Wall", "Room"), {}),
     "HOSTS": Relationship("The door or window sits in the wall", _ends("Wall", "Door Window"), {}),
+    "WINDOW_OF": Relationship("The room has the window", _ends("Window", "Room"), {}),
     "RESTS_ON": Relationship("The first object stands on the second", _ends("Object", "Object"), {}),
     "LOCATED_IN": Relationship("The robot is in the room now", _ends("Robot", "Room"), {}),
 }

@@ -18,7 +18,8 @@ from pix2g_kg.schema import errors
 from pix2g_kg.schema.graph import GraphDelta
 from pix2g_kg.service.access import READ_TOKEN, WRITE_TOKEN, is_loopback
 from pix2g_kg.service.changes import LONGEST_WAIT
-from pix2g_kg.service.operations import Operations, marks_of, operation_names
+from pix2g_kg.service.marks import marks_of
+from pix2g_kg.service.operations import Operations, operation_names
 
 TIMEOUT = 120.0
 """Seconds. An export of a large site takes the longest."""

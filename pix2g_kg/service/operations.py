@@ -10,9 +10,8 @@ import re
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 from annotated_types import Ge, Le, MaxLen, MinLen
@@ -23,9 +22,10 @@ from pix2g_kg.queries import answers
 from pix2g_kg.queries.description import describe
 from pix2g_kg.queries.questions import Questions, Start, Width
 from pix2g_kg.queries.reader import Limits, Reader
-from pix2g_kg.schema import corrections as edits
 from pix2g_kg.schema.errors import NotFoundError, Pix2gError
 from pix2g_kg.schema.graph import Graph
+from pix2g_kg.service.correcting import Correcting
+from pix2g_kg.service.marks import timeless
 from pix2g_kg.store.folder import NoSiteError
 
 if TYPE_CHECKING:
@@ -36,11 +36,6 @@ VIEWS_KEPT = 3
 MOST_ROWS = Limits().rows
 ROWS_FOR_A_MODEL = 200
 """The default over MCP, where a long answer would fill the model's context."""
-
-F = TypeVar("F", bound=Callable[..., Any])
-Uid = Annotated[str, MaxLen(200), "The node's uid."]
-Point2 = Annotated[list[float], MinLen(2), MaxLen(2), "[x, y] in metres."]
-Point3 = Annotated[list[float], MinLen(3), MaxLen(3)]
 
 
 class ReadOnlyError(Pix2gError):
@@ -53,16 +48,6 @@ class View(TypedDict):
 
     view: str
     last_delta: int
-
-
-class Corrected(TypedDict):
-    """`id` is what `undo` takes."""
-
-    id: int
-
-
-class Corrections(TypedDict):
-    corrections: list[dict[str, Any]]
 
 
 class Visit(TypedDict):
@@ -100,29 +85,11 @@ class Status(TypedDict):
     source_finished: bool
 
 
-def _marked(mark: str) -> Callable[[F], F]:
-    def decorate(method: F) -> F:
-        method.__dict__["marks"] = {mark}
-        return method
-
-    return decorate
-
-
-writes = _marked("writes")
-"""It needs the write token."""
-timeless = _marked("timeless")
-"""It takes no `view`."""
-
-
-def marks_of(method: Callable[..., Any]) -> set[str]:
-    return getattr(method, "marks", set())
-
-
 def operation_names() -> list[str]:
-    return [name for kind in (Questions, Operations) for name in vars(kind) if not name.startswith("_")]
+    return [name for kind in (Questions, Operations, Correcting) for name in vars(kind) if not name.startswith("_")]
 
 
-class Operations(Questions):
+class Operations(Questions, Correcting):
     def __init__(self, reader: Reader, mapper: MapperProcess | None = None) -> None:
         super().__init__(reader)
         self.mapper = mapper
@@ -183,56 +150,6 @@ class Operations(Questions):
             "source": self.source,
             "source_finished": self.source_finished,
         }
-
-    @timeless
-    def corrections(self) -> Corrections:
-        """The operators' corrections that are in force, oldest first."""
-        records = self._writer().corrections()
-        return {"corrections": [{"id": r.id, **msgspec.to_builtins(r.correction), "was": r.before} for r in records]}
-
-    @writes
-    def rename(self, uid: Uid, name: Annotated[str, "The new name."]) -> Corrected:
-        """Give a room, or any other node, a name that further mapping leaves alone."""
-        return self._correct(edits.Rename(uid=uid, name=name))
-
-    @writes
-    def retype(self, uid: Uid, type: Annotated[str, "Such as 'meeting room'."]) -> Corrected:
-        """Overrule the type of a room or object."""
-        return self._correct(edits.Retype(uid=uid, type=type))
-
-    @writes
-    def merge_rooms(self, uids: Annotated[list[str], MinLen(2), MaxLen(100), "The rooms' uids."]) -> Corrected:
-        """Join neighbouring rooms of one storey. The largest keeps its uid."""
-        return self._correct(edits.Merge(uids=tuple(uids)))
-
-    @writes
-    def split_room(self, uid: Uid, start: Point2, end: Point2) -> Corrected:
-        """Cut a room along the line through two points."""
-        return self._correct(edits.Split(uid=uid, start=(start[0], start[1]), end=(end[0], end[1])))
-
-    @writes
-    def delete_object(self, uid: Uid) -> Corrected:
-        """Remove a false object. Further sightings do not bring it back."""
-        return self._correct(edits.Delete(uid=uid))
-
-    @writes
-    def mark_no_go(self, uid: Uid, closed: Annotated[bool, "False opens the room again."] = True) -> Corrected:
-        """Close a room to routes."""
-        return self._correct(edits.NoGo(uid=uid, closed=closed))
-
-    @writes
-    def add_lift(self, points: Annotated[list[Point3], MinLen(2), MaxLen(200), "One on each storey."]) -> Corrected:
-        """Join storeys by an elevator, which routes take even when stairs are ruled out."""
-        return self._correct(edits.AddLift(points=tuple((x, y, z) for x, y, z in points)))
-
-    @writes
-    def undo(self, id: Annotated[int, "From the correction's answer, or from `corrections`."]) -> Corrected:
-        """Take a correction back."""
-        self._writer().undo(id)
-        return {"id": id}
-
-    def _correct(self, correction: edits.Correction) -> Corrected:
-        return {"id": self._writer().correct(correction)}
 
     def _writer(self) -> MapperProcess:
         if self.mapper is None:

@@ -19,6 +19,7 @@ _CLASSES = {
     "p2g:Object": (LABELS["Object"].meaning, "bot:Element"),
     "p2g:Opening": ("A gap between rooms that has no door leaf", "bot:Element"),
     "p2g:Scene": (LABELS["Scene"].meaning, "prov:Activity"),
+    "p2g:Place": (LABELS["Place"].meaning, "prov:Location"),
     "p2g:Passage": ("The shortest way from one room into the next, in one direction", None),
 }
 _PASSAGE = {

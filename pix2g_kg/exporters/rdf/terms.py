@@ -23,6 +23,7 @@ CLASSES = {
     "Room": ("bot:Space", "rec:Room"),
     "Scene": ("p2g:Scene", "prov:Activity"),
     "Object": ("p2g:Object", "bot:Element"),
+    "Place": ("p2g:Place",),
     "Door": ("beo:Door", "bot:Element"),
     "Wall": ("beo:Wall", "bot:Element"),
     "Window": ("beo:Window", "bot:Element"),
@@ -30,7 +31,7 @@ CLASSES = {
     "Robot": ("sosa:Platform", "prov:Agent"),
 }
 """The first class of each label is that label's alone."""
-WITHOUT_GLOBAL_ID = ("Scene", "Robot")
+WITHOUT_GLOBAL_ID = ("Scene", "Place", "Robot")
 """IFC has no counterpart of these."""
 
 CLASSES_OF_TYPES = {
@@ -64,7 +65,13 @@ CLASSES_OF_TYPES = {
     },
 }
 
-PARTS = {"Building": "bot:hasBuilding", "Storey": "bot:hasStorey", "Room": "bot:hasSpace", "Scene": "^prov:atLocation"}
+PARTS = {
+    "Building": "bot:hasBuilding",
+    "Storey": "bot:hasStorey",
+    "Room": "bot:hasSpace",
+    "Scene": "^prov:atLocation",
+    "Place": "^prov:atLocation",
+}
 """CONTAINS, by the label of what is contained; the rest are `bot:containsElement`."""
 LINKS = {
     "CONTAINS": "bot:containsElement",
@@ -74,6 +81,7 @@ LINKS = {
     "ADJACENT_TO": "bot:adjacentZone",
     "BOUNDS": "^bot:adjacentElement",
     "HOSTS": "bot:hasSubElement",
+    "WINDOW_OF": "^bot:adjacentElement",
     "RESTS_ON": "p2g:restsOn",
     "LOCATED_IN": "prov:atLocation",
 }
