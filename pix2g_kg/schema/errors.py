@@ -39,6 +39,10 @@ class QueryLimitError(QueryError):
     """A query was stopped at its limit of time or memory."""
 
 
+class TimeLimitError(Pix2gError):
+    """A server stopped a request at its time limit."""
+
+
 class LinkError(Pix2gError):
     """Neo4j, a robot or a mapper cannot be reached just now."""
 

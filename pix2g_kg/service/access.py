@@ -5,6 +5,7 @@ from __future__ import annotations
 import hmac
 import ipaddress
 import os
+import secrets
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -22,7 +23,9 @@ _GUARD_HEADERS = {
     b"cross-origin-resource-policy": b"same-origin",
     b"referrer-policy": b"same-origin",
     b"cache-control": b"no-cache",
-    b"content-security-policy": b"default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
+    b"content-security-policy": (
+        b"default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+    ),
 }
 
 
@@ -33,6 +36,8 @@ class Access:
     read_token: str = field(default="", repr=False)
     write_token: str = field(default="", repr=False)
     loopback: bool = True
+    owner_token: str = field(default_factory=lambda: secrets.token_hex(16), repr=False)
+    """Made anew for each run, for commands that find it in the site folder. It may do what the write token may."""
 
     @classmethod
     def from_environment(cls, host: str) -> Access:
@@ -57,10 +62,9 @@ class Access:
         if headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
             return 403, "Pages from another origin may not use this service."
         given = headers.get("authorization", "").partition(" ")[2].strip().encode()
-        reads, writes = (
-            bool(t) and hmac.compare_digest(given, t.encode()) for t in (self.read_token, self.write_token)
-        )
-        if writes or (reads and need == "read"):
+        tokens = self.read_token, self.write_token, self.owner_token
+        reads, writes, owns = (bool(token) and hmac.compare_digest(given, token.encode()) for token in tokens)
+        if owns or writes or (reads and need == "read"):
             return None
         if reads:
             return 403, f"This token may only read. Changes need the one that the server has in {WRITE_TOKEN}."

@@ -41,8 +41,11 @@ class Client(Operations):
 
     def frozen(self, at: float | None = None) -> Self:
         """A client whose questions all see the graph of one moment. It shares this one's connection."""
+        return self._as_of(self.freeze(at)["view"])
+
+    def _as_of(self, view: str) -> Self:
         pinned = copy.copy(self)
-        pinned._view = {"view": self.freeze(at)["view"]}
+        pinned._view = {"view": view}
         return pinned
 
     def export(self, path: str | os.PathLike[str], *, schema: str = "IFC4") -> Path:
@@ -88,7 +91,9 @@ class Client(Operations):
         problem = reply.json()
         kinds = {kind.__name__: kind for kind in vars(errors).values() if inspect.isclass(kind)}
         kind: Any = kinds.get(problem.get("error"), errors.InputError)
-        raise kind.__new__(kind, problem["detail"])
+        failure = kind.__new__(kind, problem["detail"])
+        failure.blocked_by = problem.get("blocked_by")
+        raise failure
 
 
 def _remote(method: Callable[..., Any]) -> Callable[..., Any]:

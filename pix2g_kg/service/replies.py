@@ -14,10 +14,14 @@ _STATUSES = {NotFoundError: 404, ReadOnlyError: 409, SiteError: 409, MissingExtr
 
 
 class Problem(TypedDict):
-    """`detail` names the cause and the remedy. `error` is the class in `pix2g_kg.schema.errors`."""
+    """`detail` names the cause and the remedy. `error` is the class in `pix2g_kg.schema.errors`.
+
+    `blocked_by` is the uid of what stands in the way of a route.
+    """
 
     detail: str
     error: NotRequired[str]
+    blocked_by: NotRequired[str]
 
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {
@@ -36,4 +40,7 @@ async def problem_reply(_: Request, error: Exception) -> Response:
         return json_reply({"detail": f"{first['loc'][-1]}: {first['msg']}.", "error": "InputError"}, 400)
     kind = next(kind for kind in type(error).__mro__ if kind.__module__ == Pix2gError.__module__)
     status = next((status for known, status in _STATUSES.items() if isinstance(error, known)), 400)
-    return json_reply({"detail": str(error), "error": kind.__name__}, status)
+    problem: Problem = {"detail": str(error), "error": kind.__name__}
+    if blocked_by := getattr(error, "blocked_by", None):
+        problem["blocked_by"] = blocked_by
+    return json_reply(problem, status)

@@ -16,6 +16,7 @@ from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.service.access import Access
 from pix2g_kg.service.mapper_process import MapperProcess
 from pix2g_kg.service.operations import Operations
+from pix2g_kg.service.running import announced
 from pix2g_kg.store import DEFAULT_DB
 from pix2g_kg.store.folder import NoSiteError
 
@@ -99,6 +100,7 @@ def serve(
         end = None
         if mapper:
             mapper.ended.add_done_callback(stop)
+            stack.enter_context(announced(db or DEFAULT_DB, listener.getsockname(), access.owner_token))
             if source:
                 operations.source, end = mapper.follow(source, append=append, speed=speed)
         with ExitStack() as signals:

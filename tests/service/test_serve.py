@@ -7,7 +7,9 @@ import psutil
 import pytest
 
 import pix2g_kg
+from pix2g_kg.schema.errors import LinkError
 from pix2g_kg.service.client import Client
+from pix2g_kg.service.running import running_server, writable
 from pix2g_kg.store.feed import sync
 from tests.mapping.floors import grid, write_map
 from tests.service.rig import NO_TOKENS, PIX2G, mapped, serving
@@ -42,6 +44,28 @@ def test_it_maps_a_source_says_so_and_keeps_corrections_over_a_crash(tmp_path):
         assert client.locate([3, 5])["room"]["name"] == "Lab"
         client.undo(1)
         assert client.locate([3, 5])["room"]["name"] != "Lab"
+
+
+def test_a_command_finds_the_server_of_a_folder_and_never_one_that_was_killed(tmp_path):
+    db, tokens = mapped(tmp_path / "site"), {"PIX2G_READ_TOKEN": "reader", "PIX2G_WRITE_TOKEN": "writer"}
+    assert running_server(db) is None
+    with serving(db, **tokens) as server:
+        client = running_server(db)
+        client.rename(client.locate([3, 5])["room"]["uid"], "Lab")
+        assert (db / "server.json").stat().st_mode & 0o077 == 0
+        assert "writer" not in (db / "server.json").read_text()
+        server.process.kill()
+    assert running_server(db) is None
+    with pytest.raises(LinkError, match="has ended"):
+        client.status()
+    with writable(db) as own:
+        assert running_server(db) is None
+        own.rename(own.locate([7, 5])["room"]["uid"], "Store")
+    with serving(db), client, writable(db) as through_server:
+        assert client.locate([3, 5])["room"]["name"] == "Lab"
+        through_server.undo(1)
+        assert len(client.corrections()["corrections"]) == 1
+    assert not list(db.glob("server.*"))
 
 
 def test_it_ends_with_a_message_if_its_mapper_dies(tmp_path):
