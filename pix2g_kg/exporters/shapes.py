@@ -13,7 +13,8 @@ import shapely
 from shapely import Polygon
 
 from pix2g_kg.schema.graph import Graph, Node
-from pix2g_kg.schema.model import UNKNOWN
+from pix2g_kg.schema.model import OPENINGS, UNKNOWN
+from pix2g_kg.schema.shapes import axis, footprint, object_outline, polygons, rectangle, shape_of, walking_line  # noqa: F401
 
 Point2 = tuple[float, float]
 
@@ -60,7 +61,7 @@ def is_bare_opening(node: Node) -> bool:
 
 def steps(stair: Node) -> np.ndarray:
     """(n, 3) points along the walking line, about a tread apart, its corners among them."""
-    corners = shapely.get_coordinates(shapely.from_wkt(stair["path"]), include_z=True)
+    corners = walking_line(stair)
     runs = [
         np.linspace(start, end, max(round(math.dist(start[:2], end[:2]) / TREAD), 1), endpoint=False)
         for start, end in pairwise(corners)
@@ -95,32 +96,6 @@ def levels(graph: Graph) -> list[dict[str, list[Node]]]:
     return [found[level] for level in sorted(found)]
 
 
-def polygons(geometry: shapely.Geometry) -> list[Polygon]:
-    """The parts that have an area, largest first."""
-    parts = shapely.get_parts(shapely.get_parts(geometry))
-    return sorted((part for part in parts if part.area > 0), key=lambda part: -part.area)
-
-
-def footprint(node: Node) -> shapely.Geometry:
-    outline = shapely.from_wkt(node.props.get("footprint", "POLYGON EMPTY"))
-    return outline if outline.is_valid else shapely.MultiPolygon(polygons(shapely.make_valid(outline)))
-
-
-def axis(wall: Node) -> np.ndarray:
-    """(2, 2) start and end."""
-    return shapely.get_coordinates(shapely.from_wkt(wall["axis"]))[[0, -1]]
-
-
-def rectangle(centre: Point2, yaw: float, length: float, width: float) -> Polygon:
-    along = np.array([math.cos(yaw), math.sin(yaw)])
-    corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * [length / 2, width / 2]
-    return Polygon(centre + corners @ np.array([along, [-along[1], along[0]]]))
-
-
-def object_outline(thing: Node) -> Polygon:
-    return rectangle(thing.position[:2], thing.props.get("yaw", 0.0), thing["size_x"], thing["size_y"])
-
-
 def host(graph: Graph, opening: Node) -> Node | None:
     return next(iter(in_order(graph.sources(opening.uid, "HOSTS"))), None)
 
@@ -147,8 +122,4 @@ def outline_of(graph: Graph, node: Node) -> shapely.Geometry:
     """The one shape that best stands for any node in plan."""
     if "footprint" in node.props:
         return shapely.orient_polygons(footprint(node))
-    if node.label == "Wall":
-        return shapely.LineString(axis(node))
-    if node.label in ("Door", "Window"):
-        return opening_outline(graph, node)
-    return object_outline(node) if node.label == "Object" else shapely.Point(node.position[:2])
+    return opening_outline(graph, node) if node.label in OPENINGS else shape_of(node)

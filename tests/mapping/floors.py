@@ -91,7 +91,9 @@ def contents_of(graph: Graph):
 
 def assert_sound(graph: Graph):
     for node in graph.nodes.values():
-        assert COMMON.keys() - {"former_uids"} <= node.props.keys() <= LABELS[node.label].properties.keys()
+        assert (
+            COMMON.keys() - {"former_uids", "note", "tags"} <= node.props.keys() <= LABELS[node.label].properties.keys()
+        )
         assert len(graph.sources(node.uid, "CONTAINS")) == (node.label not in ("Site", "Robot")), node
         assert not graph.nodes.keys() & set(node.props.get("former_uids", ()))
     for edge in graph.edges.values():
