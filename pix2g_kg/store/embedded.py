@@ -34,8 +34,8 @@ class EmbeddedGraph:
         kglite.set_query_warning_policy("silent")
         self._graph = kglite.KnowledgeGraph()
         # The engine refuses to match on a property that it has never stored, so it stores each one once.
-        for label, (_, properties) in LABELS.items():
-            samples = _stored({name: _SAMPLES[about.kind] for name, about in properties.items()})
+        for label, about in LABELS.items():
+            samples = _stored({name: _SAMPLES[about.kind] for name, about in about.properties.items()})
             self._graph.cypher(f"CREATE (n:{label} {{id: ''}}) SET n = $samples", params={"samples": samples})
         self._graph.cypher("MATCH (n) DELETE n")
         for label in LABELS:
