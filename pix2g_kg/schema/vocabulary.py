@@ -63,7 +63,8 @@ OBJECTS: dict[str, ObjectClass] = {
     "truck": _class(6.0, 2.2, 2.6, "floor", "lorry, van", stretches=True),
 }
 
-ALIVE = frozenset({"person", "bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"})
+PERSON = "person"
+ALIVE = frozenset({PERSON, "bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"})
 """These come and go, so they are never stored."""
 
 PLACES: dict[str, tuple[str, ...]] = {
@@ -88,12 +89,52 @@ PLACES: dict[str, tuple[str, ...]] = {
 
 OUTDOORS = "outdoors"
 
+COLOURS = ("black", "grey", "white", "brown", "beige", "red", "orange", "yellow", "green", "blue", "purple", "pink")
+"""The values of `Object.colour`."""
+
+_FOOD = "banana, apple, orange, sandwich, pizza, cake, donut, hot dog, broccoli, carrot"
+_USES = {
+    "sit, seat, seating, rest, relax, wait": "chair, sofa, bench",
+    "sleep, nap, lie, tired": "bed, sofa, bedroom",
+    "drink, beverage, thirsty": "bottle, cup, can, water cooler, coffee machine, vending machine",
+    "eat, food, snack, hungry, meal": f"{_FOOD}, vending machine, dining room, kitchen",
+    "cook, heat, warm, bake": "oven, microwave, toaster, kitchen",
+    "boil, brew": "kettle, coffee machine",
+    "cool, cold, chill, freeze": "refrigerator",
+    "wash, rinse, dish": "sink, dishwasher, washing machine",
+    "bathe, shower, pee": "bathtub, toilet, bathroom",
+    "throw, rubbish, trash, garbage, waste, litter, recycle": "bin",
+    "work, study": "table, office",
+    "meet, meeting, present": "meeting room",
+    "type, email, browse": "laptop, keyboard",
+    "watch": "tv, monitor",
+    "read": "book",
+    "write, draw": "pen, whiteboard",
+    "print, copy, scan": "printer",
+    "call, ring": "phone",
+    "time": "clock",
+    "cut, slice": "knife, scissors",
+    "light": "lamp",
+    "store, stow": "cabinet, shelf, box, storage room",
+    "put, set, leave": "table, counter, shelf",
+    "carry, pack": "bag, box, suitcase, trolley",
+    "climb, reach": "ladder",
+    "fire, extinguish": "fire extinguisher",
+    "escape, evacuate": "exit sign",
+    "ride, drive": "bicycle, motorcycle, car, truck",
+    "park": "garage",
+    "charge, recharge, dock": "dock, charger",
+}
+USES = {word: tuple(kinds.split(", ")) for words, kinds in _USES.items() for word in words.split(", ")}
+"""The types of objects, rooms and places that serve each purpose."""
+
 SURFACES = ("floor", "wall", "ceiling", "door")
 """What a point of the map can be labelled, besides the type of an object."""
 
 _OBJECT_WORDS = {word: name for name, kind in OBJECTS.items() for word in (name, *kind.synonyms)}
 _OBJECT_WORDS |= {name: name for name in ALIVE}
-_OBJECT_WORDS |= dict.fromkeys(("people", "human", "pedestrian", "man", "woman", "child", "worker"), "person")
+_OBJECT_WORDS |= dict.fromkeys(("people", "human", "pedestrian", "man", "woman", "child", "worker"), PERSON)
+_OBJECT_WORDS |= dict.fromkeys(("anyone", "anybody", "someone", "somebody", "occupant"), PERSON)
 _PLACE_WORDS = {word: name for name, synonyms in PLACES.items() for word in (name, *synonyms)}
 
 
@@ -107,7 +148,12 @@ def place_type(word: str) -> str:
     return _look_up(word, _PLACE_WORDS)
 
 
+def singulars(word: str) -> tuple[str, ...]:
+    """The word, and each that it could be the plural of."""
+    endings = {"s": "", "es": "", "ies": "y", "ves": "fe"}
+    return word, *(word.removesuffix(plural) + single for plural, single in endings.items() if word.endswith(plural))
+
+
 def _look_up(word: str, words: dict[str, str]) -> str:
     plain = " ".join(word.lower().replace("_", " ").replace("-", " ").split())
-    forms = plain, plain.removesuffix("s"), plain.removesuffix("es"), plain.removesuffix("ies") + "y"
-    return next((words[form] for form in forms if form in words), plain)
+    return next((words[form] for form in singulars(plain) if form in words), plain)
