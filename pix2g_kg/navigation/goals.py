@@ -16,7 +16,7 @@ from pix2g_kg.navigation.prior import Prediction, predict
 from pix2g_kg.navigation.sight import STEP
 from pix2g_kg.navigation.site_chart import SiteChart
 from pix2g_kg.navigation.ways import Ways
-from pix2g_kg.queries.finding import NARROWEST_FRONTIER, seen_by_camera
+from pix2g_kg.queries.exploring import NARROWEST_FRONTIER, seen_by_camera
 from pix2g_kg.queries.places import Atlas, effort, ref
 from pix2g_kg.queries.questions import Questions, Start
 from pix2g_kg.queries.routes.planner import NoRouteError

@@ -5,6 +5,8 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot read the standard one.
 
 XYZ = list[float]
+ROBOT_WIDTH = 0.5
+"""Metres, wherever no width is given."""
 
 
 class Ref(TypedDict):
@@ -22,6 +24,23 @@ class Rows(TypedDict):
 
     rows: list[dict[str, Any]]
     truncated: bool
+
+
+class Header(TypedDict):
+    stamp: dict[str, int]
+    frame_id: str
+
+
+class Pose(TypedDict):
+    position: dict[str, float]
+    orientation: dict[str, float]
+
+
+class PoseStamped(TypedDict):
+    """The fields of geometry_msgs/PoseStamped, in a robot's own map frame."""
+
+    header: Header
+    pose: Pose
 
 
 class Route(TypedDict):

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from pix2g_kg.queries import answers
-from pix2g_kg.queries.finding import EXPLORED, seen_by_camera
+from pix2g_kg.queries.exploring import EXPLORED, seen_by_camera
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.model import UNKNOWN
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
@@ -19,6 +19,7 @@ from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.model import LABELS
 from pix2g_kg.schema.transforms import moved
 from pix2g_kg.schema.vocabulary import object_type, place_type
+from pix2g_kg.store.folder import SiteFolder
 
 BESIDE = 1.0
 """Metres outside every room within which a point, in a doorway say, belongs to the nearest."""
@@ -32,6 +33,8 @@ _POINT = re.compile(rf"[(\[]?{_NUMBER},{_NUMBER}(?:,{_NUMBER})?[)\]]?", re.ASCII
 _NAMED_FIRST = ("Room", "Robot", "Storey", "Building", "Site", "Object", "Door", "Stair", "Scene", "Window", "Wall")
 
 Where = str | Sequence[float]
+ByWalk = Callable[[list[Node], int], list[tuple[Node, float | None]]]
+"""Picks so many of the nodes, nearest by walking first, each with its metres, or None where no way is known."""
 
 
 class Place(NamedTuple):
@@ -45,8 +48,8 @@ class Place(NamedTuple):
 class Atlas:
     """Look-ups in one unchanging graph. Each index is made when it is first needed."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, folder: SiteFolder | None = None) -> None:
+        self.graph, self.folder = graph, folder
         self._names: dict[str, dict[str, list[Node]]] = {}
 
     def place(self, where: Where, near: Place | None = None) -> Place:
@@ -131,13 +134,13 @@ class Atlas:
 
     @cached_property
     def is_levelled(self) -> bool:
-        return not np.allclose(self._input_from_map, np.eye(4), atol=1e-9)
+        return not np.allclose(self.input_from_map, np.eye(4), atol=1e-9)
 
     def in_input(self, points: list[list[float]]) -> list[list[float]]:
-        return moved(self._input_from_map, np.reshape(points, (-1, 3))).round(4).tolist()
+        return moved(self.input_from_map, np.reshape(points, (-1, 3))).round(4).tolist()
 
     @cached_property
-    def _input_from_map(self) -> np.ndarray:
+    def input_from_map(self) -> np.ndarray:
         return np.linalg.inv(np.reshape(self.site.props.get("map_from_input", np.eye(4)), (4, 4)))
 
     @cached_property

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from pix2g_kg.queries import answers
-from pix2g_kg.queries.finding import coverage
+from pix2g_kg.queries.exploring import coverage
 from pix2g_kg.queries.places import Atlas, Place, Where
 from pix2g_kg.queries.routes.planner import Rules
 from pix2g_kg.queries.routes.router import Router

@@ -6,7 +6,7 @@ The docstrings and the notes on the arguments are what a language model reads. G
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated
 
 from annotated_types import Ge, Le, MaxLen
@@ -16,7 +16,7 @@ from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import SiteError
 
 if TYPE_CHECKING:
-    from pix2g_kg.queries.places import Atlas
+    from pix2g_kg.queries.places import Atlas, ByWalk, Where
     from pix2g_kg.queries.routes.planner import Rules
     from pix2g_kg.queries.routes.router import Router
 
@@ -60,7 +60,7 @@ class Questions:
 
     def locate(self, point: Annotated[list[float] | str, "[x, y] or [x, y, z] in metres."]) -> answers.Location:
         """Which room holds this point."""
-        from pix2g_kg.queries.finding import locate
+        from pix2g_kg.queries.exploring import locate
 
         atlas = self._atlas()
         return locate(atlas, atlas.position(point))
@@ -94,12 +94,10 @@ class Questions:
 
     def unexplored(self, near: Near = None, limit: Limit = 20) -> answers.Unexplored:
         """Rooms that were only partly seen, and the open frontiers where the map ends."""
-        from pix2g_kg.queries.finding import unexplored
+        from pix2g_kg.queries.exploring import unexplored
 
-        atlas, folder = self._atlas(), None
-        with suppress(SiteError):
-            folder = self.reader.folder
-        return unexplored(atlas, folder, near, limit)
+        atlas = self._atlas()
+        return unexplored(atlas, atlas.folder, near, limit)
 
     def check_plan(
         self,
@@ -122,8 +120,14 @@ class Questions:
         if not graph.nodes:
             raise SiteError("Nothing had been mapped by then. Ask for a later moment.")
         if atlas is None or atlas.graph is not graph:
-            atlas = self._last_atlas = Atlas(graph)
+            folder = None
+            with suppress(SiteError):  # The graph has just been read, so this means Neo4j with no folder.
+                folder = self.reader.folder
+            atlas = self._last_atlas = Atlas(graph, folder)
         return atlas
+
+    def _by_walk(self, atlas: Atlas, near: Where | None) -> ByWalk | None:
+        return None if near is None else partial(self._router.by_walk, atlas, near)
 
     @cached_property
     def _router(self) -> Router:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import math
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from pix2g_kg.queries import answers
-from pix2g_kg.queries.places import Atlas, Place, ref
+from pix2g_kg.queries.places import Atlas, Place, Where, effort, ref
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.queries.routes.floors import Floors
 from pix2g_kg.queries.routes.ground import Ground
 from pix2g_kg.queries.routes.network import Network
 from pix2g_kg.queries.routes.planner import NoRouteError, Planner, Rules, Walk
-from pix2g_kg.schema.errors import InputError, SiteError
+from pix2g_kg.schema.errors import InputError, NotFoundError, SiteError
+from pix2g_kg.schema.graph import Node
 
 WIDEST = 10.0
 """Metres. Anything more is a mistake of unit."""
@@ -74,6 +76,19 @@ class Router:
         if atlas.is_levelled:
             pose["position_in_input"], pose["facing_in_input"] = atlas.in_input([position, list(target.position)])
         return pose
+
+    def clear_path(
+        self, atlas: Atlas, start: Sequence[float], goal: Sequence[float], width: float
+    ) -> list[list[float]] | None:
+        """The corners of a path between two points that is clear for a robot of this width, if there is one."""
+        try:
+            return self.walk(atlas, atlas.place(start), atlas.place(goal), Rules(width)).points
+        except NotFoundError:
+            return None
+
+    def by_walk(self, atlas: Atlas, near: Where, nodes: list[Node], limit: int) -> list[tuple[Node, float | None]]:
+        origin = atlas.position(near)
+        return [(node, None) for node in sorted(nodes, key=lambda node: effort(origin, node.position))[:limit]]
 
     def walk(self, atlas: Atlas, start: Place, goal: Place, rules: Rules) -> Walk:
         if not 0 <= rules.min_width <= WIDEST:
