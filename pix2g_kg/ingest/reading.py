@@ -44,6 +44,8 @@ class Reading:
     """Gives `Source.map_from_input`, for a recording whose frame need not be z-up."""
     stop: Event | None = None
     """Set to end a live reading."""
+    link_fault: Callable[[], str | None] = lambda: None
+    """Why the link to a live source is down just now."""
     side_files: Sequence[Path] = ()
     """Poses, times and calibration. One digit changed in these makes another input, however large the rest is."""
 

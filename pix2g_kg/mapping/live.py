@@ -10,7 +10,6 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -26,6 +25,7 @@ from pix2g_kg.schema.errors import Pix2gError, SiteError
 from pix2g_kg.schema.graph import GraphDelta
 from pix2g_kg.schema.observations import Finished, Frame, Observation, Scan
 from pix2g_kg.schema.settings import Choices
+from pix2g_kg.schema.status import MappingStatus, VisitStatus
 from pix2g_kg.schema.validation import check
 
 QUEUE_LENGTHS = {"scans": 64, "frames": 64, "other": 8}
@@ -47,46 +47,6 @@ T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class VisitStatus:
-    robot: str
-    stream: str
-    held: int
-    """Observations that wait in the site folder until the visit has a place."""
-    note: str
-    map_from_visit: list[float] | None
-    """Row-major 4 x 4, from the robot's own frame to the graph's."""
-
-    @classmethod
-    def of(cls, visit: Visit) -> VisitStatus:
-        pose = visit.map_from_visit
-        return cls(
-            visit.robot, visit.stream, visit.waiting, visit.report, None if pose is None else pose.ravel().tolist()
-        )
-
-
-@dataclass(frozen=True)
-class Status:
-    received: dict[str, int]
-    """Observations by kind: scans, frames, other."""
-    skipped: dict[str, int]
-    """By kind, because their queue was full; `detections`, for images that the detector had no time for; `strays`,
-    whose poses lay far off the robot's trail; and `refused`, which could not be mapped."""
-    queued: int
-    lag: float
-    """Seconds that the latest observation waited for the mapper."""
-    last_delta: int
-    neo4j_delta: int | None
-    """The last delta that Neo4j has, if there is a Neo4j."""
-    neo4j_error: str | None
-    error: str | None
-    """The latest fault in mapping or in a followed source."""
-    stalled: bool
-    """The site cannot be written, so nothing is taken or acknowledged."""
-    visits: list[VisitStatus]
-    """Those that are held aside, or were moved to join the site."""
-
-
 class LiveMapper:
     """Owns the site's write lock from construction to `close`. Every method is safe from any thread."""
 
@@ -100,6 +60,8 @@ class LiveMapper:
         self._room = {kind: threading.Semaphore(length) for kind, length in QUEUE_LENGTHS.items()}
         self._received, self._skipped = Counter[str](), Counter[str]()
         self._lag, self._closed = 0.0, False
+        self._heard: dict[str, tuple[str, float]] = {}
+        """For each robot at work, its stream and when it last sent something."""
         self._error: str | None = None
         self._said: set[str] = set()
         self._unwritable: SiteError | None = None
@@ -196,20 +158,23 @@ class LiveMapper:
         """Called on the mapper's thread, so it must be quick. A checkpoint that changes no node gives None."""
         self._session.on_commit.append(listener)
 
-    def status(self) -> Status:
+    def status(self) -> MappingStatus:
         mapper, feed, queued = self._mapper, self._session.feed, self._jobs.qsize()
         stall = self._broken or self._unwritable
-        return Status(
+        now, link_faults = time.monotonic(), [source.reading.link_fault() for source in self._sources]
+        return MappingStatus(
             received=dict(self._received),
             skipped=dict(self._skipped) | mapper.progress.set_aside,
             queued=queued,
             lag=self._lag if queued else 0.0,
+            silent={robot: round(now - heard, 1) for robot, (_, heard) in self._heard.copy().items()},
+            source_error=next(filter(None, link_faults), None),
             last_delta=mapper.graph.seq,
             neo4j_delta=feed.delivered if feed else None,
             neo4j_error=feed.error if feed else None,
             error=str(stall) if stall else self._error,
             stalled=bool(stall),
-            visits=[VisitStatus.of(visit) for visit in list(mapper.visits.all) if visit.note],
+            visits=[_status_of(visit) for visit in list(mapper.visits.all) if visit.note],
         )
 
     def close(self) -> None:
@@ -262,6 +227,9 @@ class LiveMapper:
             self._check_open()
         self._received[kind] += 1
         queued_at = time.monotonic()
+        self._heard[observation.robot] = observation.stream, queued_at
+        if isinstance(observation, Finished):
+            self._heard = {robot: last for robot, last in self._heard.copy().items() if last[0] != observation.stream}
 
         def take() -> None:
             self._room[kind].release()
@@ -368,6 +336,11 @@ class LiveMapper:
     def _check_open(self) -> None:
         if self._broken or self._closed:
             raise self._broken or SiteError(f"The mapper of {self.folder.path} is closed.")
+
+
+def _status_of(visit: Visit) -> VisitStatus:
+    pose = None if visit.map_from_visit is None else visit.map_from_visit.ravel().tolist()
+    return VisitStatus(visit.robot, visit.stream, visit.waiting, visit.report, pose)
 
 
 def _kind_of(observation: Observation) -> str:

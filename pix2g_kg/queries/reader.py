@@ -120,10 +120,10 @@ class Reader:
             with self._lock:
                 graph = self.graph()
                 assert self._head
-                return _Frozen(self._db, self._head[0], graph, self.limits)
+                return _Frozen(self, self._head[0], graph)
         folder = self.folder
         with folder.steady():
-            return _Frozen(self._db, folder.site, folder.graph(at_time, at_seq=at_seq), self.limits)
+            return _Frozen(self, folder.site, folder.graph(at_time, at_seq=at_seq))
 
     def close(self) -> None:
         for resource in (self._engine, self._folder, self._server):
@@ -151,9 +151,10 @@ class Reader:
 
 
 class _Frozen(Reader):
-    def __init__(self, db: Path | None, site: str, graph: Graph, limits: Limits) -> None:
-        super().__init__(limits=limits)
-        self._db, self._graph, self._moment = db, graph, (site, graph.seq)
+    def __init__(self, origin: Reader, site: str, graph: Graph) -> None:
+        super().__init__(limits=origin.limits)
+        self._db, self._graph, self._moment = origin._db, graph, (site, graph.seq)
+        self._engine = EmbeddedEngine(self._follow, beside=origin._engine)
 
     def head(self) -> Head:
         return self._moment

@@ -6,15 +6,19 @@ A thread cannot be stopped from outside, so long work calls `check` between its 
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pix2g_kg.schema.errors import TimeLimitError
+
+if TYPE_CHECKING:
+    Lock = threading.Lock | threading.RLock | threading.Semaphore
 
 LOOK_EVERY = 0.05
 """Seconds between checks while waiting."""
@@ -31,6 +35,7 @@ class Deadline:
         """Runs the job on this thread, where `check` then refers to this deadline."""
         token = _current.set(self)
         try:
+            check()
             return job()
         finally:
             _current.reset(token)
@@ -56,19 +61,37 @@ def check() -> None:
         raise deadline.error()
 
 
+def acquire(lock: Lock, seconds: float = math.inf) -> bool:
+    """Like `lock.acquire(timeout=seconds)`, but the wait also ends with the deadline."""
+    return any(lock.acquire(timeout=step) for step in _steps(seconds))
+
+
 @contextmanager
-def holding(lock: threading.Lock | threading.RLock | threading.Semaphore) -> Iterator[None]:
+def holding(lock: Lock) -> Iterator[None]:
     """Like `with lock`, but the wait for it ends with the deadline."""
-    while not lock.acquire(timeout=LOOK_EVERY):
-        check()
+    acquire(lock)
     try:
         yield
     finally:
         lock.release()
 
 
+def wait(future: Future[T], seconds: float = math.inf) -> bool:
+    """Whether the future is done within that time. The wait also ends with the deadline."""
+    for step in _steps(seconds):
+        with suppress(TimeoutError):
+            future.exception(step)
+            return True
+    return future.done()
+
+
 def result(future: Future[T]) -> T:
-    """Like `future.result()`, but the wait ends with the deadline."""
-    while not wait([future], LOOK_EVERY).done:
-        check()
+    wait(future)
     return future.result()
+
+
+def _steps(seconds: float) -> Iterator[float]:
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        yield min(left, LOOK_EVERY)
+        check()

@@ -6,6 +6,10 @@ class Pix2gError(Exception):
 
     retryable = False
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickles the finished message, whatever a subclass's own constructor takes."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
 
 class InputError(Pix2gError):
     """A file, stream, setting or argument cannot be used."""

@@ -20,6 +20,7 @@ from pix2g_kg.service.catalogue import catalogue, function_schemas
 from pix2g_kg.service.metrics import Stopwatch, registry_of
 from pix2g_kg.service.operations import Operations
 from pix2g_kg.service.replies import PROBLEMS, problem_reply
+from pix2g_kg.service.requests import Watch
 
 HEALTH_AGE = 0.5
 """Seconds for which the mapper's answer is reused, as anyone may ask for it."""
@@ -40,7 +41,7 @@ class _Mcp:
 
 
 def make_app(operations: Operations, access: Access, stopping: Callable[[], bool] = lambda: False) -> FastAPI:
-    """`stopping` tells those who wait for a change that the server is about to end."""
+    """`stopping` tells requests that are waiting or at work that the server is about to end."""
     # The interactive documentation pages load their scripts from the internet, so they are off.
     app = FastAPI(title="pix2g", version=version("pix2g-kg"), docs_url=None, redoc_url=None, responses=PROBLEMS)
     needs: dict[str, Need] = {"/healthz": "nothing"}
@@ -83,6 +84,7 @@ def make_app(operations: Operations, access: Access, stopping: Callable[[], bool
         app.router.routes.append(Route(path, _Mcp(operations, writes=need == "write"), methods=["POST"]))
     for kind in (Pix2gError, RequestValidationError):
         app.add_exception_handler(kind, problem_reply)
+    app.add_middleware(Watch, stopping=stopping)
     app.add_middleware(Gate, access=access, needs=needs)
     app.add_middleware(Stopwatch, registry=registry)
     return app

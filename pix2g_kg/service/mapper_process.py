@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import itertools
+import dataclasses
 import logging
-import pickle
-import subprocess
-import sys
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-from pix2g_kg.schema.errors import SiteError
+from pix2g_kg.schema import deadline
+from pix2g_kg.schema.errors import SiteError, TimeLimitError
+from pix2g_kg.schema.status import MappingStatus
+from pix2g_kg.store.child import ChildProcess
 
 if TYPE_CHECKING:
     from pix2g_kg.ingest.sources import Source
@@ -22,79 +20,47 @@ if TYPE_CHECKING:
 
 PATIENCE = 20.0
 """Seconds, within the half minute that service managers commonly allow for stopping."""
+STATUS_PATIENCE = 2.0
+"""Seconds. The mapper gives its status from a thread of its own, so it answers at once unless it hangs."""
 _ENDED = "The mapping process has ended. Start `pix2g serve` again, and it resumes from its last checkpoint."
 _log = logging.getLogger(__name__)
 
 
-class MapperProcess:
-    """Offers the methods of `LiveMapper` whose arguments can be pickled. Safe across threads."""
+class MapperProcess(ChildProcess):
+    """Offers the methods of `LiveMapper` whose arguments can be pickled."""
 
     def __init__(
         self, db: Path, neo4j: str | None = None, settings: Choices | None = None, *, replace: bool = False
     ) -> None:
         """Returns at once, so that both processes import side by side. `opened` tells how it went."""
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "pix2g_kg.service.mapper_host"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,
-        )
-        self.ended: Future[None] = Future()
-        self._numbers = itertools.count()
-        self._waiting: dict[int, Future[Any]] = {}
-        self._sending = threading.Lock()
-        threading.Thread(target=self._listen, name="mapper replies", daemon=True).start()
-        self.opened = self.begin("open", db, neo4j, settings, replace=replace)
+        super().__init__("pix2g_kg.service.mapper_host:MapperHost", if_ended=SiteError(_ENDED))
+        self.opened = self.submit("open", db, neo4j, settings, replace=replace)
+        self._status = MappingStatus()
 
     def follow(self, opener: Callable[[Settings], Source], *, append: bool, speed: float | None) -> tuple[str, Future]:
         """`opener` runs in the child. Returns the source's name, and a future for its end."""
-        return self.begin("follow", opener, append, speed).result(), self.begin("wait_for_source")
+        return self.submit("follow", opener, append, speed).result(), self.submit("wait_for_source")
 
-    def begin(self, name: str, /, *args: Any, **options: Any) -> Future[Any]:
-        number, outcome = next(self._numbers), Future[Any]()
-        outcome.set_running_or_notify_cancel()
-        call = pickle.dumps((number, name, args, options), pickle.HIGHEST_PROTOCOL)
-        with self._sending, suppress(BrokenPipeError):
-            assert self.process.stdin
-            if self.ended.done() or self.process.stdin.closed:
-                raise SiteError(_ENDED)
-            self._waiting[number] = outcome
-            self.process.stdin.write(call)
-            self.process.stdin.flush()
-        return outcome
+    def status(self) -> MappingStatus:
+        """If the mapper does not answer, its last status, marked as stalled."""
+        try:
+            self._status = self._within(STATUS_PATIENCE, "status")
+        except TimeLimitError:
+            return dataclasses.replace(self._status, stalled=True, error="The mapping process is not answering.")
+        return self._status
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        return lambda *args, **options: self.begin(name, *args, **options).result()
+        return lambda *args, **options: deadline.result(self.submit(name, *args, **options))
 
     def close(self) -> None:
         """Waits a while for what is queued to be mapped. What that leaves out is mapped again after a restart."""
         try:
             if self.opened.exception() is None and not self.ended.done():
-                self.begin("close").result(PATIENCE)
-        except TimeoutError:
+                self._within(PATIENCE, "close")
+        except TimeLimitError:
             _log.warning("Stopped with work left over. The next start resumes it, and `pix2g sync` updates Neo4j.")
         finally:
-            self.process.kill()
-            self.ended.result()
-            with suppress(BrokenPipeError), self.process:
-                pass
+            super().close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _listen(self) -> None:
-        assert self.process.stdout
-        with suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                number, kind, value = pickle.load(self.process.stdout)
-                if kind is None:
-                    self._waiting.pop(number).set_result(value)
-                else:  # `__new__` takes the finished message, whatever the class's own constructor takes.
-                    self._waiting.pop(number).set_exception(kind.__new__(kind, value))
-        with self._sending:
-            self.ended.set_result(None)
-        for outcome in self._waiting.values():
-            outcome.set_exception(SiteError(_ENDED))
+    def _within(self, seconds: float, method: str) -> Any:
+        return deadline.Deadline(seconds).run(lambda: deadline.result(self.submit(method)))

@@ -2,16 +2,19 @@
 
 import asyncio
 import secrets
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
-from pix2g_kg.mapping.live import LiveMapper, VisitStatus
 from pix2g_kg.schema.errors import InputError, SiteError
+from pix2g_kg.schema.status import VisitStatus
 from pix2g_kg.schema.validation import MAX_NAME_CHARACTERS, check
 from pix2g_kg.service.worker import wire
+
+if TYPE_CHECKING:
+    from pix2g_kg.mapping.live import LiveMapper
 
 BATCHES_AT_ONCE = 2
 """Others wait, still compressed. The mapper takes one observation at a time anyway."""
@@ -27,7 +30,7 @@ class Receipt(BaseModel):
     visits: list[VisitStatus] = Field(description="Of these streams: those held aside, or moved to join the site.")
 
 
-def router(live: LiveMapper) -> APIRouter:
+def router(live: "LiveMapper") -> APIRouter:
     routes = APIRouter(prefix="/v1", tags=["workers"])
     this_run = secrets.token_hex(8)
     turns = asyncio.Semaphore(BATCHES_AT_ONCE)
@@ -39,6 +42,12 @@ def router(live: LiveMapper) -> APIRouter:
         for observation in observations:
             live.observe(observation)
         return {observation.stream for observation in observations if observation.stream}
+
+    def receipt(streams: set[str]) -> Receipt:
+        status = live.status()
+        acknowledged = {name: live.acknowledged(name) for name in streams}
+        visits = [visit for visit in status.visits if visit.stream in streams]
+        return Receipt(run=this_run, acknowledged=acknowledged, queued=status.queued, error=status.error, visits=visits)
 
     @routes.post("/observations", openapi_extra={"requestBody": _BODY})
     async def post_observations(
@@ -62,10 +71,7 @@ def router(live: LiveMapper) -> APIRouter:
             raise HTTPException(413 if isinstance(error, wire.TooLargeError) else 422, str(error)) from error
         except SiteError as error:
             raise HTTPException(503, str(error)) from error
-        status = await run_in_threadpool(live.status)
-        acknowledged = {name: live.acknowledged(name) for name in streams.union(stream or ())}
-        visits = [visit for visit in status.visits if visit.stream in acknowledged]
-        return Receipt(run=this_run, acknowledged=acknowledged, queued=status.queued, error=status.error, visits=visits)
+        return await run_in_threadpool(receipt, streams.union(stream or ()))
 
     return routes
 

@@ -6,12 +6,17 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pix2g_kg.service.catalogue import Operation, catalogue
 from pix2g_kg.service.operations import Operations
 from pix2g_kg.service.replies import json_reply
-from pix2g_kg.store.engine import PROCESSES
+from pix2g_kg.service.requests import in_time
+from pix2g_kg.store.engine import MOST_WAITING, PROCESSES
 
 MAX_BODY_BYTES = 4 << 20
-THREADS = PROCESSES
-"""For each operation apart, so that slow queries hold up no route and no worker. With no more than there are engines,
-requests wait their turn here, in order, where the engines would let latecomers overtake."""
+THREADS = 4
+"""For each operation apart, so that slow ones of one kind hold up no other. Further requests wait, in order."""
+
+
+def threads_for(operation: Operation) -> anyio.CapacityLimiter:
+    """Slow queries wait for their turn on a thread, and must leave some for the quick ones."""
+    return anyio.CapacityLimiter(MOST_WAITING + PROCESSES if operation.name == "query" else THREADS)
 
 
 def router(operations: Operations) -> APIRouter:
@@ -22,7 +27,7 @@ def router(operations: Operations) -> APIRouter:
 
 
 def _add(routes: APIRouter, operation: Operation, operations: Operations) -> None:
-    threads = anyio.CapacityLimiter(THREADS)
+    threads = threads_for(operation)
 
     async def answer(request: Request) -> Response:
         body = bytearray()
@@ -32,9 +37,7 @@ def _add(routes: APIRouter, operation: Operation, operations: Operations) -> Non
                 raise HTTPException(413, f"A request may have {MAX_BODY_BYTES >> 20} MB at most. Send less at once.")
         if request.query_params:
             raise HTTPException(400, f"Arguments go in the body: POST them to /v1/{operation.name} as a JSON object.")
-        return await anyio.to_thread.run_sync(
-            lambda: json_reply(operation.call(operations, bytes(body))), limiter=threads
-        )
+        return await in_time(lambda: json_reply(operation.call(operations, bytes(body))), threads)
 
     needs_arguments = "required" in operation.schema
     takes = {

@@ -31,6 +31,10 @@ from pix2g_kg.store.folder import NoSiteError
 if TYPE_CHECKING:
     from pix2g_kg.service.mapper_process import MapperProcess
 
+    Mapping = dict[str, Any]
+else:  # It travels as a dictionary, which the API's description takes from the class.
+    from pix2g_kg.schema.status import MappingStatus as Mapping
+
 VIEWS_KEPT = 3
 """Each holds a copy of the graph. One that was dropped is made again from the log."""
 MOST_ROWS = Limits().rows
@@ -48,31 +52,6 @@ class View(TypedDict):
 
     view: str
     last_delta: int
-
-
-class Visit(TypedDict):
-    """A run of a robot that is held aside, or was moved to join the site by `map_from_visit` (row-major 4 x 4)."""
-
-    robot: str
-    stream: str
-    held: int
-    note: str
-    map_from_visit: list[float] | None
-
-
-class Mapping(TypedDict):
-    """`lag` is the seconds that the latest observation waited. Observations are counted by kind."""
-
-    received: dict[str, int]
-    skipped: dict[str, int]
-    queued: int
-    lag: float
-    last_delta: int
-    neo4j_delta: int | None
-    neo4j_error: str | None
-    error: str | None
-    stalled: bool
-    visits: list[Visit]
 
 
 class Status(TypedDict):

@@ -16,12 +16,12 @@ _STATUSES = {NotFoundError: 404, ReadOnlyError: 409, SiteError: 409, MissingExtr
 class Problem(TypedDict):
     """`detail` names the cause and the remedy. `error` is the class in `pix2g_kg.schema.errors`.
 
-    `blocked_by` is the uid of what stands in the way of a route.
+    `blocked_by` lists the uids of what stands in the way of a route.
     """
 
     detail: str
     error: NotRequired[str]
-    blocked_by: NotRequired[str]
+    blocked_by: NotRequired[list[str]]
 
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {

@@ -1,27 +1,34 @@
-"""Cypher with no server: copies of the graph in processes that can be ended, each brought up to date by its query."""
+"""Cypher with no server: copies of the graph in processes that can be ended, each brought up to date by its query.
+
+One query at a time has its full limits. Any other is tried under small ones, which nearly all queries fit, and waits
+for its turn only if it does not. So runaway queries take the memory of one, and never hold up the small ones.
+"""
 
 from __future__ import annotations
 
-import os
-import queue
-import subprocess
-import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
-from typing import IO, Any
 
 import msgspec
 
-from pix2g_kg.schema.errors import NeedsNeo4jError, Pix2gError, QueryLimitError
+from pix2g_kg.schema import deadline
+from pix2g_kg.schema.errors import NeedsNeo4jError, QueryLimitError
 from pix2g_kg.schema.graph import Graph, GraphDelta
+from pix2g_kg.store.child import ChildProcess
 from pix2g_kg.store.results import Limits, Result, Translation, stopped
 
 PROCESSES = 3
-"""Two runaway queries still leave one for everybody else. The second and third start only when needed."""
-OUT_OF_TIME = 75
-"""Exit status of a process that ended itself."""
-_SANDBOX = "pix2g_kg.store.sandbox"
+"""The second and third start only when needed."""
+TRIAL = Limits(seconds=0.1, memory_bytes=128 << 20, answer_bytes=4 << 20)
+MOST_WAITING = 8
+"""Queries that may wait for the full limits. More are refused at once, as each holds one of the server's threads."""
+POLITE_AFTER_SECONDS = 0.25
+"""A query that runs longer than this gets only the CPU time that the mapper leaves."""
+GRACE_SECONDS = 0.2
+"""The engine stops most queries on time by itself, which saves loading the graph again."""
+_BUSY = "slow queries are keeping the embedded engine busy. Try again shortly."
 
 Head = tuple[str, int]
 """A site's id and the number of a delta."""
@@ -29,111 +36,113 @@ Follow = Callable[[Head | None], tuple[Head, Graph | list[GraphDelta]]]
 """From where a copy is, to where it should be and how to get there."""
 
 
-class Request(msgspec.Struct, frozen=True):
-    anew: bool
-    deltas: list[GraphDelta]
-    query: Translation
-    limits: Limits
-
-
-class Reply(msgspec.Struct, frozen=True):
-    answer: bytes = b""
-    error: str = ""
-    at_limit: bool = False
-
-
-def send(pipe: IO[bytes], message: Request | Reply) -> None:
-    body = msgspec.msgpack.encode(message)
-    pipe.write(len(body).to_bytes(8) + body)
-    pipe.flush()
-
-
-def receive(pipe: IO[bytes], kind: type) -> Any:
-    """None once the other end has gone."""
-    size = int.from_bytes(pipe.read(8))
-    body = pipe.read(size)
-    return msgspec.msgpack.decode(body, type=kind) if 0 < size == len(body) else None
-
-
 class _Copy:
-    def __init__(self) -> None:
-        self.process: subprocess.Popen[bytes] | None = None
+    def __init__(self, follow: Follow) -> None:
+        self._follow = follow
+        self._child: ChildProcess | None = None
         self._head: Head | None = None
 
-    def ask(self, follow: Follow, query: Translation, limits: Limits) -> Reply:
-        if self.process is None or self.process.poll() is not None:
-            self.end()
-            self.process = _start()
-        process = self.process
-        assert process.stdin and process.stdout
-        head, change = follow(self._head)
-        deltas = [change.since(Graph(), head[0])] if isinstance(change, Graph) else change
-        reply = None
+    @property
+    def is_loaded(self) -> bool:
+        return self._head is not None
+
+    def ask(self, query: Translation, limits: Limits) -> Result:
+        child = self._updated()
+        answer, start = child.submit("query", query, limits), time.monotonic()
         try:
-            with suppress(BrokenPipeError):
-                send(process.stdin, Request(isinstance(change, Graph), deltas, query, limits))
-                reply = receive(process.stdout, Reply)
-            if reply is None:
-                raise _why_it_ended(process.wait(), limits)
+            if not deadline.wait(answer, min(POLITE_AFTER_SECONDS, limits.seconds)):
+                child.submit("lower_priority")
+                if not deadline.wait(answer, start + limits.seconds + GRACE_SECONDS - time.monotonic()):
+                    raise limits.out_of_time()
+            return msgspec.json.decode(answer.result(), type=Result)
         finally:
-            self._head = head
-            # An interrupted exchange would hand its reply to the next query, and a runaway leaves a swollen heap.
-            if reply is None or reply.at_limit:
+            # A query that is still running must be ended, and a runaway leaves a swollen heap.
+            is_swollen = answer.done() and isinstance(answer.exception(), QueryLimitError)
+            if not answer.done() or (is_swollen and limits.memory_bytes > TRIAL.memory_bytes):
                 self.end()
-        return reply
 
     def end(self) -> None:
-        process, self.process, self._head = self.process, None, None
-        if process:
-            with suppress(BrokenPipeError), process:
-                process.kill()
+        child, self._child, self._head = self._child, None, None
+        if child:
+            child.close()
 
-
-def _why_it_ended(status: int, limits: Limits) -> Pix2gError:
-    if status == 1:
-        return NeedsNeo4jError(
-            f"the embedded engine failed. `python -m {_SANDBOX}` shows if it starts; or add --neo4j URI."
-        )
-    return limits.out_of_time() if status == OUT_OF_TIME else stopped("its limit of memory")
-
-
-def _start() -> subprocess.Popen[bytes]:
-    # -P keeps the working folder off the path; the child finds modules where this process does.
-    path = os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path[1:])])
-    return subprocess.Popen(
-        [sys.executable, "-P", "-S", "-m", _SANDBOX],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        # The engine's allocator would reserve a gigabyte at the start, which the cap on memory could not see.
-        env=os.environ | {"PYTHONPATH": path, "MIMALLOC_ARENA_RESERVE": "32768"},
-        process_group=0,  # Ctrl-C is for the parent, which then ends this process.
-    )
+    def _updated(self) -> ChildProcess:
+        if self._child is None or self._child.ended.done():
+            self.end()
+            self._child = ChildProcess(
+                "pix2g_kg.store.sandbox:Sandbox",
+                if_ended=stopped("its limit of memory"),  # The engine aborts when it cannot get any.
+                quiet=True,
+                # Its allocator would reserve a gigabyte at the start, which the cap on memory could not see.
+                environment={"MIMALLOC_ARENA_RESERVE": "32768"},
+            )
+        child = self._child
+        head, change = self._follow(self._head)
+        if head != self._head:
+            anew = isinstance(change, Graph)
+            deltas = [change.since(Graph(), head[0])] if isinstance(change, Graph) else change
+            self._head = None
+            try:
+                child.submit("apply", msgspec.msgpack.encode(deltas), anew=anew).result()
+            except (QueryLimitError, RuntimeError) as error:
+                raise NeedsNeo4jError(
+                    "the embedded engine failed. `python -c 'import kglite'` shows if it starts; or add --neo4j URI."
+                ) from error
+            self._head = head
+        return child
 
 
 class EmbeddedEngine:
     """Safe across threads."""
 
-    def __init__(self, follow: Follow) -> None:
-        self._follow = follow
-        self._copies = [_Copy() for _ in range(PROCESSES)]
-        self._idle: queue.LifoQueue[_Copy] = queue.LifoQueue()
-        for copy in self._copies:
-            self._idle.put(copy)
+    def __init__(self, follow: Follow, beside: EmbeddedEngine | None = None) -> None:
+        """It takes turns at the full limits with the engine `beside` it."""
+        self._copies = [_Copy(follow) for _ in range(PROCESSES)]
+        self._idle = list(self._copies)
+        self._any_idle = threading.Semaphore(PROCESSES)
+        self._choosing = threading.Lock()
+        self._full_limits: threading.Lock = beside._full_limits if beside else threading.Lock()
+        self._places: threading.Semaphore = beside._places if beside else threading.Semaphore(MOST_WAITING)
 
     def query(self, query: Translation, limits: Limits) -> Result:
+        if not self._full_limits.acquire(blocking=False):
+            with suppress(QueryLimitError):
+                return self._ask(query, _trial_of(limits))
+            self._wait_for_turn(2 * limits.seconds)
         try:
-            copy = self._idle.get(timeout=2 * limits.seconds)
-        except queue.Empty:
-            raise QueryLimitError("slow queries are keeping the embedded engine busy. Try again shortly.") from None
-        try:
-            reply = copy.ask(self._follow, query, limits)
+            return self._ask(query, limits)
         finally:
-            self._idle.put(copy)
-        if reply.error:
-            raise (QueryLimitError if reply.at_limit else NeedsNeo4jError)(reply.error)
-        return msgspec.json.decode(reply.answer, type=Result)
+            self._full_limits.release()
 
     def close(self) -> None:
         for copy in self._copies:
             copy.end()
+
+    def _wait_for_turn(self, patience: float) -> None:
+        if not self._places.acquire(blocking=False):
+            raise QueryLimitError(_BUSY)
+        try:
+            if not deadline.acquire(self._full_limits, patience):
+                raise QueryLimitError(_BUSY)
+        finally:
+            self._places.release()
+
+    def _ask(self, query: Translation, limits: Limits) -> Result:
+        with deadline.holding(self._any_idle):
+            with self._choosing:
+                copy = max(self._idle, key=lambda copy: copy.is_loaded)
+                self._idle.remove(copy)
+            try:
+                return copy.ask(query, limits)
+            finally:
+                with self._choosing:
+                    self._idle.insert(0, copy)
+
+
+def _trial_of(limits: Limits) -> Limits:
+    return Limits(
+        rows=limits.rows,
+        seconds=min(limits.seconds, TRIAL.seconds),
+        memory_bytes=min(limits.memory_bytes, TRIAL.memory_bytes),
+        answer_bytes=min(limits.answer_bytes, TRIAL.answer_bytes),
+    )

@@ -1,25 +1,56 @@
-"""The process that runs users' queries. It caps its own time and memory, and ends when its input closes."""
+"""What runs in a query's process: a copy of the graph, and a cap on the memory that a query adds to it."""
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 import threading
-import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from pix2g_kg.schema.errors import QueryError, QueryLimitError
+from pix2g_kg.schema.errors import NeedsNeo4jError, QueryError
+from pix2g_kg.schema.graph import GraphDelta
 from pix2g_kg.store.embedded import EmbeddedGraph
-from pix2g_kg.store.engine import OUT_OF_TIME, Reply, Request, receive, send
-from pix2g_kg.store.results import stopped
+from pix2g_kg.store.results import Limits, Translation, stopped
 
-POLITE_AFTER_SECONDS = 0.25
-"""A query that runs longer than this gets only the CPU time that the mapper leaves."""
-GRACE_SECONDS = 1.0
-"""The engine stops most queries on time by itself, which saves loading the graph again."""
+
+class Sandbox:
+    def __init__(self) -> None:
+        self._graph = EmbeddedGraph()
+        self._query_thread = 0
+
+    def apply(self, deltas: bytes, *, anew: bool) -> None:
+        """`deltas` are MessagePack, which is several times as quick as pickling them."""
+        if anew:
+            self._graph = EmbeddedGraph()
+        for delta in msgspec.msgpack.decode(deltas, type=list[GraphDelta]):
+            self._graph.apply(delta)
+
+    def query(self, query: Translation, limits: Limits) -> bytes:
+        """The `Result` as JSON, which has no NaN or infinity: both become null."""
+        self._query_thread = threading.get_native_id()
+        try:
+            _cap_memory(limits.memory_bytes)
+            answer = msgspec.json.encode(self._graph.query(query, limits))
+        except QueryError:
+            raise
+        except MemoryError:
+            raise stopped("its limit of memory") from None
+        except BaseException:  # A panic in the engine is no Exception.
+            raise NeedsNeo4jError("the embedded engine failed on this query, so it needs Neo4j.") from None
+        finally:
+            _cap_memory(None)
+        if len(answer) > limits.answer_bytes:
+            raise limits.too_large()
+        return answer
+
+    def lower_priority(self) -> None:
+        """Of the running query alone. On Linux each thread has its own, and the next query gets a new thread."""
+        if sys.platform == "linux" and self._query_thread:
+            with suppress(ProcessLookupError):
+                os.setpriority(os.PRIO_PROCESS, self._query_thread, 10)
 
 
 def _cap_memory(allowance: int | None) -> None:
@@ -29,79 +60,7 @@ def _cap_memory(allowance: int | None) -> None:
         _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
         cap = ceiling
         if allowance is not None:
-            cap = int(Path("/proc/self/statm").read_bytes().split()[5]) * resource.getpagesize() + allowance
+            data_pages = int(Path("/proc/self/statm").read_bytes().split()[5])
+            cap = data_pages * resource.getpagesize() + allowance
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_DATA, (cap if ceiling < 0 else min(cap, ceiling), ceiling))
-
-
-def _answer(graph: EmbeddedGraph, request: Request) -> Reply:
-    try:
-        _cap_memory(request.limits.memory_bytes)
-        # By way of JSON, which has no NaN or infinity: both become null.
-        answer = msgspec.json.encode(graph.query(request.query, request.limits))
-        if len(answer) > request.limits.answer_bytes:
-            raise request.limits.too_large()
-    except QueryError as error:
-        return Reply(error=str(error), at_limit=isinstance(error, QueryLimitError))
-    except MemoryError:
-        return Reply(error=str(stopped("its limit of memory")), at_limit=True)
-    except BaseException:  # A panic in the engine is no Exception.
-        return Reply(error="the embedded engine failed on this query, so it needs Neo4j.")
-    finally:
-        _cap_memory(None)
-    return Reply(answer)
-
-
-class _Runner(threading.Thread):
-    """Takes requests itself, as handing each to another thread would cost as much as a small query."""
-
-    def __init__(self, graph: EmbeddedGraph) -> None:
-        super().__init__()
-        self.graph = graph
-        self.busy: tuple[float, float] | None = None
-        """Since when a query runs, and how many seconds it has."""
-        self.lowered = False
-        """A priority cannot be raised again, so the thread then ends with its query."""
-        self.exit_status: int | None = 1
-
-    def run(self) -> None:
-        while not self.lowered:
-            if not (request := receive(sys.stdin.buffer, Request)):
-                self.exit_status = 0
-                return
-            if request.anew:
-                self.graph = EmbeddedGraph()
-            for delta in request.deltas:
-                self.graph.apply(delta)
-            self.busy = time.monotonic(), request.limits.seconds
-            reply = _answer(self.graph, request)
-            self.busy = None
-            send(sys.stdout.buffer, reply)
-        self.exit_status = None
-
-    def watch(self) -> int | None:
-        """Runs the thread to its end. Returns the process's exit status, or None if another thread is to go on."""
-        self.start()
-        while self.is_alive():
-            self.join(POLITE_AFTER_SECONDS / 2)
-            if not (busy := self.busy):
-                continue
-            spent = time.monotonic() - busy[0]
-            if spent > busy[1] + GRACE_SECONDS:
-                os._exit(OUT_OF_TIME)
-            if spent > POLITE_AFTER_SECONDS and self.native_id and sys.platform == "linux":
-                self.lowered = True
-                with contextlib.suppress(ProcessLookupError):
-                    os.setpriority(os.PRIO_PROCESS, self.native_id, 10)
-        return self.exit_status
-
-
-def main() -> None:
-    runner = _Runner(EmbeddedGraph())
-    while (status := runner.watch()) is None:
-        runner = _Runner(runner.graph)
-    sys.exit(status)
-
-
-if __name__ == "__main__":
-    main()

@@ -16,6 +16,7 @@ import msgspec
 import neo4j
 from neo4j import exceptions, graph, spatial, time
 
+from pix2g_kg.schema import deadline
 from pix2g_kg.schema.errors import InputError, LinkError, QueryError, SiteError
 from pix2g_kg.schema.graph import Edge, Graph, Node
 from pix2g_kg.schema.model import LABELS, RELATIONSHIPS
@@ -64,6 +65,7 @@ def patiently(work: Callable[P, T]) -> Callable[P, T]:
                 if (pause := next(pauses, None)) is None:
                     raise LinkError(str(error)) from error
                 sleep(pause)
+                deadline.check()
 
     return attempts
 
@@ -156,6 +158,7 @@ class Server:
                 answer = session.run(neo4j.Query(cypher, timeout=limits.seconds), params)
                 rows, size = [], 0
                 for record in answer:
+                    deadline.check()
                     rows.append(msgspec.json.encode({key: _plain(value) for key, value in record.items()}))
                     size += len(rows[-1])
                     if size > limits.answer_bytes:

@@ -44,6 +44,7 @@ MAX_COMPLAINTS = 100
 
 _PROTOCOLS = [Subprotocol("foxglove.sdk.v1"), Subprotocol("foxglove.websocket.v1")]
 """The bridge's name for its protocol from version 3, and before. What we use of it is the same."""
+_LOST = "Lost the link to {}. Trying again every second."
 _WARNING = 1
 """The level of a status message; 0 is information and 2 an error."""
 _UNKNOWN_CHANNEL = re.compile(r"Unknown channel ID: (\d{1,20})")
@@ -53,8 +54,13 @@ _MESSAGE_DATA, _MESSAGE_HEADER = b"\x01", struct.Struct("<BIQ")
 
 def open_bridge(url: str, settings: Settings) -> Reading:
     _connect(url).close()
-    stop = threading.Event()
-    return Reading("live", lambda: _follow(url, settings.ros, stop), stop=stop)
+    stop, down = threading.Event(), threading.Event()
+    return Reading(
+        "live",
+        lambda: _follow(url, settings.ros, stop, down),
+        stop=stop,
+        link_fault=lambda: _LOST.format(public_name(url)) if down.is_set() else None,
+    )
 
 
 def public_name(url: str) -> str:
@@ -85,15 +91,17 @@ def _connect(url: str) -> Connection:
     return link
 
 
-def _follow(url: str, settings: RosSettings, stop: threading.Event) -> Iterator[Observation]:
+def _follow(url: str, settings: RosSettings, stop: threading.Event, down: threading.Event) -> Iterator[Observation]:
     robot = _Robot(public_name(url), settings)
     while not stop.is_set():
         try:
             with _connect(url) as link:
+                down.clear()
                 robot.complaints.clear()
                 yield from _listen(link, robot, stop)
         except (LinkError, OSError, WebSocketException):
-            robot.complain(f"Lost the link to {robot.survey.name}. Trying again every second.")
+            down.set()
+            robot.complain(_LOST.format(robot.survey.name))
             stop.wait(RETRY_S)
 
 
