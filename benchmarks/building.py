@@ -15,10 +15,11 @@ from unittest.mock import patch
 
 import pix2g_kg
 from benchmarks.clients import mapper_of
-from benchmarks.measure import PIX2G, apart, print_table, run, service, within
+from benchmarks.measure import PIX2G, apart, print_table, run, within
 from pix2g_kg.simulation.mission import walk
 from pix2g_kg.simulation.office import make_office
 from pix2g_kg.simulation.recording import write_mcap
+from tests.service.rig import serving
 
 SEED = 811
 SIZES = {"usual": (2, 12), "large": (4, 60)}
@@ -69,9 +70,9 @@ def costs_of(bag: Path) -> dict[str, tuple[float, float | None]]:
     with stage_times() as spent:
         python = within(os.getpid(), partial(pix2g_kg.build, bag, db=bag.with_suffix("")))
     command = run(PIX2G, "build", bag, "--db", bag.with_suffix(".command"))
-    with service(bag.with_suffix(".served")) as (pid, port):
-        worker = PIX2G, "worker", bag, "--to", f"http://127.0.0.1:{port}", "--spool", bag.with_suffix(".spool")
-        served = within(mapper_of(pid).pid, partial(run, *worker))
+    with serving(bag.with_suffix(".served")) as server:
+        worker = PIX2G, "worker", bag, "--to", server.url, "--spool", bag.with_suffix(".spool")
+        served = within(mapper_of(server.process.pid).pid, partial(run, *worker))
     whole = {
         "`pix2g_kg.build`": python,
         "`pix2g build`": (command.wall, command.megabytes),

@@ -15,12 +15,13 @@ from typing import Any, NamedTuple
 
 import pix2g_kg
 from benchmarks.building import SIZES, build_both
-from benchmarks.measure import PIX2G, apart, print_table, run, service, within
+from benchmarks.measure import PIX2G, apart, print_table, run, within
 from pix2g_kg.exporters.formats import FORMATS
 from pix2g_kg.queries import named
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.service.client import Client
 from pix2g_kg.service.operations import Operations
+from tests.service.rig import serving
 
 QUESTION_REPEATS = 9
 INTERFACES = "Command", "Python", "HTTP"
@@ -67,14 +68,14 @@ def costs_of(db: Path, out: Path) -> dict[str, list[tuple[float, float] | None]]
     costs = {}
     with (
         pix2g_kg.open(db) as site,
-        service(db, "--read-only") as (pid, port),
-        Client(f"http://127.0.0.1:{port}") as client,
+        serving(db, "--read-only") as server,
+        Client(server.url) as client,
     ):
         local = _Local(site.reader)
         for name, command, call, repeats in cases(site.graph(), out):
             whole = run(PIX2G, *command, "--db", db) if command else None
             costs[name] = [(whole.wall, whole.megabytes) if whole else None]
-            for process, way in ((os.getpid(), local), (pid, client)):
+            for process, way in ((os.getpid(), local), (server.process.pid, client)):
                 costs[name].append(within(process, partial(call, way), repeats))
     return costs
 

@@ -9,9 +9,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,17 +77,3 @@ def apart(job: Callable[..., Any], *arguments: object) -> Any:
     """In a new process, so that its memory is its own."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(job, *arguments).result()
-
-
-@contextmanager
-def service(db: Path, *options: str) -> Iterator[tuple[int, int]]:
-    """The process id and port of a `pix2g serve` that is ready."""
-    command = [PIX2G, "serve", "--port", "0", "--db", db, *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process, ThreadPoolExecutor(1) as relay:
-        assert process.stderr
-        try:
-            port = int(process.stderr.readline().rpartition(":")[2])
-            relay.submit(sys.stderr.writelines, process.stderr)
-            yield process.pid, port
-        finally:
-            process.terminate()

@@ -15,7 +15,8 @@ import numpy as np
 
 from benchmarks.clients import OFFICES, Link, answering, crowd
 from benchmarks.measure import print_table
-from benchmarks.service_site import serving, write_site
+from benchmarks.service_site import SPEED, write_site, write_walk
+from tests.service.rig import serving
 
 REQUESTS, CLIENTS = 300, 50
 BETWEEN = 0.01
@@ -116,7 +117,9 @@ def main() -> None:
     seconds = 300 if parser.parse_args().soak else 15
     with tempfile.TemporaryDirectory() as scratch:
         write_site(db := Path(scratch, "site"))
-        with serving(db) as (pid, port):
+        write_walk(bag := Path(scratch, "walk.mcap"), seconds + 60)
+        with serving(db, bag, "--append", "--speed", SPEED) as server:
+            pid, port = server.process.pid, server.port
             before = Link(port).json("/v1/status")["last_delta"]
             nodes = Link(port).json("/v1/changes")["deltas"][0]["nodes"]
             rooms = [n["props"]["uid"] for n in nodes if n["label"] == "Room" and n["props"]["y"] > 30]

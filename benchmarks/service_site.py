@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import subprocess
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +12,8 @@ from pix2g_kg.schema.graph import Edge, GraphDelta, Node
 from pix2g_kg.schema.observations import FREE, OCCUPIED, Grid
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.transforms import planar_pose
-from pix2g_kg.service.server import serve
+from pix2g_kg.simulation.mission import FRAME_RATE, SCAN_RATE
+from pix2g_kg.simulation.recording import write_mcap
 from pix2g_kg.simulation.source import office_source
 from pix2g_kg.store.folder import SiteFolder
 
@@ -71,25 +68,7 @@ def write_site(db: Path) -> None:
         folder.commit([delta], {})
 
 
-@contextmanager
-def serving(db: Path) -> Iterator[tuple[int, int]]:
-    """The server's process id and its port on loopback."""
-    with subprocess.Popen([sys.executable, "-m", __name__, db], stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        try:
-            yield process.pid, int(process.stdout.readline().rpartition(":")[2])
-        finally:
-            process.terminate()
-
-
-if __name__ == "__main__":
-    walk = partial(office_source, 0, 3, 36)
-    serve(
-        walk,
-        db=Path(sys.argv[1]),
-        port=0,
-        append=True,
-        settings=Settings(),
-        speed=SPEED,
-        say=partial(print, flush=True),
-    )
+def write_walk(bag: Path, seconds: float) -> None:
+    """What the robot next door sees, enough to play for that long."""
+    count = round(seconds * SPEED * (SCAN_RATE + FRAME_RATE))
+    write_mcap(bag, itertools.islice(office_source(0, 3, 36).observations(), count))

@@ -18,7 +18,7 @@ from pathlib import Path
 import pix2g_kg
 from benchmarks.agreement import mean_iou, unequal_counts
 from benchmarks.clients import Link, answering, crowd, mapper_of
-from benchmarks.measure import print_table, service
+from benchmarks.measure import print_table
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.simulation.mission import START, walk
 from pix2g_kg.simulation.office import make_office
@@ -26,6 +26,7 @@ from pix2g_kg.simulation.scoring import match_objects, match_rooms
 from pix2g_kg.store.folder import SiteFolder
 from tests.mapping.floors import assert_sound, contents_of
 from tests.server.launcher import Neo4jServer
+from tests.service.rig import serving
 
 SEED = 73
 SHARES = {"first": (0, 2), "second": (1, 2), "third": (0, 1)}
@@ -56,8 +57,9 @@ def main(minutes: float = 120) -> None:
         neo4j = stack.enter_context(Neo4jServer(Path(scratch, "neo4j")))
         killer, restarts = stack.enter_context(ThreadPoolExecutor(1)), []
         os.environ.update(neo4j.environment)
-        pid, port = stack.enter_context(service(rough, "--neo4j", neo4j.uri))
-        ports = port, stack.enter_context(service(calm))[1]
+        server = stack.enter_context(serving(rough, "--neo4j", neo4j.uri))
+        pid, port = server.process.pid, server.port
+        ports = port, stack.enter_context(serving(calm)).port
         with crowd(port, rooms, READERS, THINKING) as outcomes, ExitStack() as robots:
             senders = {
                 robot: [

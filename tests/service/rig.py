@@ -4,6 +4,8 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -31,21 +33,28 @@ def mapped(db, *observations):
 
 @contextmanager
 def serving(db, *arguments, command="serve", **environment):
-    line = [PIX2G, command, *(["--db", db] if db else []), "--port", "0", *arguments]
-    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, env=os.environ | NO_TOKENS | environment) as process:
-        said = []
+    """The one way in which tests and benchmarks start a server. It must end without a traceback."""
+    line = [PIX2G, command, *(["--db", db] if db else []), "--port", "0", *map(str, arguments)]
+    with (
+        tempfile.NamedTemporaryFile("a") as stderr,
+        subprocess.Popen(line, stderr=stderr, env=os.environ | NO_TOKENS | environment) as process,
+    ):
+        said = Path(stderr.name).read_text
 
         def wait_for(pattern):
-            while not (found := re.search(pattern, "".join(said))):
-                said.append(process.stderr.readline())
-                assert said[-1], "".join(said)
-            return found[0]
+            while True:
+                has_ended = process.poll() is not None
+                if found := re.search(pattern, said()):
+                    return found[0]
+                assert not has_ended, said()
+                time.sleep(0.01)
 
         try:
-            url = wait_for(r"http://127\.0\.0\.1:\d+")
+            url = wait_for(r"http://127\.0\.0\.1:\d+(?=\n)")
             with httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
-                yield SimpleNamespace(url=url, http=http, process=process, wait_for=wait_for, db=db)
+                port = http.base_url.port
+                yield SimpleNamespace(url=url, port=port, http=http, process=process, wait_for=wait_for, db=db)
         finally:
             process.terminate()
-            complaints = process.stderr.read()
-    assert "Traceback" not in complaints, complaints
+            process.wait()
+        assert "Traceback" not in said(), said()
