@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 import msgspec
 
@@ -19,15 +20,17 @@ from pix2g_kg.schema.graph import Graph, GraphDelta
 from pix2g_kg.store.child import ChildProcess
 from pix2g_kg.store.results import Limits, Result, Translation, stopped
 
-PROCESSES = 3
-"""The second and third start only when needed."""
+PROCESSES = 4
+"""All but the first start only when needed."""
 TRIAL = Limits(seconds=0.1, memory_bytes=128 << 20, answer_bytes=4 << 20)
 MOST_WAITING = 8
 """Queries that may wait for the full limits. More are refused at once, as each holds one of the server's threads."""
 POLITE_AFTER_SECONDS = 0.25
 """A query that runs longer than this gets only the CPU time that the mapper leaves."""
-GRACE_SECONDS = 0.2
-"""The engine stops most queries on time by itself, which saves loading the graph again."""
+GRACE_SECONDS = 0.1
+"""The engine stops most queries on time by itself, which saves starting a process."""
+IMAGE_EVERY = 50
+"""Deltas after which a new image of the graph is taken."""
 _BUSY = "slow queries are keeping the embedded engine busy. Try again shortly."
 
 Head = tuple[str, int]
@@ -36,9 +39,22 @@ Follow = Callable[[Head | None], tuple[Head, Graph | list[GraphDelta]]]
 """From where a copy is, to where it should be and how to get there."""
 
 
+@dataclass
+class _Image:
+    """The graph as one copy had it lately, from which the others start."""
+
+    latest: tuple[Head, bytes] | None = None
+
+    def is_outdated_at(self, head: Head) -> bool:
+        if self.latest is None:
+            return True
+        site, seq = self.latest[0]
+        return site != head[0] or not 0 <= head[1] - seq < IMAGE_EVERY
+
+
 class _Copy:
-    def __init__(self, follow: Follow) -> None:
-        self._follow = follow
+    def __init__(self, follow: Follow, image: _Image) -> None:
+        self._follow, self._image = follow, image
         self._child: ChildProcess | None = None
         self._head: Head | None = None
 
@@ -76,20 +92,28 @@ class _Copy:
                 # Its allocator would reserve a gigabyte at the start, which the cap on memory could not see.
                 environment={"MIMALLOC_ARENA_RESERVE": "32768"},
             )
-        child = self._child
-        head, change = self._follow(self._head)
-        if head != self._head:
-            anew = isinstance(change, Graph)
-            deltas = [change.since(Graph(), head[0])] if isinstance(change, Graph) else change
-            self._head = None
-            try:
-                child.submit("apply", msgspec.msgpack.encode(deltas), anew=anew).result()
-            except (QueryLimitError, RuntimeError) as error:
-                raise NeedsNeo4jError(
-                    "the embedded engine failed. `python -c 'import kglite'` shows if it starts; or add --neo4j URI."
-                ) from error
-            self._head = head
-        return child
+        try:
+            self._catch_up(self._child)
+        except (QueryLimitError, RuntimeError) as error:
+            raise NeedsNeo4jError(
+                "the embedded engine failed. `python -c 'import kglite'` shows if it starts; or add --neo4j URI."
+            ) from error
+        return self._child
+
+    def _catch_up(self, child: ChildProcess) -> None:
+        known, self._head = self._head, None  # If this is cut short, the next query starts afresh.
+        if known is None and (latest := self._image.latest):
+            known, image = latest
+            child.submit("load", image).result()
+        head, change = self._follow(known)
+        if isinstance(change, Graph):
+            child.submit("load", None).result()
+            change = [change.since(Graph(), head[0])]
+        if change:
+            child.submit("apply", msgspec.msgpack.encode(change)).result()
+        if self._image.is_outdated_at(head):
+            self._image.latest = head, child.submit("image").result()
+        self._head = head
 
 
 class EmbeddedEngine:
@@ -97,7 +121,8 @@ class EmbeddedEngine:
 
     def __init__(self, follow: Follow, beside: EmbeddedEngine | None = None) -> None:
         """It takes turns at the full limits with the engine `beside` it."""
-        self._copies = [_Copy(follow) for _ in range(PROCESSES)]
+        image = _Image()
+        self._copies = [_Copy(follow, image) for _ in range(PROCESSES)]
         self._idle = list(self._copies)
         self._any_idle = threading.Semaphore(PROCESSES)
         self._choosing = threading.Lock()

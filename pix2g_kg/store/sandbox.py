@@ -21,10 +21,14 @@ class Sandbox:
         self._graph = EmbeddedGraph()
         self._query_thread = 0
 
-    def apply(self, deltas: bytes, *, anew: bool) -> None:
+    def load(self, image: bytes | None) -> None:
+        self._graph = EmbeddedGraph(image)
+
+    def image(self) -> bytes:
+        return self._graph.image()
+
+    def apply(self, deltas: bytes) -> None:
         """`deltas` are MessagePack, which is several times as quick as pickling them."""
-        if anew:
-            self._graph = EmbeddedGraph()
         for delta in msgspec.msgpack.decode(deltas, type=list[GraphDelta]):
             self._graph.apply(delta)
 

@@ -30,8 +30,7 @@ from pix2g_kg.service.worker.sender import Sender
 from pix2g_kg.store.folder import SiteFolder
 from tests.mapping.floors import cells, contents_of, grid, hall, room_at, scan, scans, write_log, write_map
 from tests.mapping.test_offline import pix2g
-from tests.service.rig import serving
-from tests.service.test_worker import until
+from tests.service.rig import serving, until
 from tests.structure.clouds import storey
 
 

@@ -31,6 +31,14 @@ def mapped(db, *observations):
     return db
 
 
+def until(holds):
+    for _ in range(2400):
+        if holds():
+            return
+        time.sleep(0.05)
+    raise AssertionError("waited for two minutes")
+
+
 @contextmanager
 def serving(db, *arguments, command="serve", **environment):
     """The one way in which tests and benchmarks start a server. It must end without a traceback."""

@@ -3,7 +3,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -36,6 +35,7 @@ from pix2g_kg.simulation.mission import walk
 from pix2g_kg.simulation.office import make_office
 from pix2g_kg.simulation.recording import write_mcap
 from tests.ingest.test_foxglove import Robot
+from tests.service.rig import until
 
 EXAMPLES = Path(__file__).parents[2] / "ingest" / "workers"
 TOKEN = "a token for tests"
@@ -99,14 +99,6 @@ def serving(port, db="site", kind=Watched):
         finally:
             server.should_exit = True
             thread.join()
-
-
-def until(holds):
-    for _ in range(2400):
-        if holds():
-            return
-        time.sleep(0.05)
-    raise AssertionError("waited for two minutes")
 
 
 def outline(live):
