@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
+import shapely
 from msgspec import Struct
 
-from pix2g_kg.mapping.draft import GraphDraft
+from pix2g_kg.mapping.draft import QUIET_TIME, GraphDraft
 from pix2g_kg.schema.graph import label_of
+from pix2g_kg.schema.shapes import footprint
 from pix2g_kg.schema.vocabulary import OUTDOORS
 from pix2g_kg.semantics.boxes import rests_on
 from pix2g_kg.semantics.nearby import Point3
@@ -26,7 +28,7 @@ MOVE_RANGE = 6.0
 REMEMBERED = 32
 """Vanished objects that may still turn up."""
 OFF_THE_WALL = 0.2
-"""Metres towards the camera at which an object's room is looked up, as a picture's centre may be in the wall."""
+"""Metres. An object whose centre lies in a wall, as a picture's may, is in the room this far towards the camera."""
 
 
 class Departed(Struct, frozen=True):
@@ -95,6 +97,14 @@ class ContentsWriter:
             self._write_scene(self._scenes.scenes[number], holder)
         return {uid for uid in self._parents if uid in self._draft.graph.nodes}
 
+    def write_people(self, counts: Mapping[str, tuple[int, float]]) -> None:
+        """Takes the number of people in each holder, and when they were counted."""
+        for uid, (people, time) in sorted(counts.items()):
+            if label_of(uid) == "Room":
+                before = self._draft.graph.nodes[uid].props
+                if people != before.get("people") or time - before["people_seen"] >= QUIET_TIME:
+                    self._draft.amend(uid, people=people, people_seen=time)
+
     def _end(self, node: Departed, heir: Track | None) -> list[int]:
         """Returns the track that goes on under this uid, if one does."""
         self._numbers.pop(node.uid, None)
@@ -134,10 +144,20 @@ class ContentsWriter:
             self._name(track, min(known, key=lambda node: math.dist(node.position, track.box.centre), default=None))
             self._departed[:] = [node for node in self._departed if node.uid != track.uid]
         box, sizes = track.box, dict(zip(("size_x", "size_y", "size_z"), track.box.size, strict=True))
-        eye = min((sighting.eye for sighting in track.sightings), key=lambda eye: math.dist(eye, box.centre))
-        x, y, z = (box.centre + (eye - box.centre) * OFF_THE_WALL / max(math.dist(eye, box.centre), 1e-3)).tolist()
+        node = self._draft.graph.nodes.get(track.uid or "")
+        colour = track.main_colour(node.props.get("colour") if node else None)
         measured = {"yaw": box.yaw, "confidence": track.confidence, "sightings": track.hits, **sizes}
-        return self._put(track, box.centre, holder((x, y, z)), type=track.label, **measured)
+        return self._put(track, box.centre, self._home(track, holder), type=track.label, colour=colour, **measured)
+
+    def _home(self, track: Track, holder: Holder) -> str:
+        """The room that holds the object's position, or else the one from which it was seen."""
+        centre = track.box.centre
+        home = self._draft.graph.nodes[holder(centre)]
+        if home.label == "Room" and shapely.contains_xy(footprint(home), *centre[:2]):
+            return home.uid
+        eye = min((sighting.eye for sighting in track.sightings), key=lambda eye: math.dist(eye, centre))
+        x, y, z = (centre + (eye - centre) * OFF_THE_WALL / max(math.dist(eye, centre), 1e-3)).tolist()
+        return holder((x, y, z))
 
     def _write_scene(self, scene: Scene, holder: Holder) -> None:
         if not scene.uid:

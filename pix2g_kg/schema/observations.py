@@ -12,6 +12,7 @@ MAX_GRID_AREA_M2 = 500_000
 """Of free and occupied cells. Memory goes by area, so a small grid with a mistyped resolution could exhaust it."""
 MAX_LEVEL = 200
 MAX_FRAME_PIXELS = 50_000_000
+SWATCH_SIDE = 16
 
 
 class _Observation(Struct, frozen=True, kw_only=True, tag=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -67,13 +68,28 @@ class Scan(_Observation, frozen=True, kw_only=True):
     """True for a 2-D laser."""
 
 
-class Detection(Struct, frozen=True, kw_only=True):
+class Photo(Struct, frozen=True, kw_only=True):
+    """A photograph of one object, which shows no people, and what an image-text model makes of it."""
+
+    jpeg: bytes
+    quality: float
+    """Above 0. Of an object's photographs, the one with the highest is kept."""
+    embedding: np.ndarray
+    """(n,) float32 of unit length."""
+    model: str
+    """The name of the model that made the embedding."""
+
+
+class Detection(Struct, frozen=True, kw_only=True, omit_defaults=True):
     label: str
     score: float
     box: tuple[float, float, float, float]
     """Left, top, right and bottom, in pixels."""
     mask: np.ndarray | None = None
     """Boolean image that covers the box."""
+    swatch: np.ndarray | None = None
+    """(16, 16, 3) uint8: RGB pixels on a grid over the box. They give its colour where the frame has no image."""
+    photo: Photo | None = None
 
 
 class Frame(_Observation, frozen=True, kw_only=True):
@@ -90,6 +106,8 @@ class Frame(_Observation, frozen=True, kw_only=True):
     """(height, width) float32 metres along z, and 0 for no reading. Depth maps the structure as well."""
     detections: tuple[Detection, ...] | None = None
     """None where no detector has run yet; empty where one found nothing."""
+    classes: tuple[str, ...] = ()
+    """What the detector looked for, if that is known. With it, `find` can tell "not seen" from "cannot see"."""
     place: dict[str, float] | None = None
     """Probability of each kind of place, where a scene classifier has run."""
     ground: np.ndarray | None = None

@@ -16,12 +16,14 @@ from pix2g_kg.schema.observations import (
     MAX_GRID_CELLS,
     MAX_LEVEL,
     OCCUPIED,
+    SWATCH_SIDE,
     UNSEEN,
     Cloud,
     Detection,
     Frame,
     Grid,
     Observation,
+    Photo,
     PoseCorrection,
     Scan,
 )
@@ -33,7 +35,9 @@ MAX_RANGE_M = 10_000.0
 MAX_TIME_S = 1e11
 """A larger time is in milli- or nanoseconds."""
 MAX_DETECTIONS = 1000
-MAX_PLACES = 2000
+MAX_PLACES = MAX_CLASSES = 2000
+MAX_PHOTO_BYTES = 200_000
+MAX_EMBEDDING = 4096
 RIGID_TOLERANCE = 0.01
 
 
@@ -113,6 +117,9 @@ def _frame(frame: Frame) -> None:
     _require(len(frame.detections or ()) <= MAX_DETECTIONS, "detections", f"{MAX_DETECTIONS} at most")
     for detection in frame.detections or ():
         _detection(detection, max(frame.size))
+    _require(len(frame.classes) <= MAX_CLASSES, "classes", f"{MAX_CLASSES} at most")
+    for name in frame.classes:
+        _text(name, "classes")
     _require(len(frame.place or ()) <= MAX_PLACES, "place", f"{MAX_PLACES} kinds at most")
     for kind, probability in (frame.place or {}).items():
         _text(kind, "place")
@@ -129,6 +136,29 @@ def _detection(detection: Detection, side: int) -> None:
     if detection.mask is not None:
         _array(detection.mask, "detections.mask", (None, None), "b")
         _require(detection.mask.size, "detections.mask", "an image that covers the box")
+    if detection.swatch is not None:
+        _array(detection.swatch, "detections.swatch", (SWATCH_SIDE, SWATCH_SIDE, 3), "u")
+        _require(detection.swatch.itemsize == 1, "detections.swatch", "uint8")
+    if detection.photo is not None:
+        _photo(detection.photo)
+
+
+def _photo(photo: Photo) -> None:
+    field = "detections.photo"
+    _require(isinstance(photo, Photo), field, "a Photo")
+    is_jpeg = isinstance(photo.jpeg, bytes) and photo.jpeg.startswith(b"\xff\xd8\xff")
+    _require(
+        is_jpeg and len(photo.jpeg) <= MAX_PHOTO_BYTES, f"{field}.jpeg", f"a JPEG of {MAX_PHOTO_BYTES:,} bytes at most"
+    )
+    _require(_between(photo.quality, 1e-6, 1e6), f"{field}.quality", "above 0, and a million at most")
+    _array(photo.embedding, f"{field}.embedding", (None,), "f")
+    is_unit = abs(np.linalg.norm(photo.embedding) - 1) < RIGID_TOLERANCE
+    _require(
+        is_unit and len(photo.embedding) <= MAX_EMBEDDING,
+        f"{field}.embedding",
+        f"of unit length, with {MAX_EMBEDDING} numbers at most",
+    )
+    _text(photo.model, f"{field}.model")
 
 
 def _between(value: object, low: float, high: float) -> bool:

@@ -6,9 +6,11 @@ import math
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from pix2g_kg.schema.observations import Detection
+from pix2g_kg.schema.observations import SWATCH_SIDE, Detection
 from pix2g_kg.schema.vocabulary import ALIVE, object_type
+from pix2g_kg.semantics.colours import chromaticities, colour_shares, swatch_of
 from pix2g_kg.semantics.foreground import foreground, worktops
 from pix2g_kg.semantics.priors import prior_of
 from pix2g_kg.semantics.view import View
@@ -41,6 +43,8 @@ class Sighting(Struct, frozen=True):
     """Histogram of chromaticity, summing to 1."""
     dense: bool
     """From a depth image, which covers whole surfaces."""
+    colour_shares: np.ndarray | None = None
+    """Of its pixels, for each of `COLOURS`."""
 
     @property
     def points(self) -> np.ndarray:
@@ -89,7 +93,7 @@ def _usable(view: View) -> list[Detection]:
     for found in sorted(sound, key=lambda d: -d.score)[:MAX_DETECTIONS]:
         label = object_type(found.label)
         if label and not any(overlap(found.box, k.box) > (0.7 if k.label == label else 0.9) for k in kept):
-            kept.append(Detection(label=label, score=min(found.score, 1.0), box=found.box, mask=found.mask))
+            kept.append(replace(found, label=label, score=min(found.score, 1.0)))
     return kept
 
 
@@ -110,16 +114,18 @@ def _sighting(view: View, detection: Detection, chosen: np.ndarray, floor: float
     kept = kept[np.linspace(0, len(kept) - 1, min(len(kept), KEPT_POINTS)).astype(np.intp)]
     frame = view.frame
     shape = view.eye.copy(), view.offsets[kept], sides.astype(np.float32), float(low), float(high), floor
-    looks = _colours(view, chosen), view.dense
-    return Sighting(frame.robot, frame.time, detection.label, float(detection.score), *shape, *looks)
+    pixels = _pixels(view, detection, chosen)
+    colours, shares = (None, None) if pixels is None else (chromaticities(pixels), colour_shares(pixels))
+    return Sighting(
+        frame.robot, frame.time, detection.label, float(detection.score), *shape, colours, view.dense, shares
+    )
 
 
-def _colours(view: View, chosen: np.ndarray) -> np.ndarray | None:
-    """Chromaticity holds up under the changes of light and exposure between views."""
-    image, (width, height) = view.frame.colour, view.frame.size
-    if image is None:
+def _pixels(view: View, detection: Detection, chosen: np.ndarray) -> np.ndarray | None:
+    """(n, 3) colours of the cells of the swatch that the object's own points fall in."""
+    if (swatch := swatch_of(detection, view.frame)) is None:
         return None
-    rows, columns = view.v[chosen] * (image.shape[0] - 1) / height, view.u[chosen] * (image.shape[1] - 1) / width
-    rgb = image[rows.astype(np.intp), columns.astype(np.intp)] + 10.0
-    bins = np.clip((rgb[:, :2] / rgb.sum(axis=1, keepdims=True) - 1 / 3) * 8 + 2.5, 0, 4).astype(np.intp)
-    return (np.bincount(bins[:, 0] * 5 + bins[:, 1], minlength=25) / len(chosen)).astype(np.float32)
+    left, top, right, bottom = detection.box
+    across, down = (view.u[chosen] - left) / (right - left), (view.v[chosen] - top) / (bottom - top)
+    rows, columns = np.clip(np.array([down, across]) * SWATCH_SIDE, 0, SWATCH_SIDE - 1).astype(np.intp)
+    return swatch.reshape(-1, 3)[np.unique(rows * SWATCH_SIDE + columns)]

@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 from msgspec import structs
 
+from pix2g_kg.schema.observations import Detection
 from pix2g_kg.schema.transforms import moved
 from pix2g_kg.semantics.lifting import Sighting, lift, overlap
 from pix2g_kg.semantics.matching import SAME, affinity, assign
@@ -50,8 +51,8 @@ class Tracker:
     def neighbours(self, track: Track) -> list[Track]:
         return [other for other in self.near(track.box.centre, track.box.radius + 3.0) if other is not track]
 
-    def see(self, view: View, floor_z: float) -> list[int]:
-        """Returns the numbers of the tracks that the frame shows."""
+    def see(self, view: View, floor_z: float) -> list[tuple[Detection, int]]:
+        """Returns each detection that was lifted, with the number of its track. That track may be among `ended`."""
         lifted = lift(view, floor_z)
         fresh = [Track.of(0, sighting) for _, sighting in lifted]
         pairs = [(affinity(new, old), i, old.number) for i, new in enumerate(fresh) for old in self.neighbours(new)]
@@ -76,7 +77,7 @@ class Tracker:
             if score > SPANS and fresh[index].prior.stretches and number in self.tracks and number != matches[index]:
                 self._note_apart(matches[index], number, 0 if number in matches.values() else -1)
         self._merge_around(matches.values())
-        return [number for number in sorted(set(matches.values())) if number in self.tracks]
+        return [(lifted[index][0], number) for index, number in sorted(matches.items())]
 
     def shift(self, robot: str, new_from_old: Callable[[float], np.ndarray]) -> None:
         shifted = []

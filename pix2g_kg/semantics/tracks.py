@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from msgspec import Struct
 
-from pix2g_kg.schema.vocabulary import ObjectClass
+from pix2g_kg.schema.vocabulary import COLOURS, ObjectClass
 from pix2g_kg.semantics.boxes import Box
 from pix2g_kg.semantics.fitting import agreed_points, fit_box, own_points
 from pix2g_kg.semantics.lifting import Sighting
@@ -21,6 +21,8 @@ MIN_SIGHTINGS = 3
 """One stray detection makes no node, and nor do two."""
 MIN_HIT_RATE = 0.3
 """A real object is detected in at least this share of the keyframes that show it plainly."""
+COLOUR_MARGIN = 0.05
+"""Share of an object's pixels by which a new colour must lead."""
 
 
 class Track(Struct):
@@ -73,6 +75,14 @@ class Track(Struct):
     def colours(self) -> np.ndarray | None:
         known = [sighting.colours for sighting in self.sightings if sighting.colours is not None]
         return np.mean(known, axis=0) if known else None
+
+    def main_colour(self, before: str | None) -> str | None:
+        """The name that it had `before` stays until another clearly outweighs it."""
+        known = [sighting.colour_shares for sighting in self.sightings if sighting.colour_shares is not None]
+        if not known:
+            return before
+        shares = dict(zip(COLOURS, np.mean(known, axis=0).tolist(), strict=True))
+        return max(COLOURS, key=lambda name: shares[name] + COLOUR_MARGIN * (name == before))
 
     def absorb(self, other: Track, neighbours: Sequence[Track]) -> None:
         self.first_seen, self.last_seen = min(self.first_seen, other.first_seen), max(self.last_seen, other.last_seen)

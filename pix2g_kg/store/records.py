@@ -235,6 +235,7 @@ class Sighting(_Record):
     floor: float
     colours: np.ndarray | None
     dense: bool
+    colour_shares: np.ndarray | None = None
 
 
 class Track(_Record):
@@ -292,6 +293,30 @@ class Ended(_Record):
     heir: int | None
 
 
+class Spot(_Record):
+    position: Point
+    time: float
+
+
+class People(_Record):
+    seen: list[Spot] = []
+    changed: list[Spot] = []
+
+
+class Look(_Record):
+    track: int
+    name: str
+    """Its own key, which holds the uid of its object, or the number of a track that has none yet."""
+    model: str
+    embedding: np.ndarray
+    """float16: the mean over the object's photographs, weighted by their qualities."""
+    weight: float
+    """The sum of those qualities."""
+    quality: float
+    photo: int
+    """The quality and the number of the best photograph."""
+
+
 class Contents(_Record):
     count: int = 0
     cameras: dict[str, Camera] = {}
@@ -299,6 +324,9 @@ class Contents(_Record):
     unpublished_scenes: set[int] = set()
     ended: list[Ended] = []
     departed: list[Departed] = []
+    people: People | None = None
+    classes: list[str] = []
+    """The types of object that detectors are known to have looked for."""
 
 
 RECORDS: dict[str, Any] = {
@@ -322,6 +350,8 @@ RECORDS: dict[str, Any] = {
     "contents/head": Contents,
     "contents/track/": Track,
     "contents/scene/": Scene,
+    "contents/look/": Look,
+    "photo/": bytes,
 }
 """By key, or by the start of a key. The body of a sweep is no `Patch`, but the bare array of its returns."""
 
@@ -341,6 +371,14 @@ def encode(key: str, value: object) -> bytes:
 def decode(data: bytes, kind: Any) -> Any:
     """`kind` is the record, or a working struct with fields of the same names."""
     return unpack(zstandard.decompress(data), kind)
+
+
+def look_name(uid: str) -> str:
+    return f"contents/look/{uid}"
+
+
+def photo_name(number: int) -> str:
+    return f"photo/{number}"
 
 
 def frontier_name(room: str) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pix2g_kg.schema.observations import Cloud, Frame, Observation, Scan
+from pix2g_kg.semantics.colours import without_image
 from pix2g_kg.structure.fusion.voxels import thinned
 
 SPACING_M = 0.03
@@ -20,9 +21,9 @@ def compact(observation: Observation) -> Observation:
             return replace(observation, points=_rounded(thinned(points, SPACING_M).astype(np.float32)))
         case Cloud(points=points, replaces=True, voxel=0) if len(points):
             return replace(observation, points=_rounded(thinned(points - points[0], SPACING_M) + points[0]))
-        case Frame(depth=depth, colour=colour, detections=detections):
-            depth = None if depth is None else _rounded(depth.astype(np.float32))
-            return replace(observation, depth=depth, colour=colour if detections is None else None)
+        case Frame(depth=depth, detections=detections):
+            frame = observation if detections is None else without_image(observation)
+            return replace(frame, depth=None if depth is None else _rounded(depth.astype(np.float32)))
     return observation
 
 

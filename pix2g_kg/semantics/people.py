@@ -1,0 +1,89 @@
+"""Where people were last seen. Only a position and a time are kept, and they serve only to count."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import Struct
+
+from pix2g_kg.schema.vocabulary import PERSON, object_type
+from pix2g_kg.semantics.lifting import overlap
+from pix2g_kg.semantics.nearby import Point3
+from pix2g_kg.semantics.view import View
+
+MIN_SCORE = 0.8
+"""One frame decides, with no second sighting to confirm it, so the detector must be sure."""
+RECENT = 30.0
+"""Seconds for which someone who is out of view still counts."""
+SAME_PERSON = 1.0
+"""Metres. Someone who is seen this near to where someone stood is taken to be the same."""
+BODY_DEPTH = 0.5
+"""Metres. A surface further than this in front of a position hides it."""
+REMEMBERED = 500
+
+
+class Spot(Struct, frozen=True):
+    position: Point3
+    time: float
+
+
+class People(Struct):
+    seen: list[Spot] = []
+    changed: list[Spot] = []
+    """Where the camera has stood, and where someone has come or gone, since the last count."""
+
+    def see(self, view: View) -> None:
+        """What the frame shows replaces what was known of the space that it shows."""
+        time, here = view.frame.time, _positions(view)
+        clearances = view.clearance(np.reshape([spot.position for spot in self.seen], (-1, 3))).tolist()
+        out_of_view, touched = [], list(here)
+        for spot, clearance in zip(self.seen, clearances, strict=True):
+            if clearance > -BODY_DEPTH or any(math.dist(spot.position, each) < SAME_PERSON for each in here):
+                touched.append(spot.position)
+            else:
+                out_of_view.append(spot)
+        self.seen = [*out_of_view, *(Spot(position, time) for position in here)][-REMEMBERED:]
+        x, y, z = view.eye.tolist()
+        for position in (x, y, z), *touched:
+            if self.changed and math.dist(self.changed[-1].position, position) < SAME_PERSON / 2:
+                position = self.changed.pop().position
+            self.changed.append(Spot(position, time))
+
+    def count(self, holder: Callable[[Point3], str]) -> dict[str, tuple[int, float]]:
+        """For each holder that was looked into since the last count: how many people it has, and when."""
+        looked: dict[str, float] = defaultdict(float)
+        for spot in self.changed:
+            uid = holder(spot.position)
+            looked[uid] = max(looked[uid], spot.time)
+        self.changed = []
+        if not looked:
+            return {}
+        holders = [holder(spot.position) for spot in self.seen]
+        recent = [
+            (spot, uid)
+            for spot, uid in zip(self.seen, holders, strict=True)
+            if spot.time > looked.get(uid, 0.0) - RECENT
+        ]
+        self.seen = [spot for spot, _ in recent]
+        return {uid: (sum(each == uid for _, each in recent), time) for uid, time in looked.items()}
+
+
+def _positions(view: View) -> list[Point3]:
+    """Of the chest of each person that has range points."""
+    people = [d for d in view.frame.detections or () if d.score >= MIN_SCORE and object_type(d.label) == PERSON]
+    positions = []
+    for index, person in enumerate(people):
+        if any(overlap(person.box, other.box) > 0.7 for other in people[:index]):
+            continue
+        left, top, right, bottom = person.box
+        middle = abs(view.u - (left + right) / 2) < (right - left) / 4
+        chest = np.flatnonzero(middle & (view.v > top) & (view.v < top + 0.7 * (bottom - top)))
+        if len(chest):
+            # The nearer points are the person's, and the further ones the background.
+            point = chest[np.argsort(view.depth[chest], kind="stable")[len(chest) // 3]]
+            x, y, z = (view.eye + view.offsets[point]).tolist()
+            positions.append((x, y, z))
+    return positions
