@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pix2g_kg.mapping.corrections.operations import Correcting, correcting_methods
 from pix2g_kg.queries.questions import Questions
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import InputError, QueryLimitError
@@ -75,12 +77,12 @@ def live(db: PathLike = DEFAULT_DB, *, neo4j: str | None = None, settings: Choic
     return LiveMapper(Path(db), neo4j, settings)
 
 
-class Site(Questions):
-    """A site to ask questions of. It is always current, even while another process maps."""
+class Site(Questions, Correcting):
+    """A site to ask questions of, and to correct. It is always current, even while another process maps."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, neo4j: str | None = None) -> None:
         super().__init__(reader)
-        self.graph = reader.graph
+        self.graph, self._neo4j = reader.graph, neo4j
 
     def query(self, cypher_or_name: str, /, **params: Any) -> list[dict[str, Any]]:
         """Raises `QueryLimitError` rather than return part of an answer; `reader.query` takes other limits."""
@@ -105,6 +107,21 @@ class Site(Questions):
         self.close()
 
 
+def _through_the_folder(method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def call(self: Site, *args: Any, **options: Any) -> Any:
+        from pix2g_kg.service.correcting import correcting
+
+        with correcting(self.reader.folder.path, self._neo4j) as site:
+            return getattr(site, method.__name__)(*args, **options)
+
+    return call
+
+
+for _name, _method in correcting_methods().items():
+    setattr(Site, _name, _through_the_folder(_method))
+
+
 def open(db: PathLike | None = None, *, neo4j: str | None = None, site: str | None = None) -> Site:
     """A site folder, a site in Neo4j, or both. With neither, ./pix2g-site."""
-    return Site(Reader(None if db is None else Path(db), neo4j, site))
+    return Site(Reader(None if db is None else Path(db), neo4j, site), neo4j)

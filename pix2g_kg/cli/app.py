@@ -13,6 +13,7 @@ import typer
 from pix2g_kg.cli.build import build
 from pix2g_kg.cli.changes import changes
 from pix2g_kg.cli.compare import compare
+from pix2g_kg.cli.correct import correct
 from pix2g_kg.cli.demo import demo
 from pix2g_kg.cli.explore import explore
 from pix2g_kg.cli.export import export
@@ -52,6 +53,7 @@ app.command()(query)
 app.command(context_settings=NEGATIVE_NUMBERS)(route)
 app.command()(explore)
 app.command()(changes)
+app.command()(correct)
 app.command()(export)
 app.command()(compare)
 app.command()(floor)

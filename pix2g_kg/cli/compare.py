@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,10 +11,10 @@ import typer
 from pix2g_kg.cli.options import Db, Neo4j
 from pix2g_kg.cli.progress import progress
 from pix2g_kg.cli.query import RowFormat, print_rows
-from pix2g_kg.schema.errors import InputError
+from pix2g_kg.schema.errors import InputError, SiteError
 
 if TYPE_CHECKING:
-    from pix2g_kg.design.comparing.comparison import Comparison
+    from pix2g_kg.design.comparing.comparison import Comparison, Match
 
 _HINT = "Settles a tie: 'Room 3=Kitchen' (a mapped room, then the design's), or 'X,Y[,Z]=Kitchen'."
 
@@ -32,7 +33,6 @@ def compare(
 
     from pix2g_kg.design.comparing import report
     from pix2g_kg.design.comparing.comparison import MappedSite
-    from pix2g_kg.design.comparing.naming import take_over_names
     from pix2g_kg.design.reading import read_design
     from pix2g_kg.mapping.stored import StoredMap
     from pix2g_kg.queries.reader import Reader
@@ -49,7 +49,7 @@ def compare(
         comparison = mapped.compare(designed, hint)
     if plan:
         report.write_marked_plan(comparison, plan)
-    renamed = 0 if keep_names or len(comparison.fits) > 1 else take_over_names(folder.path, comparison.matches[0])
+    renamed = 0 if keep_names or len(comparison.fits) > 1 else _take_over_names(folder.path, comparison.matches[0])
 
     typer.echo(_summary(comparison, renamed), err=row_format != "table")
     rows = report.difference_rows(comparison)
@@ -63,6 +63,22 @@ def compare(
         from pix2g_kg.store.feed import sync
 
         sync(folder.path, neo4j)
+
+
+def _take_over_names(db: Path, matches: Sequence[Match]) -> int:
+    """Gives rooms the design's names, as corrections. A name that was given before stays. Returns how many changed."""
+    from pix2g_kg.mapping.draft import has_default_name
+    from pix2g_kg.service.correcting import correcting
+
+    unnamed = [match for match in matches if has_default_name(match.room) and match.room["name"] != match.name]
+    if unnamed:
+        try:
+            with correcting(db) as site:
+                for match in unnamed:
+                    site.rename(match.room.uid, match.name)
+        except SiteError as error:
+            raise SiteError(f"{error} To compare without renaming rooms, give --keep-names.") from error
+    return len(unnamed)
 
 
 def _summary(comparison: Comparison, renamed: int) -> str:

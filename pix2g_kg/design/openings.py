@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -14,7 +13,7 @@ from pix2g_kg.design.model_file import Body, Entity, ModelFile, own_properties
 from pix2g_kg.design.sketch import Level, Sketch
 from pix2g_kg.design.spaces import STEP
 from pix2g_kg.design.walls import OUTSIDE, long_side
-from pix2g_kg.mapping.fabric import THROUGH_WALL
+from pix2g_kg.mapping.links import THROUGH_WALL, link_opening, rooms_through
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.transforms import moved
 
@@ -99,7 +98,9 @@ def _add(sketch: Sketch, element: Entity, body: Body, kind: str, holes: list[Ent
         node = sketch.add("Window", element, level.uid, level, **props)
     else:
         node = sketch.add("Door", element, level.uid, level, height_measured=True, state="unknown", **props)
-        sketch.draft.link(node.uid, "CONNECTS", sketch.rooms_of(element, _rooms_through(sketch, level, node, wall)))
+    face = wall["thickness"] / 2 if wall else 0.0
+    sides = [uid for uid, _ in rooms_through(sketch.index, level.number, (x, y), yaw, face + 0.05, face + OPEN_GAP)]
+    link_opening(sketch.draft, node, sides if kind == "window" else sketch.rooms_of(element, sides))
     if wall:
         sketch.draft.add_edge(wall.uid, "HOSTS", node.uid)
 
@@ -110,16 +111,6 @@ def _host(sketch: Sketch, level: Level, outline: shapely.Geometry, cut: set[str]
     gaps = {wall.uid: sketch.index[wall.uid].distance(outline.centroid) for wall in walls}
     fitting = [w for w in walls if (w["design_id"] in cut if cut else gaps[w.uid] < w["thickness"] / 2 + 0.1)]
     return min(fitting, key=lambda wall: gaps[wall.uid], default=None)
-
-
-def _rooms_through(sketch: Sketch, level: Level, door: Node, wall: Node | None) -> Iterator[str]:
-    across = np.array([-math.sin(door["yaw"]), math.cos(door["yaw"])])
-    face = wall["thickness"] / 2 if wall else 0.0
-    for side in (across, -across):
-        probe = LineString(door.position[:2] + np.outer([face + 0.02, face + OPEN_GAP], side))
-        rooms = sketch.index.near("Room", level.number, probe)
-        if rooms:
-            yield max(rooms, key=lambda uid: rooms[uid].intersection(probe).length)
 
 
 def _join_open_spaces(sketch: Sketch, level: Level) -> None:

@@ -10,7 +10,7 @@ from pix2g_kg.design.model_file import Body, Entity, own_properties
 from pix2g_kg.design.sketch import Level, Sketch
 from pix2g_kg.design.walls import OUTSIDE, long_side
 from pix2g_kg.exporters.shapes import TREAD, polygons
-from pix2g_kg.mapping.fabric import STAIR_REACH
+from pix2g_kg.mapping.links import STAIR_REACH, nearest_room
 from pix2g_kg.mapping.shapes import wkt
 
 SMALLEST_TREAD = 0.05
@@ -48,7 +48,8 @@ def add_stairs(sketch: Sketch) -> None:
         width = own_properties(element).get("Width") or width
         kind = "elevator" if is_lift(element) else "stair"
         stair = sketch.add("Stair", element, lower.uid, None, type=kind, x=x, y=y, z=z, width=width, **shape)
-        ends = [_room_at(sketch, level, Point(end[:2])) for level, end in ((lower, path[0]), (upper, path[-1]))]
+        stops = (lower, path[0]), (upper, path[-1])
+        ends = [nearest_room(sketch.index, level.number, Point(end[:2]), STAIR_REACH) for level, end in stops]
         sketch.draft.link(stair.uid, "CONNECTS", sketch.rooms_of(element, filter(None, ends)))
 
 
@@ -69,8 +70,3 @@ def _walking_line(body: Body, outline: shapely.Polygon, lower: Level, upper: Lev
         away = (end - inner)[:2] / max(float(np.hypot(*(end - inner)[:2])), 0.01)
         ends.append((*(end[:2] + away * CLEAR_OF_STAIR), floor.elevation))
     return np.vstack([ends[0], middles, ends[1]]), width
-
-
-def _room_at(sketch: Sketch, level: Level, point: Point) -> str | None:
-    rooms = sketch.index.near("Room", level.number, point, STAIR_REACH)
-    return min(rooms, key=lambda uid: rooms[uid].distance(point), default=None)

@@ -12,12 +12,11 @@ from shapely import LineString, Polygon
 from pix2g_kg.design.model_file import Body, Entity
 from pix2g_kg.design.sketch import Level, Sketch
 from pix2g_kg.design.spaces import STEP, WALLS, is_external
-from pix2g_kg.exporters.shapes import polygons
-from pix2g_kg.mapping.shapes import threshold, wkt
+from pix2g_kg.mapping.links import FINISH, rooms_beside
+from pix2g_kg.mapping.shapes import wkt
+from pix2g_kg.schema.shapes import polygons, threshold
 from pix2g_kg.structure.walls.finding import THICKEST, find_walls
 
-FINISH = 0.1
-"""Metres between a wall and a room that it bounds: linings, and spaces drawn loosely."""
 OUTSIDE = 5.0
 """Metres from a building beyond which a wall belongs to the garden."""
 
@@ -63,10 +62,7 @@ def _pieces(element: Entity, body: Body) -> Iterator[tuple[LineString, float]]:
 
 
 def _add(sketch: Sketch, element: Entity, body: Body, level: Level, axis: LineString, thickness: float) -> None:
-    strips = [axis.buffer(side * (thickness / 2 + FINISH), single_sided=True) for side in (1, -1)]
-    near = sketch.index.near("Room", level.number, axis, thickness / 2 + FINISH)
-    least = FINISH * min(axis.length / 3, 0.2)
-    sides = [[uid for uid, room in near.items() if room.intersection(strip).area > least] for strip in strips]
+    sides = rooms_beside(sketch.index, level.number, axis, thickness)
     external = is_external(element)
     kind = "exterior" if (not all(sides) if external is None else external) else "interior"
     top = body.top if level is sketch.levels[-1] or sketch.is_ours else min(body.top, level.ceiling)

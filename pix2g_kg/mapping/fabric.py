@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from statistics import median
 
@@ -12,75 +11,56 @@ from shapely import Geometry
 
 from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.hierarchy import nearest_level
-from pix2g_kg.mapping.identities import heirs
+from pix2g_kg.mapping.identities import match_uids
+from pix2g_kg.mapping.links import STAIR_REACH, THROUGH_WALL, link_opening, nearest_room, rooms_through
 from pix2g_kg.mapping.passages import PARTY_WALL, link_neighbours, set_adjacent, sharing_a_wall
 from pix2g_kg.mapping.rooms import Rooms
-from pix2g_kg.mapping.shapes import ShapeIndex, opening_shape, threshold, wkt
+from pix2g_kg.mapping.shapes import ShapeIndex, opening_shape, opening_yaw, wkt
 from pix2g_kg.mapping.stitching import carried_on
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.model import OPENINGS
+from pix2g_kg.schema.shapes import threshold, walking_line
 from pix2g_kg.structure.plan import Opening, StairShape
 from pix2g_kg.structure.storeys.tracking import SAME_LEVEL
 from pix2g_kg.structure.walls.finding import find_walls
 
-THROUGH_WALL = 0.9
-"""Metres from the middle of a door within which its rooms begin."""
 BESIDE = 0.3
 """Metres by which two estimates of one door or wall may differ."""
 WALL_HORIZON = 10.0
 """Metres beyond an update within which walls are measured again. A longer wall keeps its far end."""
-STAIR_REACH = 1.5
-"""Metres from the end of a stair to the room that it serves."""
-_PROBES = np.outer((1, -1), np.arange(1, 6) * THROUGH_WALL / 5)
 
 
 class Fabric:
     def __init__(self, draft: GraphDraft, index: ShapeIndex, rooms: Rooms) -> None:
         self._draft, self._graph, self._index, self._rooms = draft, draft.graph, index, rooms
 
-    def replace_openings(
-        self, level: int, found: Sequence[Opening], trusted: Geometry, imposed: Sequence[Opening]
-    ) -> None:
-        """What was found counts in and beside the trusted area. What an operator imposed counts anywhere."""
-        spots = [shapely.Point(opening.centre) for opening in imposed]
-        area = shapely.GeometryCollection([trusted, *spots]).buffer(BESIDE, join_style="mitre")
-        found = [
-            *imposed,
-            *(o for o in found if not any(s.dwithin(shapely.Point(o.centre), 2 * BESIDE) for s in spots)),
-        ]
-        for label in ("Door", "Window"):
-            new = [
-                o for o in found if (o.kind == "window") == (label == "Window") and shapely.contains_xy(area, *o.centre)
-            ]
-            known = {
-                uid: shape.buffer(BESIDE, 2) for uid, shape in self._index.near(label, level, area, BESIDE).items()
-            }
-            uids, _ = heirs(known, [threshold(o.centre, o.yaw, o.width).buffer(BESIDE, 2) for o in new])
+    def replace_openings(self, level: int, found: Sequence[Opening], trusted: Geometry) -> None:
+        """What was found counts in and beside the trusted area."""
+        area = trusted.buffer(BESIDE, join_style="mitre")
+        found = [opening for opening in found if shapely.contains_xy(area, *opening.centre)]
+        for label in OPENINGS:
+            new = [opening for opening in found if (opening.kind == "window") == (label == "Window")]
+            near = self._index.near(label, level, area, BESIDE)
+            known = {uid: line.buffer(BESIDE, 2) for uid, line in near.items()}
+            uids, _ = match_uids(known, [threshold(o.centre, o.yaw, o.width).buffer(BESIDE, 2) for o in new])
             for uid in known:
                 if uid not in uids and shapely.contains_xy(area, *self._graph.nodes[uid].position[:2]):
-                    self.retire(uid)
-            for match, o in zip(uids, new, strict=True):
-                measured = {"height_measured": o.height_measured, "state": o.state} if label == "Door" else {}
-                (x, y), yaw = o.centre, (o.yaw + math.pi / 4) % math.pi - math.pi / 4
-                uid = match or self._draft.new_uid(label)
-                self._put(
-                    label,
-                    uid,
-                    level,
-                    type=o.kind,
-                    x=x,
-                    y=y,
-                    z=o.bottom_z,
-                    yaw=yaw,
-                    width=o.width,
-                    height=o.height,
-                    **measured,
-                )
+                    self._retire(uid)
+            for match, opening in zip(uids, new, strict=True):
+                self._put_opening(label, match or self._draft.new_uid(label), level, opening)
+
+    def _put_opening(self, label: str, uid: str, level: int, opening: Opening) -> None:
+        x, y = opening.centre
+        props = {"x": x, "y": y, "z": opening.bottom_z, "yaw": opening_yaw(opening.yaw)}
+        props |= {"width": opening.width, "height": opening.height}
+        seen = {"height_measured": opening.height_measured, "state": opening.state} if label == "Door" else {}
+        self._put(label, uid, level, type=opening.kind, **props, **seen)
 
     def add_stair(self, stair: StairShape, lower: int, storey: str, is_lift: bool) -> str:
         near, height = self._index.near("Stair", lower, stair.footprint, BESIDE), np.ptp(stair.path[:, 2])
         # One shaft holds a ride to each storey.
         known = {uid: shape for uid, shape in near.items() if abs(self._graph.nodes[uid]["rise"] - height) < SAME_LEVEL}
-        (uid,), _ = heirs(known, [stair.footprint])
+        (uid,), _ = match_uids(known, [stair.footprint])
         uid, (x, y, z), rise = uid or self._draft.new_uid("Stair"), stair.path[0], stair.path[-1, 2] - stair.path[0, 2]
         path = shapely.LineString(stair.path).simplify(0.05)
         kind = "stair" if path.length > rise / 2 and not is_lift else "elevator"
@@ -92,21 +72,20 @@ class Fabric:
     def connect(self, level: int, area: Geometry, elevations: Sequence[float], rooms: Iterable[str]) -> None:
         """Finds the rooms of each opening and stair in the area, then the ways out of those and of `rooms`."""
         rooms = set(rooms)
-        for label in ("Door", "Window"):
+        for label in OPENINGS:
             for uid in self._index.near(label, level, area, THROUGH_WALL):
-                sides = list(self._sides(self._graph.nodes[uid], level))
-                if not sides or (len(sides) == 2 and sides[0][0] == sides[1][0]):
-                    self.retire(uid)
-                else:
-                    self._share_storey(uid, sides[0][0])
-                    rooms |= self._link_rooms(uid, [room for room, _ in sides if label == "Door"])
+                opening = self._graph.nodes[uid]
+                sides = [room for room, _ in self._sides(opening, level)]
+                if not sides or sides[:1] == sides[1:]:
+                    self._retire(uid)
+                    continue
+                self._share_storey(uid, sides[0])
+                rooms |= self._connected_by(uid)
+                link_opening(self._draft, opening, sides)
+                rooms |= self._connected_by(uid)
         for lower in range(len(elevations)):
             for uid in self._index.near("Stair", lower, area, STAIR_REACH):
-                ends = shapely.get_coordinates(shapely.from_wkt(self._graph.nodes[uid]["path"]), include_z=True)[
-                    [0, -1]
-                ]
-                served = [self._room_at(shapely.Point(x, y), nearest_level(elevations, z)) for x, y, z in ends]
-                rooms |= self._link_rooms(uid, [room for room in served if room])
+                rooms |= self.link_stair(uid, elevations)
         # Edges run both ways, so a corridor's are all covered from its neighbours' side, unless its spot has moved.
         alive = sorted(rooms & self._graph.nodes.keys())
         hub = max(alive, key=lambda room: sum(1 for _ in self._graph.touching(room)), default=None)
@@ -114,15 +93,23 @@ class Fabric:
             if room != hub or self._draft.has_moved(room):
                 link_neighbours(self._draft, room)
 
+    def link_stair(self, uid: str, elevations: Sequence[float]) -> set[str]:
+        """Returns the rooms that it connects, or did."""
+        before = self._connected_by(uid)
+        served = [
+            nearest_room(self._index, nearest_level(elevations, z), shapely.Point(x, y), STAIR_REACH)
+            for x, y, z in walking_line(self._graph.nodes[uid])[[0, -1]]
+        ]
+        self._draft.link(uid, "CONNECTS", [room for room in served if room])
+        return before | self._connected_by(uid)
+
     def rebuild_walls(self, level: int, area: Geometry) -> None:
         known = self._index.near("Wall", level, area)
         horizon = area.envelope.buffer(WALL_HORIZON, join_style="mitre")
         reach = shapely.GeometryCollection([area, *known.values()]).envelope & horizon
         rooms = self._index.near("Room", level, reach, PARTY_WALL)
         uids, footprints = list(rooms), list(rooms.values())
-        openings = [
-            self._graph.nodes[uid] for label in ("Door", "Window") for uid in self._index.near(label, level, reach, 1.0)
-        ]
+        openings = [self._graph.nodes[uid] for label in OPENINGS for uid in self._index.near(label, level, reach, 1.0)]
         shapes = [opening_shape(node, tuple(spot for _, spot in self._sides(node, level))) for node in openings]
         walls = (
             find_walls(footprints, shapes, area, frontiers=[self._rooms.frontier(uid) for uid in uids]) if rooms else []
@@ -130,7 +117,7 @@ class Fabric:
         axes = [shapely.LineString([wall.start, wall.end]) for wall in walls]
         known |= self._superseded(level, axes, known) if axes else {}
         axes = [carried_on(axis, known.values(), horizon) for axis in axes]
-        matches, successors = heirs(dict(zip(known, _strips(known.values()), strict=True)), list(_strips(axes)))
+        matches, successors = match_uids(dict(zip(known, _strips(known.values()), strict=True)), list(_strips(axes)))
         kept = [uid or self._draft.new_uid("Wall") for uid in matches]
         for uid, wall, axis in zip(kept, walls, axes, strict=True):
             bounded = [self._graph.nodes[uids[room]] for room in wall.rooms]
@@ -153,7 +140,7 @@ class Fabric:
             self._draft.link(uid, "BOUNDS", [room.uid for room in bounded])
             self._share_storey(uid, bounded[0].uid)
         for uid in (uid for uid in known if uid not in kept):
-            self.retire(uid, kept[successors[uid]] if uid in successors else None)
+            self._retire(uid, kept[successors[uid]] if uid in successors else None)
         for opening in openings:
             self._host(opening, level)
 
@@ -188,25 +175,10 @@ class Fabric:
             self._draft.add_edge(host, "HOSTS", opening.uid)
 
     def _sides(self, opening: Node, level: int) -> Iterable[tuple[str, tuple[float, float]]]:
-        """The first room in each direction through the opening, and a point in it."""
-        x, y, _ = opening.position
-        rooms = self._index.near("Room", level, shapely.Point(x, y), THROUGH_WALL)
-        dx, dy = -math.sin(opening["yaw"]), math.cos(opening["yaw"])
-        xs, ys, uids = x + dx * _PROBES, y + dy * _PROBES, list(rooms)
-        inside = shapely.contains_xy(np.array(list(rooms.values()), object), xs[..., None], ys[..., None])
-        for side in (0, 1):
-            for step, room in np.argwhere(inside[side])[:1].tolist():
-                yield uids[room], (float(xs[side, step]), float(ys[side, step]))
+        return rooms_through(self._index, level, opening.position, opening["yaw"])
 
-    def _room_at(self, point: Geometry, level: int) -> str | None:
-        rooms = self._index.near("Room", level, point, STAIR_REACH)
-        return min(rooms, key=lambda uid: rooms[uid].distance(point), default=None)
-
-    def _link_rooms(self, uid: str, rooms: list[str]) -> set[str]:
-        """Returns the rooms that it connects, or did."""
-        before = {room.uid for room in self._graph.targets(uid, "CONNECTS")}
-        self._draft.link(uid, "CONNECTS", rooms)
-        return before | set(rooms)
+    def _connected_by(self, uid: str) -> set[str]:
+        return {room.uid for room in self._graph.targets(uid, "CONNECTS")}
 
     def _share_storey(self, uid: str, room: str) -> None:
         if storey := self._graph.parent(room):
@@ -216,7 +188,7 @@ class Fabric:
         if self._draft.put(label, uid, **props):
             self._index.add(self._graph.nodes[uid], level)
 
-    def retire(self, uid: str, successor: str | None = None) -> None:
+    def _retire(self, uid: str, successor: str | None = None) -> None:
         rooms = [room.uid for room in self._graph.targets(uid, "CONNECTS")]
         self._draft.retire(uid, successor)
         self._index.remove(uid)

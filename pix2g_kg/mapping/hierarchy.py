@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median
 
 import shapely
@@ -10,12 +10,13 @@ from shapely import Geometry
 
 from pix2g_kg.mapping.draft import GraphDraft, number_of
 from pix2g_kg.mapping.evidence import storey_numbers
-from pix2g_kg.mapping.identities import heirs
+from pix2g_kg.mapping.identities import match_uids
 from pix2g_kg.mapping.shapes import ShapeIndex, wkt
-from pix2g_kg.mapping.stitching import polygons_of
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.model import BUILT, CONTENTS
+from pix2g_kg.schema.shapes import footprint, offset, polygons
 from pix2g_kg.structure.storeys.floors import Floor
-from pix2g_kg.structure.walls.buildings import OPEN_SPACE, group_buildings
+from pix2g_kg.structure.walls.buildings import OPEN_SPACE, SMALLEST_YARD, group_buildings
 
 USUAL_STOREY_HEIGHT = 2.8
 """Metres, for a storey until its rooms or the floor above say more."""
@@ -33,12 +34,21 @@ class Hierarchy:
     def __init__(self, draft: GraphDraft, index: ShapeIndex, floors: Sequence[Floor], named: dict[int, float]) -> None:
         self._named = named
         self._draft, self._graph, self._index, self._floors = draft, draft.graph, index, floors
-        for building in self._graph.labelled("Building"):
-            index.add(building, _GROUND)
-        for storey in self._graph.labelled("Storey"):
-            for node in self._graph.targets(storey.uid, "CONTAINS"):
-                if node.label not in ("Object", "Scene"):
-                    index.add(node, self.level_of(storey))
+        self.reindex(self._graph.nodes)
+
+    def reindex(self, uids: Iterable[str]) -> None:
+        """Brings the index of shapes in line with these nodes, or with their absence."""
+        levels: dict[str, int] = {}
+        for uid in uids:
+            node = self._graph.nodes.get(uid)
+            if node is None:
+                self._index.remove(uid)
+            elif node.label == "Building":
+                self._index.add(node, _GROUND)
+            elif node.label in ("Room", *BUILT) and (storey := self._graph.parent(uid)):
+                if storey.uid not in levels:
+                    levels[storey.uid] = self.level_of(storey)
+                self._index.add(node, levels[storey.uid])
 
     def level_of(self, storey: Node) -> int:
         return nearest_level([floor.elevation for floor in self._floors], storey["elevation"])
@@ -51,13 +61,13 @@ class Hierarchy:
 
     def house(self, room: str) -> None:
         """Gives one new or grown room its storey, at a cost that depends on its surroundings alone."""
-        footprint, level = self._index[room], self._index.level_of(room)
-        near = self._index.near("Building", _GROUND, footprint, OPEN_SPACE)
+        floor, level = self._index[room], self._index.level_of(room)
+        near = self._index.near("Building", _GROUND, floor, OPEN_SPACE)
         uid = max(near, key=lambda uid: near[uid].area) if near else self._draft.new_uid("Building")
-        if len(near) != 1 or (footprint - near[uid]).area > _OUTGROWN:
-            parts = [group_buildings([footprint])[0][0], *near.values()]
+        if len(near) != 1 or (floor - near[uid]).area > _OUTGROWN:
+            parts = [group_buildings([floor])[0][0], *near.values()]
             outline = shapely.union_all(parts)
-            if len(polygons_of(outline)) > 1:
+            if len(polygons(outline)) > 1:
                 outline = shapely.union_all([shape for shape, _ in group_buildings(parts)])
             self._put_building(uid, outline)
         self._draft.set_parent(room, self._storey(uid, level))
@@ -69,7 +79,7 @@ class Hierarchy:
         rooms = sorted((room.uid for room in self._graph.labelled("Room")), key=number_of)
         groups = group_buildings([self._index[room] for room in rooms]) if rooms else []
         known = {node.uid: self._index[node.uid] for node in self._by_number("Building")}
-        uids, successors = heirs(known, [outline for outline, _ in groups])
+        uids, successors = match_uids(known, [outline for outline, _ in groups])
         kept = [uid or self._draft.new_uid("Building") for uid in uids]
         for uid, (outline, members) in zip(kept, groups, strict=True):
             self._put_building(uid, outline)
@@ -88,6 +98,25 @@ class Hierarchy:
                 self._empty(node.uid, None)
         for uid in kept:
             self._number_storeys(uid)
+
+    def shrink(self, storey: Node, gone: Geometry) -> None:
+        """After a room with that footprint has left the storey. It looks at the surroundings alone."""
+        (building,) = self._graph.sources(storey.uid, "CONTAINS")
+        if not self._graph.targets(storey.uid, "CONTAINS", "Room"):
+            self._empty(storey.uid, None)
+        if not self._graph.targets(building.uid, "CONTAINS"):
+            self._dissolve(building.uid, None)
+            return
+        outline, around = footprint(building), offset(gone, OPEN_SPACE / 2)
+        near = [self._index.near("Room", level, gone, 2 * OPEN_SPACE) for level in range(len(self._floors))]
+        rooms = [room for on_one_level in near for room in on_one_level.values()]
+        groups = group_buildings(rooms) if rooms else []
+        still_built = shapely.union_all([shapely.Polygon(), *(shape for shape, _ in groups)])
+        parts = polygons(outline - (around - still_built))
+        if parts and all(parts[0].intersects(room) for room in rooms if outline.intersects(room)):
+            yards = [ring for ring in parts[0].interiors if shapely.Polygon(ring).area >= SMALLEST_YARD]
+            self._draft.amend(building.uid, footprint=wkt(shapely.Polygon(parts[0].exterior, yards)))
+            self.reindex([building.uid])
 
     def _by_number(self, label: str) -> list[Node]:
         return sorted(self._graph.labelled(label), key=lambda node: number_of(node.uid))
@@ -137,7 +166,7 @@ class Hierarchy:
 
     def _empty(self, storey: str, successor: str | None) -> None:
         for node in self._graph.targets(storey, "CONTAINS"):
-            if successor or node.label in ("Object", "Scene"):
+            if successor or node.label in CONTENTS:
                 self._draft.set_parent(node.uid, successor or self._graph.labelled("Site")[0].uid)
             else:
                 self._draft.retire(node.uid)

@@ -14,7 +14,7 @@ SAME_ROOM = 0.25
 """Least share of the smaller of two footprints that they have in common, if one continues the other."""
 
 
-def heirs(known: Mapping[str, Geometry], found: Sequence[Geometry]) -> tuple[list[str | None], dict[str, int]]:
+def match_uids(known: Mapping[str, Geometry], found: Sequence[Geometry]) -> tuple[list[str | None], dict[str, int]]:
     """Matches by shared area, so in a merge or a split the largest part keeps the uid.
 
     Returns the uid of each found shape (None if it is new), and which shape took over each uid left without one.

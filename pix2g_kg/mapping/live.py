@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from pix2g_kg.ingest.sources import Source
+from pix2g_kg.mapping.corrections.kinds import Correction
+from pix2g_kg.mapping.corrections.operations import Corrected, Correcting, Corrections
 from pix2g_kg.mapping.mapper import Mapper
-from pix2g_kg.mapping.overrides import Record
 from pix2g_kg.mapping.perception import CameraThread, Perception, needs_perceiving
 from pix2g_kg.mapping.replay import Replay
 from pix2g_kg.mapping.session import Session
 from pix2g_kg.mapping.visits import Visit
-from pix2g_kg.schema.corrections import Correction
 from pix2g_kg.schema.errors import Pix2gError, SiteError
 from pix2g_kg.schema.graph import GraphDelta
 from pix2g_kg.schema.observations import Finished, Frame, Observation, Scan
@@ -47,7 +47,7 @@ T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
-class LiveMapper:
+class LiveMapper(Correcting):
     """Owns the site's write lock from construction to `close`. Every method is safe from any thread."""
 
     def __init__(
@@ -148,11 +148,14 @@ class LiveMapper:
     def correct(self, correction: Correction) -> int:
         return self._call(lambda mapper: mapper.correct(correction), urgent=True)
 
-    def undo(self, number: int) -> None:
-        self._call(lambda mapper: mapper.undo(number), urgent=True)
+    def undo(self, id: int) -> Corrected:
+        return self._call(lambda mapper: mapper.undo(id), urgent=True)
 
-    def corrections(self) -> list[Record]:
+    def corrections(self) -> Corrections:
         return self._mapper.corrections()
+
+    def _writer(self) -> Self:
+        return self
 
     def on_commit(self, listener: Callable[[GraphDelta | None], None]) -> None:
         """Called on the mapper's thread, so it must be quick. A checkpoint that changes no node gives None."""

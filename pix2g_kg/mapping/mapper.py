@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-import shapely
 from msgspec.structs import replace
 
 from pix2g_kg.mapping.checkpoint import Checkpoint
+from pix2g_kg.mapping.corrections.kinds import Correction
+from pix2g_kg.mapping.corrections.operations import Corrected, Correcting, Corrections
+from pix2g_kg.mapping.corrections.stack import CorrectionStack
 from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.evidence import LATTICE, Evidence
 from pix2g_kg.mapping.findings import findings
 from pix2g_kg.mapping.intake import Admitted, Intake
 from pix2g_kg.mapping.layout import Layout, Touched
-from pix2g_kg.mapping.overrides import Record
 from pix2g_kg.mapping.progress import Progress
 from pix2g_kg.mapping.robots import Whereabouts, lift_between, publish_robots
 from pix2g_kg.mapping.surveying import survey_window
 from pix2g_kg.mapping.visits import Visits
-from pix2g_kg.schema.corrections import AddLift, Correction, Delete, Merge, Split
-from pix2g_kg.schema.errors import InputError, SiteError
+from pix2g_kg.schema.errors import SiteError
 from pix2g_kg.schema.graph import Graph, GraphDelta, label_of
 from pix2g_kg.schema.observations import Cloud, Finished, Frame, Grid, Observation, PoseCorrection, Scan
 from pix2g_kg.schema.settings import Choices, Settings, amended, changed_settings, saved_settings
+from pix2g_kg.schema.shapes import parsed
 from pix2g_kg.semantics.room_types import type_room
 from pix2g_kg.store import records
 from pix2g_kg.store.folder import SiteFolder
@@ -43,7 +44,7 @@ _FRAME_EFFORT = 1 / 100
 """Share of an update that a camera frame earns, so that objects appear even if no range sensor sends."""
 
 
-class Mapper:
+class Mapper(Correcting):
     """Online, it makes a delta every metre or two of travel. Offline, it segments once, in `settle`."""
 
     def __init__(self, folder: SiteFolder, settings: Choices | None = None, *, online: bool = True) -> None:
@@ -71,6 +72,7 @@ class Mapper:
         self._draft = GraphDraft(folder.site, folder.graph(), self.progress.counters)
         self._draft.now, self._draft.latest = self.progress.now, self.progress.latest
         self._layout = Layout(self._draft, checkpoint, self.evidence.floors, self.evidence.storeys)
+        self._corrections = CorrectionStack(self._draft, self._layout, checkpoint, self.progress)
         self._deltas: list[GraphDelta] = []
         self._behind: dict[str, np.ndarray | None] = {}
         self._has_contents = bool(folder.state_keys("contents/"))
@@ -169,37 +171,29 @@ class Mapper:
 
     def correct(self, correction: Correction) -> int:
         """Commits an operator's correction, and returns the number by which to undo it."""
-        if isinstance(correction, Merge | Split | Delete) and self.progress.is_design:
-            raise InputError("This site is a design model. Make that change in the model, and build it again.")
-        if isinstance(correction, AddLift):
-            record = self._layout.add_lift(correction)
-        else:
-            record = self._layout.overrides.add(correction, self._layout.rooms.near)
-        touched = []
-        if isinstance(correction, Merge | Split):
-            touched = [self._layout.reshape(record.level, shapely.from_wkt(record.anchor))]
-        elif isinstance(correction, Delete):
-            self._contents.suppress(correction.uid)
-        self._publish(touched, regroup=False)
+        if not self.graph.nodes:
+            raise SiteError("Nothing has been mapped yet, so there is nothing to correct.")
+        number = self._corrections.add(correction)
         self.commit()
-        return record.id
+        return number
 
-    def undo(self, number: int) -> None:
-        record = self._layout.overrides.remove(number)
-        self._retype(self._layout.overrides.pin(undone=record))
-        keys = []
-        if isinstance(record.correction, Merge | Split):
-            rooms = self._layout.rooms.near(record.level, shapely.from_wkt(record.anchor).buffer(0.1)).values()
-            keys = [(record.level, *place) for room in rooms for place in places_in(*room.footprint.bounds)]
-        elif isinstance(record.correction, Delete):
-            self._contents.restore(record.correction.uid)
-        elif isinstance(record.correction, AddLift):
-            self._layout.remove_lift(record)
-        self._update(list(windows.covering(keys)), regroup=False)
+    def undo(self, id: int) -> Corrected:
+        record = self._corrections.record(id)
+        self._corrections.remove(record)
+        if record.is_in_measured_graph:
+            anchors = [anchor for uid, anchor in record.anchors.items() if label_of(uid) == "Room" and anchor.shape]
+            rooms = [(a.level, self._layout.index.near("Room", a.level, parsed(a.shape), 0.1)) for a in anchors]
+            boxes = [(level, room.bounds) for level, near in rooms for room in near.values()]
+            tiles = [(level, *place) for level, box in boxes for place in places_in(*box)]
+            self._update(list(windows.covering(tiles)), regroup=False)
         self.commit()
+        return {"id": id}
 
-    def corrections(self) -> list[Record]:
-        return list(self._layout.overrides.records)
+    def corrections(self) -> Corrections:
+        return {"corrections": [record.entry() for record in self._corrections.records]}
+
+    def _writer(self) -> Mapper:
+        return self
 
     def _locate_robot(self, seen: Observation) -> None:
         if isinstance(seen, Scan):
@@ -222,7 +216,9 @@ class Mapper:
     def _close_loop(self, correction: PoseCorrection) -> None:
         new_from_old, shift_near = self.evidence.correct(correction)
         if shift_near:
-            self._layout.carry(shift_near)
+            with self._corrections.lifted():
+                self._layout.carry(shift_near)
+                self._corrections.move(partial(self._layout.carried, shift_near))
             self._behind.pop(correction.robot, None)
             if robot := self.progress.robots.get(correction.robot):
                 robot.pose = new_from_old(robot.time) @ robot.pose
@@ -243,7 +239,8 @@ class Mapper:
         self._update_changes()
         if self.progress.updates % TIDY_EVERY == 0:
             self.evidence.map.tidy()
-            self._put_site()
+            with self._corrections.lifted():
+                self._put_site()
             self.is_commit_due = True
 
     def _update_changes(self) -> None:
@@ -255,18 +252,19 @@ class Mapper:
     def _update(self, due: Sequence[windows.Window], regroup: bool) -> None:
         if not self.segments:
             return
-        self._put_site()
-        touched = []
-        for window in due:
-            plan = survey_window(window, self.evidence, self._checkpoint, self.settings)
-            touched.append(self._layout.lay(window, plan))
-            for key in window.tiles(window.core):
-                self.evidence.changes.pop(key, None)
-                if regroup:
-                    self.evidence.unsettled.discard(key)
-        self._publish(touched, regroup and bool(due))
+        with self._corrections.lifted():
+            self._put_site()
+            self._publish([self._segment(window, regroup) for window in due], regroup and bool(due))
         self._end_delta()
         self.is_commit_due = True
+
+    def _segment(self, window: windows.Window, settles: bool) -> Touched:
+        plan = survey_window(window, self.evidence, self._checkpoint, self.settings)
+        for key in window.tiles(window.core):
+            self.evidence.changes.pop(key, None)
+            if settles:
+                self.evidence.unsettled.discard(key)
+        return self._layout.lay(window, plan)
 
     def _publish(self, touched: Sequence[Touched], regroup: bool) -> None:
         layout = self._layout
@@ -275,7 +273,7 @@ class Mapper:
         rooms = {room for part in touched for room in part.rooms}
         if self._has_contents:
             rooms |= self._contents.publish(layout.holder, layout.strays(touched))
-        self._retype([*sorted(rooms), *layout.overrides.pin()])
+        self._retype(sorted(rooms))
         publish_robots(self._draft, self.progress.robots, layout.holder)
 
     def _end_delta(self) -> None:
@@ -286,8 +284,7 @@ class Mapper:
         for uid in uids:
             if label_of(uid) == "Room" and uid in self.graph.nodes and not self.progress.is_design:
                 kind, confidence = type_room(self.graph, self.graph.nodes[uid])
-                pinned = "type" in self._draft.pins.get(uid, {})
-                self._draft.amend(uid, type=kind, confidence=1.0 if pinned else confidence)
+                self._draft.amend(uid, type=kind, confidence=confidence)
 
     def _put_site(self) -> None:
         progress, sites = self.progress, self.graph.labelled("Site")

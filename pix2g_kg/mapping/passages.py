@@ -10,6 +10,7 @@ import shapely
 
 from pix2g_kg.mapping.draft import GraphDraft, number_of
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.shapes import walking_line
 
 PARTY_WALL = 0.65
 """Metres. Rooms nearer than this along `SHARED_WALL` metres are adjacent."""
@@ -17,10 +18,11 @@ SHARED_WALL = 0.8
 
 
 def link_neighbours(draft: GraphDraft, room: str) -> None:
-    """Derives the room's LEADS_TO edges, both ways, from CONNECTS."""
+    """Derives the room's LEADS_TO edges, both ways, from CONNECTS. A locked door leads nowhere."""
     graph = draft.graph
     ways: dict[str, dict[str, Any]] = {}
-    for passage in sorted(graph.sources(room, "CONNECTS"), key=lambda node: (node.label, number_of(node.uid))):
+    passages = [passage for passage in graph.sources(room, "CONNECTS") if passage.props.get("state") != "locked"]
+    for passage in sorted(passages, key=lambda node: (node.label, number_of(node.uid))):
         for other in graph.targets(passage.uid, "CONNECTS"):
             if other.uid != room:
                 distance = _distance(graph.nodes[room], passage, other)
@@ -51,5 +53,5 @@ def _distance(room: Node, passage: Node, other: Node) -> float:
     lower, upper = sorted((room, other), key=lambda node: (node["z"], node.uid))
     through = [passage.position]
     if "path" in passage.props:
-        through = shapely.get_coordinates(shapely.from_wkt(passage["path"]), include_z=True).tolist()
+        through = walking_line(passage).tolist()
     return round(sum(itertools.starmap(math.dist, itertools.pairwise([lower.position, *through, upper.position]))), 3)

@@ -10,7 +10,7 @@ from shapely import Geometry
 
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.draft import GraphDraft
-from pix2g_kg.mapping.identities import heirs
+from pix2g_kg.mapping.identities import match_uids
 from pix2g_kg.mapping.shapes import ShapeIndex, room_shape, shared_area, wkt
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.store.records import frontier_name
@@ -52,7 +52,7 @@ class Rooms:
         absorbed = {former for uid in before for former in self._draft.graph.nodes[uid].props.get("former_uids", ())}
         parted = absorbed if len(found) > len(before) else set()
         returned = [self._returning(level, room, parted) if parted else None for room in found]
-        matches, successors = heirs(
+        matches, successors = match_uids(
             before, [shapely.Polygon() if uid else room.footprint for uid, room in zip(returned, found, strict=True)]
         )
         uids = [
@@ -69,7 +69,7 @@ class Rooms:
     def _put(self, uid: str, level: int, room: RoomShape) -> bool:
         old = self._draft.graph.nodes.get(uid)
         x, y = room.spot
-        if old and old["explored"] >= room.explored and _is_well_inside(room.footprint, old["x"], old["y"]):
+        if old and old["explored"] >= room.explored and is_well_inside(room.footprint, old["x"], old["y"]):
             x, y = old["x"], old["y"]
         self._checkpoint.put(frontier_name(uid), shapely.to_wkt(room.frontier, rounding_precision=3))
         self._draft.put(
@@ -123,6 +123,6 @@ class Rooms:
                 self._draft.amend(other, former_uids=[each for each in former if each != uid] or None)
 
 
-def _is_well_inside(footprint: Geometry, x: float, y: float) -> bool:
+def is_well_inside(footprint: Geometry, x: float, y: float) -> bool:
     spot = shapely.Point(x, y)
     return footprint.contains(spot) and footprint.boundary.distance(spot) > _SPOT_CLEARANCE

@@ -12,8 +12,8 @@ from shapely import Geometry
 
 from pix2g_kg.mapping.draft import number_of
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.shapes import shape_of, valid
 from pix2g_kg.structure.plan import Opening, RoomShape
-from pix2g_kg.structure.rooms.corners import valid
 
 GRID = 1e-5
 """Metres. Two estimates of one room have edges that all but coincide. GEOS then sometimes finds, without an error,
@@ -34,16 +34,9 @@ def wkt(shape: Geometry) -> str:
     return shapely.to_wkt(shapely.orient_polygons(largest), rounding_precision=3)
 
 
-def shape_of(node: Node) -> Geometry:
-    """Footprint, axis or threshold."""
-    if text := node.props.get("footprint") or node.props.get("axis"):
-        return shapely.from_wkt(text)
-    return threshold(node.position[:2], node["yaw"], node["width"])
-
-
-def threshold(centre: tuple[float, ...], yaw: float, width: float) -> shapely.LineString:
-    dx, dy = math.cos(yaw) * width / 2, math.sin(yaw) * width / 2
-    return shapely.LineString([(centre[0] - dx, centre[1] - dy), (centre[0] + dx, centre[1] + dy)])
+def opening_yaw(yaw: float) -> float:
+    """An opening has no front, so of its two directions this picks one. It flips far from where walls usually run."""
+    return (yaw + math.pi / 4) % math.pi - math.pi / 4
 
 
 def room_shape(node: Node, footprint: Geometry, frontier: Geometry) -> RoomShape:
@@ -74,8 +67,11 @@ class ShapeIndex:
         return self._shapes[uid][1]
 
     def add(self, node: Node, level: int) -> None:
+        entry, known = (shape_of(node), level, node.label), self._shapes.get(node.uid)
+        if known and known[0] is entry[0] and known[1] == level:
+            return
         self.remove(node.uid)
-        self._shapes[node.uid] = entry = shape_of(node), level, node.label
+        self._shapes[node.uid] = entry
         for square in _squares(*entry):
             self._squares[square].add(node.uid)
 
@@ -92,9 +88,14 @@ class ShapeIndex:
         return {uid: shape for uid, shape, hit in zip(uids, shapes, hits, strict=True) if hit}
 
 
-def _squares(shape: Geometry, level: int, label: str, margin: float = 0.0) -> Iterator[tuple[int, str, int, int]]:
+def squares_around(shape: Geometry, margin: float = 0.0) -> Iterator[tuple[int, int]]:
+    """Row and column of each of the index's squares that the shape's box touches."""
     if not shape.is_empty:
         left, bottom, right, top = shape.bounds
         for row in range(int((bottom - margin) // _SQUARE), int((top + margin) // _SQUARE) + 1):
             for col in range(int((left - margin) // _SQUARE), int((right + margin) // _SQUARE) + 1):
-                yield level, label, row, col
+                yield row, col
+
+
+def _squares(shape: Geometry, level: int, label: str, margin: float = 0.0) -> list[tuple[int, str, int, int]]:
+    return [(level, label, row, col) for row, col in squares_around(shape, margin)]

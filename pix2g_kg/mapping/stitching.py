@@ -9,8 +9,8 @@ import shapely
 from shapely import Geometry, LineString, MultiPolygon, Polygon
 
 from pix2g_kg.mapping.shapes import GRID, shared_area
+from pix2g_kg.schema.shapes import offset, polygons, valid
 from pix2g_kg.structure.plan import RoomShape
-from pix2g_kg.structure.rooms.corners import valid
 
 EDGE = 0.8
 """Metres. A room that comes this near a window's edge may run on beyond it."""
@@ -41,7 +41,7 @@ def stitch(
         (piece, room)
         for room in known
         if not any(room is other for other in untouched)
-        for piece in polygons_of(_remainder(room.footprint, trusted))
+        for piece in polygons(_remainder(room.footprint, trusted))
     ]
     taken = shapely.union_all([piece for piece, _ in outside] + [room.footprint for room in untouched]) if cut else None
     groups: list[list[_Part]] = [[(_remainder(room.footprint, taken), room)] for room in cut]
@@ -52,17 +52,17 @@ def stitch(
             joined = [(piece, room), *(part for group in groups if any(group is g for g in linked) for part in group)]
             groups = [group for group in groups if not any(group is g for g in linked)] + [joined]
             group_of = [joined if any(group is g for g in linked) else group for group in group_of]
-    return [*untouched, *whole, *(room for group in groups for room in joined_rooms(group, _SEAM))], trusted
+    return [*untouched, *whole, *(room for group in groups for room in _joined(group))], trusted
 
 
-def joined_rooms(parts: Sequence[_Part], gap: float) -> list[RoomShape]:
-    """One room from parts at most twice `gap` apart, or more where they do not meet. The first part's spot wins."""
-    grown = shapely.union_all([_offset(area, gap) for area, _ in parts])
+def _joined(parts: Sequence[_Part]) -> list[RoomShape]:
+    """One room from parts that meet, or several where they do not. The first part's spot wins."""
+    grown = shapely.union_all([offset(area, _SEAM) for area, _ in parts])
     total = sum(area.area for area, _ in parts)
     largest = max(parts, key=lambda part: part[0].area)[1]
     walled = shapely.union_all([_walled(room) for _, room in parts])
     rooms = []
-    for footprint in polygons_of(valid(_offset(grown, -gap).simplify(_SEAM))):
+    for footprint in polygons(valid(offset(grown, -_SEAM).simplify(_SEAM))):
         if footprint.area >= SMALLEST_ROOM:
             spots = (room.spot for _, room in parts if shapely.contains_xy(footprint, *room.spot))
             spot = next(spots, None) or shapely.maximum_inscribed_circle(footprint, 0.1).coords[0]
@@ -101,10 +101,6 @@ def carried_on(axis: LineString, known: Iterable[Geometry], horizon: Polygon) ->
     return LineString(ends)
 
 
-def polygons_of(area: Geometry) -> list[Polygon]:
-    return [part for part in shapely.get_parts(area) if isinstance(part, Polygon) and not part.is_empty]
-
-
 def _continuations(piece: Polygon, cut: Sequence[RoomShape], window: Polygon, core: Polygon) -> list[int]:
     """The cut rooms that a known piece runs on from: both estimates give them the same part of the margin."""
     in_margin = _overlap(piece, window)
@@ -124,9 +120,5 @@ def _overlap(a: Geometry, b: Geometry) -> float:
 
 def _remainder(footprint: Geometry, taken: Geometry) -> Geometry:
     """Without slivers."""
-    area = MultiPolygon(polygons_of(footprint.difference(taken, grid_size=GRID)))
-    return MultiPolygon(polygons_of(_offset(_offset(area, -_SLIVER), _SLIVER).intersection(area, grid_size=GRID)))
-
-
-def _offset(area: Geometry, distance: float) -> Geometry:
-    return valid(area.buffer(distance, join_style="mitre"))
+    area = MultiPolygon(polygons(footprint.difference(taken, grid_size=GRID)))
+    return MultiPolygon(polygons(offset(offset(area, -_SLIVER), _SLIVER).intersection(area, grid_size=GRID)))

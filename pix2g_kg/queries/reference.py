@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
+from pix2g_kg.mapping.corrections.kinds import AnyCorrection
 from pix2g_kg.queries.named import named_queries
-from pix2g_kg.schema.corrections import Correction
 from pix2g_kg.schema.graph import GraphDelta
 from pix2g_kg.schema.model import COMMON, LABELS, RELATIONSHIPS, Label, Property, Relationship
 from pix2g_kg.store.batches import EDGE_KINDS
@@ -25,7 +25,7 @@ def files() -> dict[str, str]:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     documents = {
         "schema/delta.schema.json": dialect | _delta_schema(),
-        "schema/correction.schema.json": dialect | msgspec.json.schema(Correction),
+        "schema/correction.schema.json": dialect | msgspec.json.schema(AnyCorrection),
         "schema/langchain.json": {
             "node_props": _typed_names(LABELS),
             "rel_props": _typed_names(RELATIONSHIPS),

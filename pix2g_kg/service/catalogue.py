@@ -13,7 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from pix2g_kg.queries.cypher.mistakes import nearest
 from pix2g_kg.schema.errors import InputError
-from pix2g_kg.service.marks import marks_of
+from pix2g_kg.schema.marks import marks_of
 from pix2g_kg.service.operations import Operations, operation_names
 
 _VIEW = Annotated[str | None, "From `freeze`: answer as of that moment."]

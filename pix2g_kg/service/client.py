@@ -16,9 +16,9 @@ import msgspec
 from pix2g_kg.exporters.formats import publish
 from pix2g_kg.schema import errors
 from pix2g_kg.schema.graph import GraphDelta
+from pix2g_kg.schema.marks import marks_of
 from pix2g_kg.service.access import READ_TOKEN, WRITE_TOKEN, is_loopback
 from pix2g_kg.service.changes import LONGEST_WAIT
-from pix2g_kg.service.marks import marks_of
 from pix2g_kg.service.operations import Operations, operation_names
 
 TIMEOUT = 120.0

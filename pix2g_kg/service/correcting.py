@@ -1,81 +1,31 @@
-"""The operations that correct a site."""
+"""Corrects a site folder from outside its mapper."""
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-import msgspec
-from annotated_types import MaxLen, MinLen
-from typing_extensions import TypedDict
-
-from pix2g_kg.schema import corrections as edits
-from pix2g_kg.service.marks import timeless, writes
-
-Uid = Annotated[str, MaxLen(200), "The node's uid."]
-Point2 = Annotated[list[float], MinLen(2), MaxLen(2), "[x, y] in metres."]
-Point3 = Annotated[list[float], MinLen(3), MaxLen(3)]
+from pix2g_kg.mapping.corrections.operations import Correcting
+from pix2g_kg.service.running import running_server
+from pix2g_kg.store.folder import SiteFolder
 
 
-class Corrected(TypedDict):
-    """`id` is what `undo` takes."""
+@contextmanager
+def correcting(db: Path, neo4j: str | None = None) -> Iterator[Correcting]:
+    """Through the `pix2g serve` that holds the site, or else under its write lock. Neo4j is then brought up to date."""
+    SiteFolder.open(db).close()  # A mistyped folder must not become a new site.
+    if client := running_server(db):
+        with client:
+            yield client
+            is_delivered = (client.status()["mapping"] or {}).get("neo4j_delta") is not None
+    else:
+        from pix2g_kg.mapping.mapper import Mapper
 
-    id: int
+        with SiteFolder.open(db, write=True) as folder:
+            yield Mapper(folder)
+        is_delivered = False
+    if neo4j and not is_delivered:
+        from pix2g_kg.store.feed import sync
 
-
-class Corrections(TypedDict):
-    corrections: list[dict[str, Any]]
-
-
-class Correcting:
-    @timeless
-    def corrections(self) -> Corrections:
-        """The operators' corrections that are in force, oldest first."""
-        records = self._writer().corrections()
-        return {"corrections": [{"id": r.id, **msgspec.to_builtins(r.correction), "was": r.before} for r in records]}
-
-    @writes
-    def rename(self, uid: Uid, name: Annotated[str, "The new name."]) -> Corrected:
-        """Give a room, or any other node, a name that further mapping leaves alone."""
-        return self._correct(edits.Rename(uid=uid, name=name))
-
-    @writes
-    def retype(self, uid: Uid, type: Annotated[str, "Such as 'meeting room'."]) -> Corrected:
-        """Overrule the type of a room or object."""
-        return self._correct(edits.Retype(uid=uid, type=type))
-
-    @writes
-    def merge_rooms(self, uids: Annotated[list[str], MinLen(2), MaxLen(100), "The rooms' uids."]) -> Corrected:
-        """Join neighbouring rooms of one storey. The largest keeps its uid."""
-        return self._correct(edits.Merge(uids=tuple(uids)))
-
-    @writes
-    def split_room(self, uid: Uid, start: Point2, end: Point2) -> Corrected:
-        """Cut a room along the line through two points."""
-        return self._correct(edits.Split(uid=uid, start=(start[0], start[1]), end=(end[0], end[1])))
-
-    @writes
-    def delete_object(self, uid: Uid) -> Corrected:
-        """Remove a false object. Further sightings do not bring it back."""
-        return self._correct(edits.Delete(uid=uid))
-
-    @writes
-    def mark_no_go(self, uid: Uid, closed: Annotated[bool, "False opens the room again."] = True) -> Corrected:
-        """Close a room to routes."""
-        return self._correct(edits.NoGo(uid=uid, closed=closed))
-
-    @writes
-    def add_lift(self, points: Annotated[list[Point3], MinLen(2), MaxLen(200), "One on each storey."]) -> Corrected:
-        """Join storeys by an elevator, which routes take even when stairs are ruled out."""
-        return self._correct(edits.AddLift(points=tuple((x, y, z) for x, y, z in points)))
-
-    @writes
-    def undo(self, id: Annotated[int, "From the correction's answer, or from `corrections`."]) -> Corrected:
-        """Take a correction back."""
-        self._writer().undo(id)
-        return {"id": id}
-
-    def _correct(self, correction: edits.Correction) -> Corrected:
-        return {"id": self._writer().correct(correction)}
-
-    def _writer(self) -> Any:
-        raise NotImplementedError
+        sync(db, neo4j)

@@ -17,6 +17,7 @@ import msgspec
 from annotated_types import Ge, Le, MaxLen, MinLen
 from typing_extensions import TypedDict
 
+from pix2g_kg.mapping.corrections.operations import Correcting
 from pix2g_kg.navigation.answers import NextGoal
 from pix2g_kg.queries import answers
 from pix2g_kg.queries.description import describe
@@ -24,8 +25,7 @@ from pix2g_kg.queries.questions import Questions, Start, Width
 from pix2g_kg.queries.reader import Limits, Reader
 from pix2g_kg.schema.errors import NotFoundError, Pix2gError
 from pix2g_kg.schema.graph import Graph
-from pix2g_kg.service.correcting import Correcting
-from pix2g_kg.service.marks import timeless
+from pix2g_kg.schema.marks import timeless
 from pix2g_kg.store.folder import NoSiteError
 
 if TYPE_CHECKING:

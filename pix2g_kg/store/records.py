@@ -201,19 +201,38 @@ class RetiredRoom(_Record):
     node: Node
 
 
+class Edge(_Record):
+    start: str
+    type: str
+    end: str
+    props: dict[str, Any] = {}
+
+
+class GraphPatch(_Record):
+    nodes: dict[str, Node | None] = {}
+    edges: dict[tuple[str, str, str], Edge | None] = {}
+
+
+class Anchor(_Record):
+    name: str
+    type: str
+    level: int
+    shape: str
+    z: float
+    newest: int
+
+
 class Correction(_Record):
     id: int
     time: float
     correction: dict[str, Any]
-    level: int = 0
-    anchor: str = "POINT EMPTY"
-    before: dict[str, Any] = {}
-
-
-class Corrections(_Record):
-    count: int = 0
-    records: list[Correction] = []
-    pins: dict[str, dict[str, Any]] = {}
+    anchors: dict[str, Anchor] = {}
+    uids: list[str] = []
+    undo: GraphPatch | None = None
+    in_force: bool = True
+    summary: str = ""
+    position: Point | None = None
+    is_in_measured_graph: bool = False
 
 
 class Box(_Record):
@@ -346,7 +365,8 @@ RECORDS: dict[str, Any] = {
     "map/view/": TileView,
     "rooms/frontier/": str,
     "rooms/retired": list[RetiredRoom],
-    "corrections": Corrections,
+    "corrections/count": int,
+    "corrections/record/": Correction,
     "contents/head": Contents,
     "contents/track/": Track,
     "contents/scene/": Scene,

@@ -15,9 +15,9 @@ import pix2g_kg
 from pix2g_kg.ingest import sources
 from pix2g_kg.ingest.sources import open_source
 from pix2g_kg.mapping import live, mapper
+from pix2g_kg.mapping.corrections.kinds import Rename
 from pix2g_kg.mapping.evidence import Evidence
 from pix2g_kg.mapping.stored import StoredMap
-from pix2g_kg.schema.corrections import Rename
 from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.schema.observations import OCCUPIED, UNSEEN, Cloud, Frame, Grid, PoseCorrection
 from pix2g_kg.schema.packing import pack

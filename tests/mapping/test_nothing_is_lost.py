@@ -15,10 +15,10 @@ from msgspec.structs import replace
 
 from pix2g_kg.ingest.placing import placed
 from pix2g_kg.mapping.checkpoint import Checkpoint
+from pix2g_kg.mapping.corrections.kinds import Rename
 from pix2g_kg.mapping.evidence import Evidence
 from pix2g_kg.mapping.live import LiveMapper
 from pix2g_kg.mapping.stored import StoredMap
-from pix2g_kg.schema.corrections import Rename
 from pix2g_kg.schema.errors import NotFoundError, SiteError
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.schema.observations import Observation, PoseCorrection, Scan
@@ -140,14 +140,14 @@ class Mission(RuleBasedStateMachine):
             state, graph, replayed = Checkpoint(folder), folder.graph(), Graph()
             kept = {(robot, time) for robot, trail in StoredMap(folder).trails().items() for time in trail[:, 0]}
             kept |= {(each.robot, each.time) for each in state.values("held/", Observation) if isinstance(each, Scan)}
-            corrections = state.get("corrections", records.Corrections) or records.Corrections()
+            corrections = list(state.values("corrections/record/", records.Correction))
             for delta in folder.deltas(0):
                 replayed.apply(delta)
         for robot, scans in self.good.items():
             assert not [
                 seq for seq, each in scans.items() if seq <= acknowledged[robot] and (robot, each.time) not in kept
             ]
-        assert {record.id for record in corrections.records} == self.renames
+        assert {record.id for record in corrections} == self.renames
         assert contents_of(replayed) == contents_of(graph)
         assert len(graph.labelled("Building")) == len(graph.labelled("Storey")) == 1
         assert_sound(graph)

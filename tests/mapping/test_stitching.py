@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shapely import Polygon, box, from_wkt
 
-from pix2g_kg.mapping.identities import heirs
+from pix2g_kg.mapping.identities import match_uids
 from pix2g_kg.mapping.shapes import wkt
 from pix2g_kg.mapping.stitching import stitch
 from pix2g_kg.structure.plan import RoomShape
@@ -33,8 +33,8 @@ def test_a_new_wall_parts_a_corridor_that_runs_out_of_the_window_both_ways():
 
 def test_the_largest_part_keeps_the_uid_in_a_split_and_in_a_merge():
     small, large, whole = box(0, 0, 2, 4), box(2, 0, 9, 4), box(0, 0, 9, 4)
-    assert heirs({"a": whole}, [small, large]) == ([None, "a"], {})
-    assert heirs({"a": small, "b": large}, [whole]) == (["b"], {"a": 0})
+    assert match_uids({"a": whole}, [small, large]) == ([None, "a"], {})
+    assert match_uids({"a": small, "b": large}, [whole]) == (["b"], {"a": 0})
 
 
 @given(st.lists(st.tuples(st.floats(1, 9), st.floats(1, 9)), min_size=3, max_size=8))
@@ -47,4 +47,4 @@ def test_an_outline_that_crosses_itself_is_stored_as_a_valid_polygon(tangle):
 def test_a_room_keeps_its_uid_when_a_cut_leaves_its_corners_a_hair_off_its_old_edges():
     known = Polygon([(-0.947, -16.234), (-1.017, -12.69), (-6.45, -12.796), (-6.38, -16.341)])
     cut = [(-1.0148273137697517, -12.8), (-0.9470000000000001, -16.234), (-6.38, -16.341), (-6.44992101551481, -12.8)]
-    assert heirs({"a": known}, [Polygon(cut)]) == (["a"], {})
+    assert match_uids({"a": known}, [Polygon(cut)]) == (["a"], {})

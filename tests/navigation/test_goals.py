@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import shapely
 
+from pix2g_kg.mapping.corrections.kinds import NoGo, Retype
 from pix2g_kg.mapping.mapper import Mapper
 from pix2g_kg.queries.reader import Reader
-from pix2g_kg.schema.corrections import NoGo, Retype
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.observations import FREE
 from pix2g_kg.service.catalogue import catalogue

@@ -107,7 +107,7 @@ def test_an_old_site_maps_on_with_its_uids_and_corrections(name):
     }[name]()
     with SiteFolder.open(name, write=True) as folder:
         mapper = Mapper(folder, online=False)
-        before, corrections = folder.graph(), mapper.corrections()
+        before, corrections = folder.graph(), mapper.corrections()["corrections"]
         for observation in more:
             mapper.observe(observation)
         mapper.flush()
@@ -125,9 +125,22 @@ def test_an_old_site_maps_on_with_its_uids_and_corrections(name):
         if name == "camera":
             assert all(graph.nodes[old.uid]["sightings"] >= old["sightings"] for old in before.labelled("Object"))
             assert max(thing["last_seen"] for thing in graph.labelled("Object")) > 2e9
-            assert corrections[1].correction.uid not in graph.nodes
-        mapper.undo(corrections[0].id)
+            assert corrections[1]["uid"] not in graph.nodes
+        mapper.undo(corrections[0]["id"])
         assert graph.nodes[lab.uid]["name"] != "Lab"
+
+
+@pytest.mark.parametrize("name", ["map", "camera"])
+def test_an_old_merge_or_deletion_is_in_force_and_can_be_undone(name):
+    with pix2g_kg.open(name) as site:
+        renaming, other = site.corrections()["corrections"]
+        assert renaming["in_force"] and other["in_force"]
+        uids = set(other.get("uids") or [other["uid"]])
+        assert not uids <= site.graph().nodes.keys()
+        site.undo(other["id"])
+        assert uids <= site.graph().nodes.keys()
+        assert site.graph().nodes[renaming["uid"]]["name"] == "Lab"
+        assert_sound(site.graph())
 
 
 def test_a_migration_that_is_killed_leaves_the_old_site():

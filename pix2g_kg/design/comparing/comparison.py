@@ -18,7 +18,7 @@ from pix2g_kg.design.comparing.gaps import Finding
 from pix2g_kg.design.comparing.surfaces import Surfaces, find_surfaces
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.plan.drawing import one_line
-from pix2g_kg.mapping.overrides import LONGEST_NAME
+from pix2g_kg.mapping.corrections.kinds import LONGEST_NAME
 from pix2g_kg.queries.cypher.mistakes import nearest
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.graph import Graph, Node

@@ -1,6 +1,6 @@
 import pytest
 
-from pix2g_kg.schema.corrections import Delete, Merge, NoGo, Rename, Retype, Split
+from pix2g_kg.mapping.corrections.kinds import Delete, Merge, NoGo, Rename, Retype, Split
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from tests.mapping.floors import contents_of, grid, room_at
 
@@ -74,4 +74,4 @@ def test_an_impossible_correction_is_refused_and_changes_nothing(mapper):
     with pytest.raises(NotFoundError):
         mapper.undo(1)
     assert contents_of(mapper.graph) == before
-    assert not mapper.corrections()
+    assert not mapper.corrections()["corrections"]

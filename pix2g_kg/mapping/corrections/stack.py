@@ -1,0 +1,197 @@
+"""The corrections of a site, stacked on the measured graph in the order in which they were made.
+
+Each keeps the part of the graph that it covers. They are lifted off before the mapper changes anything, and put back
+after it. So the measured graph never depends on them, and an undo leaves exactly what the others make of it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, get_type_hints
+
+import shapely
+from msgspec.structs import asdict, replace
+from shapely import Geometry
+
+from pix2g_kg.mapping.checkpoint import Checkpoint
+from pix2g_kg.mapping.corrections.edit import Edit
+from pix2g_kg.mapping.corrections.kinds import Correction
+from pix2g_kg.mapping.corrections.record import Anchor, Record
+from pix2g_kg.mapping.draft import GraphDraft, Patch
+from pix2g_kg.mapping.layout import Layout
+from pix2g_kg.mapping.progress import Progress
+from pix2g_kg.mapping.shapes import squares_around
+from pix2g_kg.schema.errors import InputError, NotFoundError, Pix2gError
+from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.model import BUILT
+from pix2g_kg.schema.shapes import parsed, shape_of
+
+REACH = 6.0
+"""Metres around what a correction touches within which mapping may change its outcome."""
+_EVERYWHERE = ("Site", "Building", "Storey")
+"""These change with any room, so they say nothing of where a change was."""
+
+Squares = set[tuple[int, int]]
+
+
+class CorrectionStack:
+    def __init__(self, draft: GraphDraft, layout: Layout, checkpoint: Checkpoint, progress: Progress) -> None:
+        self._draft, self._layout, self._checkpoint, self._progress = draft, layout, checkpoint, progress
+        self.records: list[Record] = sorted(checkpoint.values("corrections/record/", Record), key=lambda each: each.id)
+        self._surroundings: dict[int, Squares] = {}
+        """By id. Until mapping changes one of these squares, the correction need not be worked out again."""
+        if not all(record.summary for record in self.records):
+            with self.lifted():
+                pass  # Those from a site of format 1 have yet to be worked out.
+
+    def add(self, correction: Correction) -> int:
+        """Raises, having changed nothing, if the correction cannot be made."""
+        correction = self._with_full_uids(_checked(correction))
+        number = (self._checkpoint.get("corrections/count", int) or 0) + 1
+        record = Record(number, self._draft.now, correction, {uid: self._anchor(uid) for uid in _uids_in(correction)})
+        record.correction = correction.prepared(self._edit(record, is_new=True))
+        self._draft.take_undo()
+        self._apply(record, is_new=True)
+        self.records = [*self.records, record]
+        self._checkpoint.put("corrections/count", number)
+        return number
+
+    def record(self, number: int) -> Record:
+        for record in self.records:
+            if record.id == number:
+                return record
+        raise NotFoundError(f"There is no correction {number}. List the corrections to see their numbers.")
+
+    def remove(self, undone: Record) -> None:
+        with self.lifted():
+            self.records = [record for record in self.records if record is not undone]
+            self._checkpoint.delete(_key(undone))
+            for record in self.records:
+                # What was said of a part of a split room, say, must not pass to the whole.
+                for uid in record.anchors.keys() & set(undone.uids):
+                    record.anchors[uid].shape = ""
+            self._surroundings.clear()
+
+    @contextmanager
+    def lifted(self) -> Iterator[None]:
+        """Inside, the draft holds the measured graph."""
+        redo = {record.id: self._draft.restore(record.undo) for record in reversed(self.records)}
+        self._layout.hierarchy.reindex({uid for patch in redo.values() for uid in patch.nodes})
+        self._draft.take_undo()
+        yield
+        mapped = self._draft.take_undo()
+        changed = self._squares_of(mapped) if self.records else set()
+        for record in self.records:
+            surroundings = self._surroundings.get(record.id)
+            if surroundings is not None and changed.isdisjoint(surroundings) and self._draft.holds(record.undo):
+                self._draft.restore(redo[record.id])
+                self._layout.hierarchy.reindex(record.undo.nodes)
+            else:
+                self._apply(record, is_new=False)
+                if not self._draft.holds(redo[record.id]) or record.undo.nodes.keys() != redo[record.id].nodes.keys():
+                    changed |= self._squares_of(redo[record.id]) | self._squares_of(record.undo)
+
+    def move(self, mover: Callable[[int, Geometry], Geometry]) -> None:
+        """After a loop closure, while they are lifted. `mover` carries a shape along with the evidence of a level."""
+        for record in self.records:
+            for anchor in record.anchors.values():
+                anchor.shape = anchor.shape and mover(anchor.level, parsed(anchor.shape)).wkt
+
+            def move(point: Sequence[float], anchors: Iterable[Anchor] = record.anchors.values()) -> list[float]:
+                level = self._layout.level_under(point[2]) if len(point) == 3 else next(iter(anchors)).level
+                return [*mover(level, shapely.Point(point[:2])).coords[0], *point[2:]]
+
+            record.correction = record.correction.moved(move)
+        self._surroundings.clear()
+
+    def _apply(self, record: Record, *, is_new: bool) -> None:
+        edit = self._edit(record, is_new)
+        try:
+            with self._draft.repeating(record.time, record.uids):
+                record.summary, record.in_force = record.correction.apply(edit), True
+        except Pix2gError as error:
+            self._layout.hierarchy.reindex(self._draft.restore(self._draft.take_undo()).nodes)
+            if is_new:
+                raise
+            record.summary, record.in_force = str(error), False
+        record.undo = self._draft.take_undo()
+        if edit.points:
+            x, y, z = edit.points[0]
+            record.position = x, y, z
+        self._surroundings.pop(record.id, None)
+        if record.in_force:
+            places = [shapely.Point(point[:2]) for point in edit.points] + list(map(edit.shape_then, record.anchors))
+            around = {square for place in places for square in squares_around(place, REACH)}
+            self._surroundings[record.id] = around | self._squares_of(record.undo, REACH)
+        self._checkpoint.put(_key(record), record)
+
+    def _edit(self, record: Record, is_new: bool) -> Edit:
+        return Edit(self._draft, self._layout, record, is_new=is_new, is_design=self._progress.is_design)
+
+    def _squares_of(self, patch: Patch, margin: float = 0.0) -> Squares:
+        """Where the patch's nodes and the ends of its edges lie, in the patch and in the graph."""
+        uids = {*patch.nodes, *(uid for start, _, end in patch.edges for uid in (start, end))}
+        nodes = [*patch.nodes.values(), *map(self._draft.graph.nodes.get, uids)]
+        shapes = (shape_of(node) for node in nodes if node and node.label not in _EVERYWHERE)
+        return {square for shape in shapes for square in squares_around(shape, margin)}
+
+    def _anchor(self, uid: str) -> Anchor:
+        node = self._draft.graph.nodes[uid]
+        measured = next((each.undo.nodes[uid] for each in self.records if uid in each.undo.nodes), None) or node
+        shape = shape_of(node)
+        if node.label == "Room" and measured is not node:
+            # Floor that a merge added is not the room's once that merge is undone.
+            shape &= shape_of(measured)
+        is_on_a_storey = node.label in ("Room", *BUILT)
+        level = self._layout.index.level_of(uid) if is_on_a_storey else self._layout.level_under(node["z"])
+        newest = self._draft.counters.get(node.label, 0)
+        return Anchor(node["name"], measured["type"], level, shape.wkt, node["z"], newest)
+
+    def _with_full_uids(self, correction: Any) -> Correction:
+        if hasattr(correction, "uids"):
+            return replace(correction, uids=[self._named(text).uid for text in correction.uids])
+        return replace(correction, uid=self._named(correction.uid).uid) if hasattr(correction, "uid") else correction
+
+    def _named(self, text: str) -> Node:
+        nodes, text = self._draft.graph.nodes, text.strip()
+        uids = text.lower(), f"{self._draft.site}:{text.lower()}"
+        found = [nodes[uid] for uid in uids if uid in nodes]
+        found = found or [node for node in nodes.values() if node["name"].lower() == text.lower()]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(f"{len(found)} nodes are called {text!r}. Give a uid, such as {found[0].uid}.")
+        for node in nodes.values():
+            if not set(uids).isdisjoint(node.props.get("former_uids", ())):
+                raise NotFoundError(f"{text} is now part of {node['name']} ({node.uid}). Correct that, if you mean it.")
+        raise NotFoundError(f"No node has the uid or name {text!r}.")
+
+
+def _key(record: Record) -> str:
+    return f"corrections/record/{record.id}"
+
+
+def _uids_in(correction: Any) -> list[str]:
+    return [correction.uid] if hasattr(correction, "uid") else getattr(correction, "uids", [])
+
+
+def _checked(correction: Correction) -> Correction:
+    """With its arguments within their limits and as plain values. Those from Python may be anything."""
+    from pydantic import ValidationError
+
+    values = {}
+    for name, value in asdict(correction).items():
+        try:
+            values[name] = _validator(type(correction), name).validate_python(value)
+        except ValidationError as error:
+            raise InputError(f"{name}: {error.errors()[0]['msg']}.") from None
+    return replace(correction, **values)
+
+
+@cache
+def _validator(kind: type, name: str) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(get_type_hints(kind, include_extras=True)[name])

@@ -1,0 +1,141 @@
+"""Corrections to walls, and to the doors in them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from shapely import Geometry, LineString
+
+from pix2g_kg.mapping.corrections.edit import AIM, Edit
+from pix2g_kg.mapping.fabric import BESIDE
+from pix2g_kg.mapping.links import link_opening, rooms_beside, rooms_through
+from pix2g_kg.mapping.shapes import opening_yaw, wkt
+from pix2g_kg.schema.errors import InputError
+from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.model import OPENINGS, UNKNOWN
+from pix2g_kg.schema.shapes import axis, footprint, shape_of, threshold
+from pix2g_kg.structure.walls.buildings import OUTER_WALL
+from pix2g_kg.structure.walls.pieces import THICKEST, THINNEST, UNSEEN_ROOM
+
+DOOR_HEIGHT = 2.05
+"""Metres, assumed for a door that an operator adds."""
+STUB = THICKEST / 2 + 0.05
+"""Metres. What is left of a wall and is shorter than this only reached into the wall that it met."""
+
+
+def add_door(edit: Edit, point: Sequence[float], width: float) -> Node:
+    level, spot = edit.level_at(point), shapely.Point(point[:2])
+    walls = edit.index.near("Wall", level, spot, AIM)
+    if not walls:
+        raise InputError(f"No wall lies within {AIM:g} m of ({point[0]:.2f}, {point[1]:.2f}).")
+    # Beside a corner or a step, the nearest wall may be a stub that cannot be meant.
+    nearest = min(line.distance(spot) for line in walls.values())
+    fitting = [uid for uid, line in walls.items() if line.length >= width and line.distance(spot) < nearest + BESIDE]
+    if not fitting:
+        longest = max(line.length for line in walls.values() if line.distance(spot) < nearest + BESIDE)
+        raise InputError(f"The wall there is only {longest:.2f} m long. Give a narrower door, or another point.")
+    wall = edit.graph.nodes[min(fitting, key=lambda uid: walls[uid].distance(spot))]
+    line = walls[wall.uid]
+    centre = line.interpolate(np.clip(line.project(spot), width / 2, line.length - width / 2)).coords[0]
+    yaw = direction(line)
+
+    rooms = [edit.graph.nodes[uid] for uid, _ in rooms_through(edit.index, level, centre, yaw)]
+    if not rooms or rooms[:1] == rooms[1:]:
+        raise InputError(f"A door in {wall['name']} there would lead from no room to another, nor outside.")
+    middle = threshold(centre, yaw, width / 2)
+    near = [edit.graph.nodes[uid] for label in OPENINGS for uid in edit.index.near(label, level, middle, BESIDE)]
+    replaced = [opening for opening in near if abs(math.cos(opening["yaw"] - yaw)) > math.cos(math.pi / 4)]
+    state = next((old["state"] for old in replaced if old.props.get("corrected")), UNKNOWN)
+
+    place = {"x": centre[0], "y": centre[1], "z": max(room["floor_z"] for room in rooms), "yaw": yaw}
+    size = {"width": width, "height": min(DOOR_HEIGHT, wall["height"]), "height_measured": False}
+    door = edit.add("Door", edit.storey_of(wall), type="door", state=state, corrected=True, **place, **size)
+    for old in replaced:
+        edit.remove(old, door if old.label == "Door" else None)
+    edit.draft.add_edge(wall.uid, "HOSTS", door.uid)
+    link_opening(edit.draft, door, [room.uid for room in rooms])
+    edit.link_neighbours(rooms)
+    return door
+
+
+def wall_up(edit: Edit, opening: Node) -> None:
+    """Removes a door or window. If it sat in no wall, a wall takes its place."""
+    rooms = edit.graph.targets(opening.uid, "CONNECTS") + edit.graph.targets(opening.uid, "WINDOW_OF")
+    if rooms and not edit.graph.sources(opening.uid, "HOSTS"):
+        line = shape_of(opening)
+        gap = sum(footprint(room).distance(line.centroid) for room in rooms)
+        add_wall(edit, line, max(gap, THINNEST) if len(rooms) == 2 else OUTER_WALL, rooms)
+    edit.remove(opening)
+
+
+def add_wall(edit: Edit, line: LineString, thickness: float, rooms: Sequence[Node]) -> None:
+    """It runs on to the walls at its ends, so that they meet in a BIM tool."""
+    level, z = edit.index.level_of(rooms[0].uid), min(room["floor_z"] for room in rooms)
+    start, end = shapely.get_coordinates(line)
+    line = LineString([_carried_to_a_wall(edit, level, start, end), _carried_to_a_wall(edit, level, end, start)])
+    wall = edit.add(
+        "Wall",
+        edit.storey_of(rooms[0]),
+        type="interior" if len(rooms) > 1 else "exterior",
+        z=z,
+        height=max(room["floor_z"] + room["height"] for room in rooms) - z,
+        thickness=thickness,
+        thickness_measured=False,
+        **_placed_on(line),
+    )
+    edit.draft.link(wall.uid, "BOUNDS", [room.uid for room in rooms])
+
+
+def cut_away(edit: Edit, wall: Node, area: Geometry) -> list[Node]:
+    """Takes out the stretch of a wall that lies in the area. Returns the rest. Its longest piece keeps the uid."""
+    line = shape_of(wall)
+    if line.intersection(area).length < THINNEST:
+        return [wall]
+    level, storey = edit.index.level_of(wall.uid), edit.storey_of(wall)
+    bounded = {room.uid for room in edit.graph.targets(wall.uid, "BOUNDS")}
+    openings = edit.graph.targets(wall.uid, "HOSTS")
+    pieces: list[Node] = []
+    for rest in sorted(shapely.get_parts(line - area), key=lambda rest: -rest.length):
+        sides = rooms_beside(edit.index, level, rest, wall["thickness"]) if rest.length > STUB else []
+        if rooms := sorted(bounded.intersection(uid for side in sides for uid in side)):
+            props = edit.props_to_copy(wall) | _placed_on(rest)
+            piece = edit.add("Wall", storey, **props) if pieces else edit.set(wall, **_placed_on(rest))
+            edit.draft.link(piece.uid, "BOUNDS", rooms)
+            hosted = [opening.uid for opening in openings if rest.dwithin(shape_of(opening).centroid, BESIDE)]
+            edit.draft.link(piece.uid, "HOSTS", hosted)
+            openings = [opening for opening in openings if opening.uid not in hosted]
+            pieces.append(piece)
+    if not pieces:
+        edit.remove(wall)
+    return pieces
+
+
+def faces_outdoors(edit: Edit, wall: Node) -> bool:
+    """Along most of it, no room lies behind one of its faces."""
+    start, end = axis(wall)
+    across = np.array([start[1] - end[1], end[0] - start[0]]) / math.dist(start, end)
+    level = edit.index.level_of(wall.uid)
+
+    def is_open(share: float, side: int) -> bool:
+        foot = start + share * (end - start)
+        return not edit.index.near("Room", level, LineString([foot, foot + side * UNSEEN_ROOM * across]))
+
+    return any(sum(is_open(share, side) for share in (0.2, 0.5, 0.8)) >= 2 for side in (1, -1))
+
+
+def direction(line: LineString) -> float:
+    (x0, y0), (x1, y1) = shapely.get_coordinates(line)[[0, -1]]
+    return opening_yaw(math.atan2(y1 - y0, x1 - x0))
+
+
+def _placed_on(line: LineString) -> dict[str, object]:
+    return {"axis": wkt(line), "x": line.centroid.x, "y": line.centroid.y}
+
+
+def _carried_to_a_wall(edit: Edit, level: int, tip: np.ndarray, tail: np.ndarray) -> np.ndarray:
+    onward = LineString([tip, tip + (tip - tail) / math.dist(tip, tail) * STUB])
+    crossings = [line & onward for line in edit.index.near("Wall", level, onward).values()]
+    return min(shapely.get_coordinates(crossings), key=lambda point: math.dist(point, tip), default=tip)
