@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import copy
 from pathlib import Path
 
 import cv2
@@ -11,9 +12,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pix2g_kg.structure.segmentation.encoding import CHANNELS, channel_table, fold
+from pix2g_kg.structure.segmentation.encoding import FLAGS, bits_of, fold
 from training.crops import Crops
 from training.fitting import export, fit
+from training.quantising import quantise
 from training.samples import HEADS, IN_THE_WAY, JUDGED, NEAR, NEAR_DOOR, SPATIAL, Sampler
 from training.unet import PatchCritic, UNet
 
@@ -24,6 +26,19 @@ CROP = 256
 WALL_HEAD = 2
 CRITIC_EVERY = 8
 DENOISER_WEIGHT = 0.1
+CALIBRATING_BATCHES = 12
+SURE_LOGIT = 6.3
+"""Beyond it a belief rounds to 0 or 255."""
+CHANNELS = FLAGS + 1
+CHANNELS_OF_BITS = np.zeros((16, CHANNELS), np.float32)
+"""What each bit of a cell's code adds to the network's input: a channel for each flag, and one for the fill."""
+CHANNELS_OF_BITS[:FLAGS, :FLAGS] = np.eye(FLAGS)
+CHANNELS_OF_BITS[FLAGS : FLAGS + 4, FLAGS] = 1 / 8, 2 / 8, 4 / 8, 1
+
+
+def channel_table() -> np.ndarray:
+    """(codes, CHANNELS): the network's input for each code."""
+    return (np.arange(2**15)[:, None] >> np.arange(16) & 1).astype(np.float32) @ CHANNELS_OF_BITS
 
 
 class Segmenter(nn.Module):
@@ -98,16 +113,26 @@ class Lesson:
         return functional.logsigmoid(-fake).mean()
 
 
-class Bytes(nn.Module):
-    """Logits to (n, HEADS, 2 h, 2 w) beliefs from 0 to 255."""
+class Shipped(nn.Module):
+    """The segmenter as `learned.run_network` calls it: (n, h, w, 4 * 16) bits of the codes to (n, h, w, HEADS * 4)."""
 
-    def forward(self, logits: Tensor) -> Tensor:
-        by_head = logits[:, torch.arange(4 * HEADS).view(4, HEADS).T.flatten()]
-        return (functional.pixel_shuffle(by_head, 2).sigmoid() * 255).to(torch.uint8)
+    def __init__(self, trained: Segmenter) -> None:
+        super().__init__()
+        self.model = copy.deepcopy(trained)
+        first, heads = self.model.trunk.stem[0][0], self.model.heads
+        per_bit = first.weight.reshape(-1, 4, CHANNELS) @ torch.from_numpy(CHANNELS_OF_BITS).T
+        first.weight.data = per_bit.reshape(-1, 4 * 16, 1, 1)
+        by_head = torch.arange(4 * HEADS).view(4, HEADS).T.flatten()
+        heads.weight.data, heads.bias.data = heads.weight[by_head], heads.bias[by_head]
+
+    def forward(self, bits: Tensor) -> Tensor:
+        return self.model(bits).clamp(-SURE_LOGIT, SURE_LOGIT).sigmoid().permute(0, 2, 3, 1)
 
 
-def write_weights(model: nn.Module, path: Path) -> None:
-    export(nn.Sequential(model, Bytes()), torch.zeros(1, 64, 64, 4 * CHANNELS), path, input_axes=(1, 2))
+def write_weights(model: Segmenter, path: Path, codes: np.ndarray) -> None:
+    """(n, h, w) `codes` show the range of each layer."""
+    export(Shipped(model), torch.zeros(1, 64, 64, 4 * 16), path, input_axes=(1, 2))
+    quantise(path, (bits_of(code).astype(np.float32) for code in codes))
 
 
 def main() -> None:
@@ -121,8 +146,10 @@ def main() -> None:
     cv2.setNumThreads(1)
     torch.manual_seed(0)
     model = Segmenter().to(memory_format=torch.channels_last)
-    lesson = Lesson(model, Crops(Sampler(arguments.plans)))
-    write_weights(fit(model, lesson, arguments.steps, arguments.checkpoint), arguments.out)
+    crops = Crops(Sampler(arguments.plans))
+    trained = fit(model, Lesson(model, crops), arguments.steps, arguments.checkpoint)
+    examples = [crops.batch(arguments.steps + step, CROP)[0] for step in range(CALIBRATING_BATCHES)]
+    write_weights(trained, arguments.out, np.concatenate(examples))
 
 
 if __name__ == "__main__":

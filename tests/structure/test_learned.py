@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pix2g_kg.structure.segmentation import learned
-from pix2g_kg.structure.segmentation.encoding import FREE, OCCUPIED, channel_table, encode
+from pix2g_kg.structure.segmentation.encoding import FREE, OCCUPIED, encode
 from pix2g_kg.structure.topdown import CELL, TopDown, band
 
 
@@ -115,4 +115,4 @@ def test_an_obstacle_overrules_seen_free_and_every_column_has_a_code():
     view.columns[0, 1:] = band(0.45, 0.65), band(2.45, 2.65), 2**64 - 1
     code = encode(view)[0]
     assert (code & (FREE | OCCUPIED)).tolist() == [OCCUPIED, 0, FREE, 0]
-    assert code.max() < len(channel_table())
+    assert code.max() < 2**15

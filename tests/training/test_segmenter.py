@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pix2g_kg.structure.segmentation import learned
-from pix2g_kg.structure.segmentation.encoding import channel_table, fold
+from pix2g_kg.structure.segmentation.encoding import fold
 from tests.conftest import unavailable
 
 try:
@@ -11,7 +11,7 @@ try:
     from training.building import KINDS
     from training.fitting import fit
     from training.samples import DIVIDE, DOORWAY, HEADS, ROOM, WALL, Sampler
-    from training.segmenter import Segmenter, write_weights
+    from training.segmenter import Segmenter, channel_table, write_weights
 except ImportError:
     torch = None
 
@@ -34,11 +34,11 @@ def test_generated_buildings_repeat_and_their_answers_are_consistent():
 def test_the_exported_network_gives_each_cell_the_trained_one_s_belief(tmp_path, monkeypatch):
     torch.manual_seed(0)
     model, code = Segmenter().eval(), np.random.default_rng(0).integers(2**15, size=(64, 96), dtype=np.uint16)
-    write_weights(model, tmp_path / "rooms.onnx")
+    write_weights(model, tmp_path / "rooms.onnx", code[None])
     monkeypatch.setattr(learned, "WEIGHTS", tmp_path / "rooms.onnx")
     logits = model(torch.from_numpy(channel_table()[fold(code)]).flatten(2)[None])
     expected = logits[0].sigmoid().detach().numpy().reshape(4, HEADS, 32, 48).transpose(1, 2, 3, 0) * 255
-    assert np.abs(fold(learned.run_network(code, [0, 0])) - expected).max() < 1.1
+    assert np.abs(fold(learned.run_network(code, [0, 0])) - expected).max() < 2
 
 
 def test_fitting_learns_and_continues_from_its_checkpoint(tmp_path):

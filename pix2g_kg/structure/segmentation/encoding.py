@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -17,13 +16,11 @@ WALL = band(0.15, 3.15)
 
 OCCUPIED, FREE, FIRST_BAND = 1, 2, 4
 FLAGS = 2 + len(HEIGHTS) - 1
-CHANNELS = FLAGS + 1
-FILL_LEVELS = 16
 
 
 def encode(view: TopDown) -> np.ndarray:
     """uint16 per cell: a bit each for occupied, free and every height band, then how full the column is."""
-    code = np.where(view.occupied, np.uint16(OCCUPIED), view.free * np.uint16(FREE))
+    code = (view.free & ~view.occupied) * np.uint16(FREE) | view.occupied
     seen = view.columns != 0
     columns = view.columns[seen]
     bits = (np.bitwise_count(columns & WALL).astype(np.uint16) + 1) // 2 << FLAGS
@@ -33,13 +30,11 @@ def encode(view: TopDown) -> np.ndarray:
     return code
 
 
-@cache
-def channel_table() -> np.ndarray:
-    """(codes, CHANNELS) float32: the network's input for each code."""
-    codes = np.arange(FILL_LEVELS << FLAGS)[:, None]
-    return np.hstack([codes >> np.arange(FLAGS) & 1, (codes >> FLAGS) / 8]).astype(np.float32)
-
-
 def fold(cells: np.ndarray) -> np.ndarray:
     """(..., h, w) to (..., h / 2, w / 2, 4): the network works on squares of four cells."""
     return np.stack([cells[..., row::2, col::2] for row in (0, 1) for col in (0, 1)], axis=-1)
+
+
+def bits_of(code: np.ndarray) -> np.ndarray:
+    """(1, h / 2, w / 2, 4 * 16) uint8: the input of the shipped network."""
+    return np.unpackbits(fold(code).view(np.uint8), bitorder="little").reshape(1, len(code) // 2, -1, 4 * 16)

@@ -13,7 +13,7 @@ import numpy as np
 import onnxruntime
 
 from pix2g_kg.structure.segmentation.decoding import Beliefs, decode
-from pix2g_kg.structure.segmentation.encoding import OCCUPIED, channel_table, encode, fold
+from pix2g_kg.structure.segmentation.encoding import OCCUPIED, bits_of, encode
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
 WEIGHTS = Path(__file__).parent / "weights" / "rooms.onnx"
@@ -56,9 +56,11 @@ def run_network(code: np.ndarray, corner: list[int]) -> np.ndarray:
     top, left = (start % STRIDE for start in corner)
     height, width = code.shape
     padded = np.pad(code, ((top, -(top + height) % STRIDE), (left, -(left + width) % STRIDE)))
-    maps = channel_table().take(fold(padded), axis=0)
-    (beliefs,) = session(WEIGHTS).run(None, {"maps": maps.reshape(1, *maps.shape[:2], -1)})
-    return beliefs[0, :, top : top + height, left : left + width]
+    ((squares,),) = session(WEIGHTS).run(None, {"maps": bits_of(padded)})
+    # Two cells that lie side by side move as one 16-bit number, which halves the time of this shuffle.
+    pairs = squares.view(np.uint16).reshape(*squares.shape[:2], -1, 2).transpose(2, 0, 3, 1)
+    beliefs = np.ascontiguousarray(pairs).view(np.uint8).reshape(-1, *padded.shape)
+    return beliefs[:, top : top + height, left : left + width]
 
 
 def tiles(shape: tuple[int, ...]) -> Iterator[Window]:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import heapq
 
+import cv2
 import numpy as np
+
+from pix2g_kg.structure.grouping import distinct
 
 FLOOD_LEVELS = (15, 64, 128, 192, 254, 255)
 """Pieces grow over weak divides first, so that they meet on the strongest line. The last level is off the floor."""
@@ -14,6 +17,7 @@ NICHE, NICHE_AREA = 60, 2.0
 """A tiny piece needs this much more, and one of this many square metres half of it."""
 SMALLEST_ROOM = 0.8
 """Square metres. Anything smaller is part of its neighbour, or a cupboard."""
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 Neighbours = dict[int, dict[int, np.ndarray]]
 """For each piece and neighbour: the summed divide between them, its cells, and those of them on the floor."""
@@ -21,27 +25,29 @@ Neighbours = dict[int, dict[int, np.ndarray]]
 
 def flood(seeds: np.ndarray, divide: np.ndarray, floor: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The piece of each cell in reach, and the highest divide crossed on the way there."""
-    pieces, crests = np.pad(seeds, 1), np.pad(divide, 1)
+    pieces, crests = _framed(seeds), _framed(divide)
+    order = _framed(cv2.max(np.minimum(divide, 254), ~floor * np.uint8(255)))
+    vacant = _framed((reach & (seeds == 0)).view(np.uint8))
+    owned = (pieces > 0).view(np.uint8)
     numbers, heights = pieces.ravel(), crests.ravel()
-    order = np.pad(np.where(floor, np.minimum(divide, 254), 255), 1).ravel()
-    vacant = np.pad(reach & (seeds == 0), 1).ravel()
     steps = np.array([[1], [-1], [pieces.shape[1]], [-pieces.shape[1]]])
-    waiting = np.flatnonzero(vacant)
     for level in FLOOD_LEVELS:
-        front = waiting = waiting[vacant[waiting]]
-        while len(front := front[order[front] <= level]):
+        is_open = vacant & ~owned & (order <= level)
+        front = np.flatnonzero((is_open & cv2.dilate(owned, _CROSS)).view(bool))
+        still_open = is_open.view(bool).ravel()
+        while len(front):
             around = front + steps
-            owners = numbers[around]
+            owners = numbers.take(around)
             owner = owners.max(0)
-            crossed = np.where(owners == owner, heights[around], 255).min(0)
-            reached = np.flatnonzero(owner)
-            gained = front[reached]
-            numbers[gained], vacant[gained] = owner[reached], False
-            heights[gained] = np.maximum(heights[gained], crossed[reached])
-            front = (gained + steps).ravel()
-            front = np.sort(front[vacant[front]])
-            front = front[np.diff(front, prepend=-1) > 0]
+            crossed = np.where(owners == owner, heights.take(around), 255).min(0)
+            numbers[front], heights[front] = owner, np.maximum(heights.take(front), crossed)
+            still_open[front], owned.ravel()[front] = False, 1
+            front = distinct(around[still_open.take(around)])
     return pieces[1:-1, 1:-1], crests[1:-1, 1:-1]
+
+
+def _framed(image: np.ndarray) -> np.ndarray:
+    return cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
 
 
 def contacts(pieces: np.ndarray, divide: np.ndarray, floor: np.ndarray) -> Neighbours:
