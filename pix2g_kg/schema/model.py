@@ -132,6 +132,7 @@ LABELS: dict[str, Label] = {
         thickness=_metres("Thickness"),
         design_id=_DESIGN_ID,
         thickness_measured=Property("boolean", "False where one face was seen and the thickness is assumed"),
+        corrected=Property("boolean", "An operator added the wall or deleted a door in it; otherwise unset"),
     ),
     "Window": _label(
         "A window; x, y, z is the middle of its sill",

@@ -61,7 +61,7 @@ def merge(edit: Edit, rooms: Sequence[Node]) -> None:
         edit.remove(opening)
     _hand_over(edit, rooms, [merged])
     for uid in sorted(bounding):
-        walls.cut_away(edit, bounding[uid], between)
+        walls.cut_away(edit, bounding[uid], between, merged)
 
 
 def with_largest_on_the_left(room: Node, start: list[float], end: list[float]) -> tuple[list[float], list[float]]:
@@ -110,10 +110,9 @@ def delete(edit: Edit, rooms: Sequence[Node], was: Geometry) -> None:
         bounding = sorted(edit.graph.sources(room.uid, "BOUNDS", "Wall"), key=lambda wall: wall.uid)
         _hand_over(edit, [room], [])
         for wall in bounding:
-            reach = wall["thickness"] / 2 + THICKEST / 2
-            others = [offset(footprint(other), reach) for other in edit.graph.targets(wall.uid, "BOUNDS")]
-            needless = offset(footprint(room), reach) - shapely.union_all([Polygon(), *others])
-            for piece in walls.cut_away(edit, wall, needless if others else shape_of(wall).buffer(HAIR)):
+            is_shared = bool(edit.graph.targets(wall.uid, "BOUNDS"))
+            needless = offset(footprint(room) if is_shared else shape_of(wall), wall["thickness"] + THICKEST)
+            for piece in walls.cut_away(edit, wall, needless, room):
                 if walls.faces_outdoors(edit, piece):
                     edit.set(piece, type="exterior")
         edit.layout.hierarchy.shrink(storey, footprint(room))

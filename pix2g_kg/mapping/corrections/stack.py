@@ -6,6 +6,7 @@ after it. So the measured graph never depends on them, and an undo leaves exactl
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -30,6 +31,10 @@ from pix2g_kg.schema.shapes import parsed, shape_of
 
 REACH = 6.0
 """Metres around what a correction touches within which mapping may change its outcome."""
+PLAYING = 60.0
+"""Seconds after an update during which input is taken to be still coming."""
+UNIX_TIMES = 1e9
+"""Smaller times count from a robot's start or a simulation's, and not from 1970."""
 _EVERYWHERE = ("Site", "Building", "Storey")
 """These change with any room, so they say nothing of where a change was."""
 
@@ -40,6 +45,7 @@ class CorrectionStack:
     def __init__(self, draft: GraphDraft, layout: Layout, checkpoint: Checkpoint, progress: Progress) -> None:
         self._draft, self._layout, self._checkpoint, self._progress = draft, layout, checkpoint, progress
         self.records: list[Record] = sorted(checkpoint.values("corrections/record/", Record), key=lambda each: each.id)
+        self._mapped_at = -PLAYING
         self._surroundings: dict[int, Squares] = {}
         """By id. Until mapping changes one of these squares, the correction need not be worked out again."""
         if not all(record.summary for record in self.records):
@@ -55,6 +61,7 @@ class CorrectionStack:
         self._draft.take_undo()
         self._apply(record, is_new=True)
         self.records = [*self.records, record]
+        self._draft.latest = self._now()
         self._checkpoint.put("corrections/count", number)
         return number
 
@@ -65,6 +72,7 @@ class CorrectionStack:
         raise NotFoundError(f"There is no correction {number}. List the corrections to see their numbers.")
 
     def remove(self, undone: Record) -> None:
+        self._draft.latest = self._now()
         with self.lifted():
             self.records = [record for record in self.records if record is not undone]
             self._checkpoint.delete(_key(undone))
@@ -82,6 +90,8 @@ class CorrectionStack:
         self._draft.take_undo()
         yield
         mapped = self._draft.take_undo()
+        if mapped.nodes:
+            self._mapped_at = time.monotonic()
         changed = self._squares_of(mapped) if self.records else set()
         for record in self.records:
             surroundings = self._surroundings.get(record.id)
@@ -105,6 +115,14 @@ class CorrectionStack:
 
             record.correction = record.correction.moved(move)
         self._surroundings.clear()
+
+    def _now(self) -> float:
+        """The time of day, so that a correction counts as a change "since noon". But the log must not run ahead of
+        input that has a clock of its own, or all that it maps afterwards would get one time."""
+        draft = self._draft
+        is_playing = time.monotonic() < self._mapped_at + PLAYING and bool(self._progress.robots)
+        has_own_epoch = 0 < draft.now < UNIX_TIMES and not self._progress.times_made_up
+        return max(draft.latest, draft.now if is_playing or has_own_epoch else time.time())
 
     def _apply(self, record: Record, *, is_new: bool) -> None:
         edit = self._edit(record, is_new)

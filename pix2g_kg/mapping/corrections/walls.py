@@ -16,9 +16,9 @@ from pix2g_kg.mapping.shapes import opening_yaw, wkt
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.model import OPENINGS, UNKNOWN
-from pix2g_kg.schema.shapes import axis, footprint, shape_of, threshold
+from pix2g_kg.schema.shapes import axis, footprint, offset, shape_of, threshold
 from pix2g_kg.structure.walls.buildings import OUTER_WALL
-from pix2g_kg.structure.walls.pieces import THICKEST, THINNEST, UNSEEN_ROOM
+from pix2g_kg.structure.walls.pieces import IN_LINE, THICKEST, THINNEST, UNSEEN_ROOM
 
 DOOR_HEIGHT = 2.05
 """Metres, assumed for a door that an operator adds."""
@@ -64,7 +64,10 @@ def add_door(edit: Edit, point: Sequence[float], width: float) -> Node:
 def wall_up(edit: Edit, opening: Node) -> None:
     """Removes a door or window. If it sat in no wall, a wall takes its place."""
     rooms = edit.graph.targets(opening.uid, "CONNECTS") + edit.graph.targets(opening.uid, "WINDOW_OF")
-    if rooms and not edit.graph.sources(opening.uid, "HOSTS"):
+    hosts = edit.graph.sources(opening.uid, "HOSTS")
+    if hosts and opening.label == "Door":
+        edit.set(hosts[0], corrected=True)
+    if rooms and not hosts:
         line = shape_of(opening)
         gap = sum(footprint(room).distance(line.centroid) for room in rooms)
         add_wall(edit, line, max(gap, THINNEST) if len(rooms) == 2 else OUTER_WALL, rooms)
@@ -84,23 +87,29 @@ def add_wall(edit: Edit, line: LineString, thickness: float, rooms: Sequence[Nod
         height=max(room["floor_z"] + room["height"] for room in rooms) - z,
         thickness=thickness,
         thickness_measured=False,
+        corrected=True,
         **_placed_on(line),
     )
     edit.draft.link(wall.uid, "BOUNDS", [room.uid for room in rooms])
 
 
-def cut_away(edit: Edit, wall: Node, area: Geometry) -> list[Node]:
-    """Takes out the stretch of a wall that lies in the area. Returns the rest. Its longest piece keeps the uid."""
-    line = shape_of(wall)
+def cut_away(edit: Edit, wall: Node, area: Geometry, room: Node) -> list[Node]:
+    """Takes out the stretch of a room's wall that lies in the area, unless another room has it too.
+
+    Returns what is left. The longest piece keeps the uid.
+    """
+    line, bounded = shape_of(wall), {each.uid for each in edit.graph.targets(wall.uid, "BOUNDS")}
+    for other in sorted(bounded - {room.uid}):
+        area -= offset(edit.index[other], wall["thickness"] / 2 + IN_LINE)
     if line.intersection(area).length < THINNEST:
         return [wall]
     level, storey = edit.index.level_of(wall.uid), edit.storey_of(wall)
-    bounded = {room.uid for room in edit.graph.targets(wall.uid, "BOUNDS")}
     openings = edit.graph.targets(wall.uid, "HOSTS")
     pieces: list[Node] = []
     for rest in sorted(shapely.get_parts(line - area), key=lambda rest: -rest.length):
-        sides = rooms_beside(edit.index, level, rest, wall["thickness"]) if rest.length > STUB else []
-        if rooms := sorted(bounded.intersection(uid for side in sides for uid in side)):
+        sides = rooms_beside(edit.index, level, rest, wall["thickness"]) if rest.length > 2 * IN_LINE else []
+        rooms = sorted(bounded.intersection(uid for side in sides for uid in side))
+        if rooms and (rest.length > STUB or rooms != [room.uid]):
             props = edit.props_to_copy(wall) | _placed_on(rest)
             piece = edit.add("Wall", storey, **props) if pieces else edit.set(wall, **_placed_on(rest))
             edit.draft.link(piece.uid, "BOUNDS", rooms)
