@@ -26,7 +26,7 @@ SURE_DOORWAY, FAINT_DOORWAY = 150, 95
 """A doorway of a cloud needs the first belief somewhere, and reaches as far as the second."""
 SURE_UNSEEN, UNSEEN_GAP = 200, 9
 """Needed for floor in a gap of over so many point spacings. Less leaves ragged tails where a cloud thins out."""
-DOUBT = 6
+DOUBT_IN_GRID, DOUBT_IN_CLOUD = 6, 5
 """A belief in a divide above this cuts the floor into pieces."""
 GRAVE_DOUBT = 40
 """A small or poorly seen room is doubted all over. It is still a piece if it stays under this."""
@@ -64,7 +64,7 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     else:
         trails = np.zeros_like(floor)
         borders = borders_in_grid(view, floor | (view.free & (indoors >= PLAUSIBLE)), beliefs.divide)
-    rooms = number_rooms(borders)
+    rooms = number_rooms(borders, DOUBT_IN_CLOUD if is_cloud else DOUBT_IN_GRID)
     doorways = with_faint_ends(beliefs.doorway) if is_cloud else beliefs.doorway >= LIKELY
     doorways &= ~within_one_room(rooms, doorways)
     rooms[doorways] = 0
@@ -83,9 +83,9 @@ def with_faint_ends(doorway: np.ndarray) -> np.ndarray:
     return is_sure.take(np.asarray(patches, np.int32))
 
 
-def number_rooms(borders: Borders) -> np.ndarray:
+def number_rooms(borders: Borders, doubt: int) -> np.ndarray:
     floor, divide = morph(borders.floor, cv2.MORPH_OPEN, SLIVER), borders.divide
-    count, seeds = find_seeds(floor & (divide < DOUBT), floor & (divide < GRAVE_DOUBT))
+    count, seeds = find_seeds(floor & (divide < doubt), floor & (divide < GRAVE_DOUBT))
     reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
     pieces, crests = flood(seeds, divide, floor, reach)
     strength = (crests + borders.weight).clip(0, 255)
