@@ -11,6 +11,7 @@ from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.vocabulary import OUTDOORS, PLACES, object_type, place_type
 from pix2g_kg.semantics.places import kind_of_place
 from pix2g_kg.semantics.vision.detector import Detector
+from pix2g_kg.semantics.vision.models import Model
 from pix2g_kg.semantics.vision.places import PlaceClassifier
 
 SURE = 0.9
@@ -30,7 +31,7 @@ def ade20k() -> Iterator[tuple[Path, str]]:
 
 
 def main() -> None:
-    detect, classify = Detector(Settings().detector), PlaceClassifier(Settings().place_model)
+    detect, classify = Detector(Settings().detector), PlaceClassifier(Model("images", Settings().place_model))
     rows, misses = [], []
     for name, photos in (("rooms", list(rooms())), ("ade20k", list(ade20k()))):
         hits = []

@@ -90,13 +90,6 @@ class Contents:
         head.unpublished_tracks, head.unpublished_scenes, head.ended = set(), set(), []
         return parents
 
-    def suppress(self, uid: str) -> None:
-        """The object leaves the graph. Its track stays, to soak up further sightings."""
-        self._set_suppressed(uid, True)
-
-    def restore(self, uid: str) -> None:
-        self._set_suppressed(uid, False)
-
     def unsaved(self) -> dict[str, bytes | None]:
         """The state that has changed since the last call; None deletes a key."""
         tracks, scenes = self._tracker.tracks, self._scenes.scenes
@@ -107,12 +100,6 @@ class Contents:
         if (head := encode(_HEAD, self._head)) != self._saved_head:
             state[_HEAD] = self._saved_head = head
         return state
-
-    def _set_suppressed(self, uid: str, suppressed: bool) -> None:
-        if track := self._writer.track_of(uid):
-            track.suppressed = suppressed
-            self._tracker.changed.add(track.number)
-            self._take_changes()
 
     def _note_classes(self, frame: Frame) -> None:
         head = self._head

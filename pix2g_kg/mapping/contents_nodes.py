@@ -65,9 +65,6 @@ class ContentsWriter:
         self._numbers = {thing.uid: thing.number for thing in things if thing.uid}
         self._parents: set[str] = set()
 
-    def track_of(self, uid: str) -> Track | None:
-        return self._tracker.tracks.get(self._numbers.get(uid, 0)) if label_of(uid) == "Object" else None
-
     def write(
         self,
         holder: Holder,
@@ -112,7 +109,6 @@ class ContentsWriter:
             self._retire(node.uid, heir.uid if heir.uid in self._draft.graph.nodes else None)
             return []
         newcomers = [t for t in self._tracker.near(node.position, MOVE_RANGE) if t.believed and node.could_be(t)]
-        newcomers = [track for track in newcomers if not track.suppressed]
         if newcomers and node.uid in self._draft.graph.nodes:
             track = min(newcomers, key=lambda track: math.dist(track.box.centre, node.position))
             if track.uid:
@@ -136,7 +132,7 @@ class ContentsWriter:
         self._draft.retire(uid, successor)
 
     def _write_object(self, track: Track, holder: Holder) -> bool:
-        if track.suppressed or not track.believed:
+        if not track.believed:
             self._retire(track.uid or "")
             return False
         if not track.uid:

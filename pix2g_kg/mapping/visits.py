@@ -16,6 +16,7 @@ from pix2g_kg.mapping.progress import Progress
 from pix2g_kg.mapping.trails import Fix, Trail
 from pix2g_kg.schema.observations import UNSEEN, Cloud, Frame, Grid, Observation, PoseCorrection, Scan
 from pix2g_kg.schema.transforms import moved
+from pix2g_kg.semantics.colours import without_image
 
 KEPT_SIZE, KEPT_PLACE = 0.7, 0.4
 """A whole map succeeds the last if it has this share of its area, and lies over this share of it. A loop closure
@@ -151,7 +152,8 @@ class Visits:
 
     def save(self) -> None:
         for arrival, observation in self._unsaved.items():
-            self._checkpoint.put(_held_name(arrival), observation)
+            stored = without_image(observation) if isinstance(observation, Frame) else observation
+            self._checkpoint.put(_held_name(arrival), stored)
         for number, visit in self._changed.items():
             self._checkpoint.put(f"visit/{number}", visit)
         self._unsaved, self._changed = {}, {}

@@ -74,11 +74,19 @@ class Location(TypedDict):
     note: str
 
 
-class Match(Ref):
-    """`distance` is in a straight line."""
+class Named(TypedDict):
+    uid: str
+    name: str
 
-    room: Ref | None
+
+class Match(Ref):
+    """`distance` is the walk in metres, where there is a way. `people` were counted in a room at `people_seen`."""
+
+    room: Named | None
     distance: NotRequired[float]
+    colour: NotRequired[str]
+    people: NotRequired[int]
+    people_seen: NotRequired[int]
 
 
 class Found(TypedDict):

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple
 
+import numpy as np
+
 from pix2g_kg.queries.looks import Looks
-from pix2g_kg.queries.phrases import Phrase, split_whereabouts, words_in
+from pix2g_kg.queries.phrases import SPACES, Phrase, whereabouts, words_in
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.model import LABELS
@@ -15,6 +18,21 @@ from pix2g_kg.schema.vocabulary import ALIVE, OBJECTS, PERSON, PLACES, object_ty
 
 SHORTEST_PREFIX = 4
 """Letters from which the start of a word finds it: 'meet' finds 'meeting', but 'car' does not find 'carpet'."""
+# These are logits of the phrase model, chosen on photographs of ADE20K and of houses.
+LOOKS_LIKE = 6.5
+"""The score from which an object of any type matches a phrase."""
+LOOKS_LIKE_NOUN = 4.0
+"""Likewise for the bare noun, once the whole phrase fits."""
+RUNNERS_UP = 2.5
+"""How far below the best an object may score and still be listed."""
+DETAIL_GAIN, COLOUR_GAIN = 0.0, 1.0
+"""What a detail must add to an object's score, and what a colour must add if its pixels have another name."""
+COLOUR_VETO = -2.0
+"""A colour that lowers the score by more than this does not fit, whatever the pixels say."""
+KNOWN_BONUS = 2.0
+"""What it is worth that the graph itself confirms a colour or a use."""
+
+_MAPPED = {label.lower() for label in LABELS} - {"object"}
 _EVERYDAY = {"floor": "storey", "level": "storey", "story": "storey", "lift": "elevator", "doorway": "door"}
 """For the labels and types that the vocabulary of objects and rooms does not cover."""
 
@@ -22,8 +40,10 @@ _EVERYDAY = {"floor": "storey", "level": "storey", "story": "storey", "lift": "e
 class Search(NamedTuple):
     nodes: list[Node]
     """The best first."""
-    caveat: str = ""
-    """What the phrase asked for that could not be checked, or how the matches came about."""
+    unchecked: str = ""
+    """The words of the phrase that nothing recorded could confirm, so that the nodes may not fit them."""
+    by_look: bool = False
+    """The nodes were chosen by what their photographs show."""
 
 
 class Finder:
@@ -34,7 +54,9 @@ class Finder:
         self._last_index: _Index | None = None
 
     def matching(self, graph: Graph, text: str) -> list[Node]:
-        return self.search(graph, text).nodes
+        """Only nodes that are known to fit all of the phrase, as a robot may drive to one."""
+        search = self.search(graph, text)
+        return [] if search.unchecked else search.nodes
 
     def search(self, graph: Graph, text: str) -> Search:
         """Types come first, then names, notes and tags, then purposes, and last what objects look like."""
@@ -43,46 +65,52 @@ class Finder:
             return Search([node])
         if not phrase.words:
             return Search([])
-        if found := index.of_kind(" ".join(phrase.words)):
-            return Search(found)
-        if self._asks_for_people(phrase):
+        if found := index.of_kind(phrase.text):
+            return Search(self._best_first(found, phrase))
+        if object_type(phrase.text) == PERSON:
             return Search([room for room in graph.labelled("Room") if room.props.get("people")])
-        if (parts := split_whereabouts(text)) and (holders := self._holders(index, parts[1])):
-            search = self.search(graph, parts[0])
-            return search._replace(nodes=[node for node in search.nodes if lies_in(graph, node, holders)])
+        for thing, where, labels in whereabouts(text):
+            if (holders := index.holders(where, labels)) is not None:
+                search = self.search(graph, thing)
+                return search._replace(nodes=[node for node in search.nodes if lies_in(graph, node, holders)])
         if found := index.described_as(phrase.words):
             return Search(found)
-        for noun in phrase.nouns if not (phrase.wants_thing or phrase.wants_spot) else ():
-            if found := index.of_kind(noun):
-                return self._narrowed(index, phrase, found, phrase.details(noun))
-        if found := _useful(index, phrase):
-            return self._narrowed(index, phrase, found, [])
         if phrase.colour and not phrase.details():
             return Search([thing for thing in graph.labelled("Object") if thing.props.get("colour") == phrase.colour])
-        return Search([])
+        if phrase.wants_thing or phrase.wants_spot or phrase.useful_types:
+            return self._for_purpose(index, phrase)
+        for noun in phrase.nouns:
+            if (found := index.of_kind(noun)) and (search := self._narrowed(index, phrase, noun, found)).nodes:
+                return search
+        return self._by_look(graph, phrase)
 
     def why_not(self, graph: Graph, text: str) -> str:
         """Tells 'looked and not seen' from 'cannot see these'."""
         phrase, shown = Phrase.of(text), repr(text[:80])
         kinds = {kind for noun in phrase.nouns for kind in _kinds(noun)} | set(phrase.useful_types)
-        not_seen = f"No {shown} has been seen, which does not show that there is none."
-        if kinds & {label.lower() for label in LABELS} - {"object"} and not phrase.wants_spot:
+        things = graph.labelled("Object")
+        if kinds & _MAPPED and not phrase.wants_spot:
             return f"The map has no {shown}, which does not show that there is none."
-        if not (graph.labelled("Scene") or graph.labelled("Object")):
-            return f"Cannot see {shown}: no name, note or tag fits, and no camera has looked for objects in this site."
-        if self._asks_for_people(phrase):
-            counted = sum("people" in room.props for room in graph.labelled("Room"))
-            if not counted:
-                return "Cannot see people: no detector that knows them has looked into a room."
-            return f"Nobody was seen at the last look into {counted} room{'s' * (counted != 1)}."
+        if not (things or graph.labelled("Scene")):
+            return f"Cannot see {shown}: no name, note or tag fits, and no camera has looked."
+        if PERSON in kinds:
+            if any("people" in room.props for room in graph.labelled("Room")):
+                return f"No {shown} at the camera's last look. Rooms that it has not looked into have no count."
+            return "Cannot see people: no detector that knows them has looked into a room."
         if kinds & ALIVE:
             return f"Cannot see {shown}: animals come and go, so they are not recorded."
-        classes = self._looks.classes(graph)
-        if kinds & {*classes, *PLACES, *(thing["type"] for thing in graph.labelled("Object"))}:
-            return not_seen
+        if unchecked := self.search(graph, text).unchecked:
+            return f"Nothing recorded shows which fits {unchecked[:80]!r}. Leave that out, or give a name."
+        classes = self._looks.classes()
+        if kinds & {*classes, *PLACES, *(thing["type"] for thing in things)}:
+            return f"No {shown} has been seen, which does not show that there is none."
+        if model := self._looks.missing_model:
+            return f"Cannot search photographs without {model}. Run `python -m pix2g_kg.semantics.vision` to fetch it."
         if not classes:
-            return f"Perhaps cannot see {shown}: the detector has never reported one, and its classes are not known."
-        return f"Cannot see {shown}: the detector does not look for these. The setting `classes` adds them."
+            return f"No {shown} was reported, which does not show that there is none. Maybe the detector cannot see it."
+        return (
+            f"Cannot see {shown}: no object fits, and the detector does not look for these. See the setting `classes`."
+        )
 
     def _index(self, graph: Graph) -> _Index:
         index = self._last_index
@@ -90,28 +118,70 @@ class Finder:
             index = self._last_index = _Index(graph)
         return index
 
-    @staticmethod
-    def _asks_for_people(phrase: Phrase) -> bool:
-        return object_type(" ".join(phrase.words)) == PERSON
+    def _best_first(self, nodes: list[Node], phrase: Phrase) -> list[Node]:
+        """'stool' finds every chair, and those that look like stools come first."""
+        if nodes[0].label != "Object":
+            return nodes
+        nodes = sorted(nodes, key=lambda node: -node.props.get("confidence", 0.0) * (node.label == "Object"))
+        if len(nodes) == 1 or {nodes[0]["type"], "object"}.intersection(singulars(phrase.text)):
+            return nodes
+        return _ranked(nodes, np.nan_to_num(self._looks.scores(nodes, phrase.text)))
 
-    @staticmethod
-    def _holders(index: _Index, text: str) -> set[str]:
-        words = Phrase.of(text).words
-        return {node.uid for node in index.of_kind(" ".join(words)) or index.described_as(words)}
-
-    def _narrowed(self, index: _Index, phrase: Phrase, nodes: list[Node], details: list[str]) -> Search:
+    def _narrowed(self, index: _Index, phrase: Phrase, noun: str, nodes: list[Node]) -> Search:
         """Of the nodes of the right type, those that fit the rest of the phrase."""
-        caveat = ""
+        details = phrase.details(noun)
         if details and (described := index.described_as(details, nodes)):
-            nodes = described
-        elif details:
-            caveat = f"Nothing recorded shows which of these fit {' '.join(details)!r}."
+            nodes, details = described, []
+        elif details and (holders := index.holders(" ".join(details), SPACES)) is not None:
+            nodes, details = [node for node in nodes if lies_in(index.graph, node, holders)], []
+        if not (details or phrase.colour):
+            return Search(nodes)
+        if any(word.isdigit() for word in details):
+            return Search([])  # 'Chair 99' is a name, and no way to look.
+        scores = self._looks.scores(nodes, phrase.text)
+        # The words help if the photograph fits the phrase better than it fits the bare noun.
+        gains = scores - self._looks.scores(nodes, noun)
+        fits, unknown = np.ones(len(nodes), bool), np.zeros(len(nodes), bool)
+        if details:
+            fits, unknown = gains >= DETAIL_GAIN, np.isnan(scores)
         if phrase.colour:
-            if coloured := [node for node in nodes if node.props.get("colour") == phrase.colour]:
-                return Search(coloured, caveat)
-            nodes = [node for node in nodes if "colour" not in node.props]
-            caveat = f"No image showed the colour of these. {caveat}" if nodes else ""
-        return Search(nodes, caveat)
+            colours = np.array([node.props.get("colour", "") for node in nodes])
+            agrees = (colours == phrase.colour) & ~(gains < COLOUR_VETO)
+            fits &= agrees | (gains >= COLOUR_GAIN)
+            unknown = (unknown & (agrees | (colours == ""))) | ((colours == "") & np.isnan(scores))
+            scores = scores + KNOWN_BONUS * agrees
+        if fits.any():
+            return Search(_ranked(nodes, np.where(fits, np.nan_to_num(scores), np.nan)), by_look=bool(details))
+        unchecked = " ".join(word for word in phrase.words if word in (*details, phrase.colour))
+        return Search(list(compress(nodes, unknown)), unchecked)
+
+    def _for_purpose(self, index: _Index, phrase: Phrase) -> Search:
+        """What the table of uses names, and whatever else plainly looks the part."""
+        useful = _useful(index, phrase)
+        if useful and len(phrase.details()) <= 1 + phrase.wants_spot:
+            return Search(useful)
+        others = index.graph.labelled("Object")
+        scores = self._looks.scores([*useful, *others], phrase.text)
+        listed, rest = np.nan_to_num(scores[: len(useful)]), scores[len(useful) :]
+        least = max(LOOKS_LIKE, listed.max(initial=0) + KNOWN_BONUS)
+        better = _ranked(others, np.where(rest >= least, rest, np.nan), RUNNERS_UP)
+        return Search([*better, *_ranked(useful, listed)], by_look=bool(better))
+
+    def _by_look(self, graph: Graph, phrase: Phrase) -> Search:
+        """Objects of any type. The detector may have had no word for one, or the wrong one."""
+        kinds = {kind for noun in phrase.nouns for kind in _kinds(noun)}
+        if kinds & (_MAPPED | ALIVE) or place_type(phrase.text) in PLACES.keys() - OBJECTS.keys():
+            return Search([])
+        things = graph.labelled("Object")
+        scores = self._looks.scores(things, phrase.text)
+        things = _ranked(things, np.where(scores >= LOOKS_LIKE, scores, np.nan), RUNNERS_UP)
+        noun = next((noun for noun in phrase.nouns if object_type(noun) in OBJECTS), "")
+        noun = noun or " ".join(word for word in phrase.words if word != phrase.colour)
+        if things and noun != phrase.text:
+            # Any sofa is rather like a 'yellow sofa', and so is any yellow thing.
+            things = list(compress(things, self._looks.scores(things, noun) >= LOOKS_LIKE_NOUN))
+            things = self._narrowed(self._index(graph), phrase, noun, things).nodes if things else []
+        return Search(things, by_look=True)
 
 
 class _Index:
@@ -143,6 +213,13 @@ class _Index:
     def of_kinds(self, kinds: Iterable[str]) -> list[Node]:
         return list({node.uid: node for kind in kinds for node in self._by_kind.get(kind, ())}.values())
 
+    def holders(self, text: str, labels: tuple[str, ...]) -> set[str] | None:
+        """The uids of the nodes with one of the labels that the text names. None if it could name none."""
+        phrase = Phrase.of(text)
+        nodes = self.of_kind(phrase.text) or self.described_as(phrase.words) if phrase.words else []
+        uids = {node.uid for node in nodes if node.label in labels}
+        return uids if uids or place_type(phrase.text) in PLACES else None
+
     def described_as(self, words: Iterable[str], among: list[Node] | None = None) -> list[Node]:
         """The nodes that have every one of the words in their name, note or tags."""
         nodes = self._nodes if among is None else among
@@ -163,6 +240,12 @@ def lies_in(graph: Graph, node: Node, holders: set[str]) -> bool:
         for relationship in ("RESTS_ON", "LOCATED_IN", "CONNECTS", "BOUNDS", "WINDOW_OF")
         for other in graph.targets(node.uid, relationship)
     )
+
+
+def _ranked(nodes: list[Node], scores: np.ndarray, within: float = np.inf) -> list[Node]:
+    """The highest score first. Those that are NaN, or not `within` this much of the best, are left out."""
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
+    return [nodes[row] for row in order if scores[row] >= scores[order[0]] - within]
 
 
 def _kinds(noun: str) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ _SPOTS = {"somewhere", "anywhere", "where", "place", "spot", "area", "room"}
 _LINKS = {"to", "for", "with", "of", "that", "which", "in", "on", "near", "by", "from"}
 """The name of the thing ends before the first of these."""
 _SPELLINGS = {"gray": "grey", "violet": "purple"}
-_WHEREABOUTS = re.compile(r"(.+) (?:in|on|inside) (.+)", re.IGNORECASE)
+_WHERE = re.compile(r" (in|on|inside|of) ", re.IGNORECASE)
+SPACES = ("Room", "Storey", "Building")
 
 
 class Phrase(NamedTuple):
@@ -26,6 +28,10 @@ class Phrase(NamedTuple):
         return cls(tuple(_SPELLINGS.get(word, word) for word in words_in(text) if word not in _FILLERS))
 
     @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+    @property
     def subject(self) -> tuple[str, ...]:
         """'white mug', of 'white mug with a lid'."""
         return tuple(takewhile(lambda word: word not in _LINKS, self.words))
@@ -34,7 +40,7 @@ class Phrase(NamedTuple):
     def nouns(self) -> list[str]:
         """What the thing may be called, the longest first: 'red office chair', 'office chair', 'chair'."""
         subject = self.subject
-        whole = [" ".join(self.words)] if subject != self.words else []
+        whole = [self.text] if subject != self.words else []
         return whole + [" ".join(subject[start:]) for start in range(len(subject))]
 
     @property
@@ -71,10 +77,11 @@ def words_in(text: str) -> list[str]:
     return re.findall(r"[^\W_]+(?:\.\d+)?", text.casefold())
 
 
-def split_whereabouts(text: str) -> tuple[str, str] | None:
-    """'a cup in the kitchen' is 'a cup' and 'the kitchen'."""
-    match = _WHEREABOUTS.fullmatch(text)
-    return (match[1], match[2]) if match else None
+def whereabouts(text: str) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+    """Each reading as a thing in a place: 'a cup', 'the kitchen', and the labels that the place may have."""
+    for link in reversed(list(_WHERE.finditer(text))):
+        labels = SPACES if link[1].lower() == "of" else (*SPACES, "Object")
+        yield text[: link.start()], text[link.end() :], labels
 
 
 def _stems(word: str) -> tuple[str, ...]:

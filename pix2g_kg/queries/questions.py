@@ -16,6 +16,7 @@ from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import SiteError
 
 if TYPE_CHECKING:
+    from pix2g_kg.queries.finder import Finder
     from pix2g_kg.queries.places import Atlas, ByWalk, Where
     from pix2g_kg.queries.routes.planner import Rules
     from pix2g_kg.queries.routes.router import Router
@@ -48,15 +49,18 @@ class Questions:
 
     def find(
         self,
-        what: Annotated[str, MaxLen(200), "An everyday word such as 'couch' or 'restroom', or part of a name."],
+        what: Annotated[
+            str, MaxLen(200), "Any phrase: 'couch', 'something to drink', 'the white mug', 'people', a tag."
+        ],
         near: Near = None,
         within: Annotated[str | None, "Only in this room, storey or building."] = None,
         limit: Limit = 10,
     ) -> answers.Found:
-        """Find objects and rooms, such as the nearest chairs. No match means not seen, and not that there is none."""
+        """Find objects, rooms, doors, places or people. With no match, `note` says if they could have been seen."""
         from pix2g_kg.queries.finding import find
 
-        return find(self._atlas(), what, near, within, limit)
+        atlas = self._atlas()
+        return find(atlas, self._finder, what, within, limit, self._by_walk(atlas, near))
 
     def locate(self, point: Annotated[list[float] | str, "[x, y] or [x, y, z] in metres."]) -> answers.Location:
         """Which room holds this point."""
@@ -128,6 +132,12 @@ class Questions:
 
     def _by_walk(self, atlas: Atlas, near: Where | None) -> ByWalk | None:
         return None if near is None else partial(self._router.by_walk, atlas, near)
+
+    @cached_property
+    def _finder(self) -> Finder:
+        from pix2g_kg.queries.finder import Finder
+
+        return Finder(self.reader)
 
     @cached_property
     def _router(self) -> Router:

@@ -16,7 +16,9 @@ MAX_SETTINGS_DOTS = 2000
 """The TOML parser's memory grows with the square of a dotted key's depth."""
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 """In each length unit."""
+MAX_CLASSES = 500
 
+_Class = Annotated[str, msgspec.Meta(pattern=r"^\w[\w '-]*\Z", max_length=60)]
 _Metres = Annotated[float, msgspec.Meta(ge=0)]
 
 
@@ -55,9 +57,15 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     crs: str = ""
     """Coordinate reference system of the input, such as EPSG:25832."""
     detector: str = "facebook/detr-resnet-50"
-    """Finds objects in colour images. Like the next two, a Hugging Face name or a local folder."""
-    place_model: str = "google/vit-base-patch16-224"
-    """Tells the kind of place: an ImageNet, Places365 or CLIP model."""
+    """Finds objects in colour images. Like the other models, a Hugging Face name or a local folder."""
+    open_detector: str = "google/owlvit-base-patch32"
+    """Finds, by their names, the classes that `detector` lacks. Empty for none."""
+    classes: Annotated[tuple[_Class, ...], msgspec.Meta(max_length=MAX_CLASSES)] = ()
+    """Further kinds of object to look for, besides those of the vocabulary."""
+    place_model: str = "google/siglip-base-patch16-224"
+    """Tells the kind of place: a SigLIP, CLIP or Places365 model."""
+    phrase_model: str = "google/siglip-base-patch16-224"
+    """Embeds photographs of objects, so that phrases find them: a SigLIP or CLIP model. Empty for no photographs."""
     floor_model: str = "facebook/dinov2-small"
     """Finds floor in images that have no depth: this backbone, or a semantic segmenter that has a floor class."""
     intrinsics: tuple[float, float, float, float] | None = None

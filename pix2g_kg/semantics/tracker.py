@@ -122,10 +122,8 @@ class Tracker:
             for other in self.neighbours(self.tracks[number]) if number in self.tracks else ():
                 older, newer = sorted((self.tracks[number], other), key=lambda track: track.number)
                 together = newer.apart.get(older.number, 0) / (min(older.hits, newer.hits) + 2)
-                # What an operator deleted must not take a real neighbour with it.
-                hides = older.suppressed != newer.suppressed and older.uid and newer.uid
                 together *= together > 0 or older.label == newer.label
-                if not hides and affinity(older, newer) > SAME + 0.1 + together:
+                if affinity(older, newer) > SAME + 0.1 + together:
                     survivor, absorbed = (newer, older) if newer.uid and not older.uid else (older, newer)
                     survivor.absorb(absorbed, self.neighbours(survivor))
                     self._end(absorbed, survivor)
@@ -134,7 +132,7 @@ class Tracker:
 
     def _check_presence(self, view: View, detected: set[int]) -> None:
         x, y, z = (view.eye + view.frame.map_from_camera[:3, 2] * (PLAIN_RANGE * 0.6)).tolist()
-        tracks = [track for track in self.near((x, y, z), PLAIN_RANGE * 0.7) if not track.suppressed]
+        tracks = self.near((x, y, z), PLAIN_RANGE * 0.7)
         if not tracks:
             return
         counts = np.array([len(track.probes) for track in tracks])

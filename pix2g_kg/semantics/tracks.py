@@ -43,7 +43,6 @@ class Track(Struct):
     apart: dict[int, int] = {}
     """How often one frame showed it and another track as two things, less how often as one."""
     uid: str | None = None
-    suppressed: bool = False
 
     @classmethod
     def of(cls, number: int, sighting: Sighting) -> Track:
@@ -88,7 +87,6 @@ class Track(Struct):
         self.first_seen, self.last_seen = min(self.first_seen, other.first_seen), max(self.last_seen, other.last_seen)
         self.hits += other.hits
         self.missed_in_a_row = min(self.missed_in_a_row, other.missed_in_a_row)
-        self.suppressed |= other.suppressed
         for label, votes in other.votes.items():
             self.votes[label] = self.votes.get(label, 0.0) + votes
         self.refit([*self.sightings, *other.sightings], neighbours)

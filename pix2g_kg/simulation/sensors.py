@@ -8,6 +8,7 @@ import numpy as np
 
 from pix2g_kg.schema.observations import Detection
 from pix2g_kg.schema.transforms import yaw_of
+from pix2g_kg.schema.vocabulary import OBJECTS
 from pix2g_kg.simulation.rays import cast
 
 BEAMS = np.radians(np.arange(-15, 16, 2)).astype(np.float32)
@@ -25,6 +26,7 @@ MISS_RATE, FALSE_HITS_A_FRAME, MISTAKE_RATE = 0.15, 0.1, 0.03
 BOX_NOISE, BOX_SLACK = 0.04, 0.03
 """Of each edge, as fractions of the box: one sigma, and the mean error outwards."""
 _MISTAKES = {"chair": "sofa", "monitor": "tv", "laptop": "monitor", "cabinet": "refrigerator", "table": "bench"}
+_CLASSES = tuple(OBJECTS)
 _GHOSTS = ("chair", "table", "cup", "tv", "plant", "bag", "bottle", "person")
 
 
@@ -62,7 +64,7 @@ def true_labels(solids: np.ndarray, solid: np.ndarray) -> np.ndarray:
 def picture(depth: np.ndarray | None, detections: tuple[Detection, ...], rng: np.random.Generator) -> dict[str, Any]:
     """Fields of a `Frame`. One with depth has the size at which it was rendered."""
     if depth is None:
-        return {"intrinsics": INTRINSICS, "size": IMAGE_SIZE, "detections": detections}
+        return {"intrinsics": INTRINSICS, "size": IMAGE_SIZE, "detections": detections, "classes": _CLASSES}
     intrinsics = np.array([[1, 0, (1 - STRIDE) / 2], [0, 1, (1 - STRIDE) / 2], [0, 0, STRIDE]]) @ INTRINSICS / STRIDE
     # As in a structured-light camera, error grows with the square of the range and nothing returns past 8 m.
     near = np.where(depth < 8, depth, 0)
@@ -71,6 +73,7 @@ def picture(depth: np.ndarray | None, detections: tuple[Detection, ...], rng: np
         "size": depth.shape[::-1],
         "depth": (near + rng.standard_normal(near.shape) * 0.0015 * near**2).astype(np.float32),
         "detections": tuple(_detection(d.label, d.score, np.array(d.box) / STRIDE) for d in detections),
+        "classes": _CLASSES,
     }
 
 

@@ -271,7 +271,6 @@ class Track(_Record):
     seen_through: list[float] = []
     apart: dict[int, int] = {}
     uid: str | None = None
-    suppressed: bool = False
 
 
 class Scene(_Record):

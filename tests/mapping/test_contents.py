@@ -75,16 +75,6 @@ def test_a_loop_closure_joins_the_double_that_drift_made():
     assert all(scene["y"] > -1 for scene in rig.graph.labelled("Scene"))
 
 
-def test_a_deleted_object_stays_away_until_it_is_restored():
-    rig = Rig().feed(look(ROOM, SPOTS))
-    (chair,) = rig.objects()
-    rig.contents.suppress(chair.uid)
-    assert not rig.feed(look(ROOM, SPOTS, start=100)).objects()
-    rig.contents.restore(chair.uid)
-    assert [node.uid for node in rig.publish().objects()] == [chair.uid]
-    assert rig.graph.sources(chair.uid, "OBSERVED")
-
-
 def test_objects_follow_their_room():
     rig = Rig(ROOM)
     rooms, rig.rooms = rig.rooms, {}

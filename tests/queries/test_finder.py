@@ -58,14 +58,16 @@ def test_a_phrase_may_say_where(reader):
     graph = reader.graph()
     doors = graph.sources("s1:room:8", "CONNECTS", "Door")
     assert Finder(reader).matching(graph, "the door in Staff canteen") == doors != []
+    assert found(reader, "door of staff canteen") == found(reader, "canteen door") != []
+    assert found(reader, "a mug in the garage") == []
     assert found(reader, "mugs on the fridge") == ["object:5"]
 
 
 def test_what_could_not_be_checked_is_said(reader):
     search = Finder(reader).search(reader.graph(), "blue wooden table")
     assert search.nodes
-    assert "colour" in search.caveat
-    assert "'wooden'" in search.caveat
+    assert search.unchecked == "blue wooden"
+    assert found(reader, "blue wooden table") == found(reader, "office 77") == found(reader, "Room 99") == []
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,10 @@ from onnxruntime.capi import onnxruntime_pybind11_state as onnx_errors
 
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.semantics.vision.models import Card, Job, open_session
-from pix2g_kg.semantics.vision.networks import Network, load_network
-from pix2g_kg.semantics.vision.quantising import quantise
+from pix2g_kg.semantics.vision.networks import Network, TextNetwork, load_network, load_tokenizer
+from pix2g_kg.semantics.vision.quantising import quantise, quantise_matrices
 
+OPSET = 17
 EXPORT_ERROR = 0.01
 """Relative error of the exported model's outputs that rounding can explain."""
 INT8_ERROR = 0.35
@@ -40,7 +41,19 @@ def convert(job: Job, name: str, folder: Path) -> None:
         small.replace(file)
         card = msgspec.structs.replace(card, int8=True)
     small.unlink(missing_ok=True)
+    if card.takes_words:
+        _convert_words(network, name, folder)
     (folder / "card.json").write_bytes(msgspec.json.encode(card))
+
+
+def _convert_words(network: Network, name: str, folder: Path) -> None:
+    tokenizer, file = load_tokenizer(name, network.model.config), folder / "words.onnx"
+    tokenizer.save(str(folder / "tokenizer.json"))
+    tokens = torch.tensor([tokenizer.encode("a photo of a chair.").ids])
+    torch.onnx.export(
+        TextNetwork(network.model), (tokens,), file, input_names=["tokens"], opset_version=OPSET, dynamo=False
+    )
+    quantise_matrices(file, file)
 
 
 def _sample_photos() -> list[np.ndarray]:
@@ -58,7 +71,7 @@ def _export(network: Network, card: Card, photo: np.ndarray, file: Path) -> None
         input_names=["colour"],
         output_names=list(network(image)),
         dynamic_axes={"colour": {0: "height", 1: "width"}} if card.step else None,
-        opset_version=17,
+        opset_version=OPSET,
         dynamo=False,
     )
 

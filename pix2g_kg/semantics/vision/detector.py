@@ -1,32 +1,53 @@
-"""Objects in one colour image, named as the model names them."""
+"""Objects in one colour image: by a model with a fixed list of classes, or by one that is told what to look for."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
+from scipy.special import expit
 
 from pix2g_kg.schema.observations import Detection
 from pix2g_kg.semantics.vision.models import Model
+from pix2g_kg.semantics.vision.words import Words
 
 MIN_SCORE = 0.5
 """More likely than not. The tracker asks for several sightings before it believes one."""
 NO_CLASS = "N/A"
 """How COCO's lists fill the gaps in their numbering."""
+TEMPLATES = ("{}", "a {}", "a photo of a {}")
+OPEN_SLOPE, OPEN_OFFSET = 2.0, 2.0
+"""OWL-ViT's scores are low. These turn its logits into scores that are right about as often as DETR's."""
+SAME_BOX = 0.5
+"""The intersection over union from which two of OWL-ViT's boxes are round one thing."""
 
 
 class Detector:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, classes: Sequence[str] = ()) -> None:
+        """`classes` are for a model that has none of its own."""
         self._model = Model("objects", name)
-        self._named = np.array(self._model.card.labels) != NO_CLASS
+        self.is_open = self._model.card.takes_words
+        self._labels = list(classes) if self.is_open else self._model.card.labels
+        self.classes = tuple(label for label in self._labels if label != NO_CLASS)
+        if self.is_open:
+            self._prompts = Words(self._model.folder).embed_classes(classes, TEMPLATES)
 
     def __call__(self, colour: np.ndarray, min_score: float = MIN_SCORE) -> tuple[Detection, ...]:
         """(height, width, 3) RGB to detections, the surest first."""
         found = self._model(colour)
         height, width = colour.shape[:2]
-        scores = found["scores"] * self._named
+        if self.is_open:
+            logits = (found["embeddings"] @ self._prompts.T + found["shifts"]) * found["scales"]
+            scores = expit(OPEN_SLOPE * (logits + OPEN_OFFSET))
+        else:
+            scores = found["scores"] * (np.array(self._labels) != NO_CLASS)
         best = scores.max(axis=1)
+        queries = np.argsort(-best, kind="stable")[: np.count_nonzero(best >= min_score)]
+        if self.is_open:
+            queries = _without_repeats(queries, found["boxes"], best)
         detections = []
-        for query in np.argsort(-best, kind="stable")[: np.count_nonzero(best >= min_score)]:
+        for query in queries:
             mask = cv2.resize(found["masks"][query], (width, height)) > 0 if "masks" in found else None
             if mask is None:
                 middle, size = found["boxes"][query].reshape(2, 2)
@@ -38,7 +59,13 @@ class Detector:
                 right, bottom = left + across, top + down
                 mask = mask[top:bottom, left:right].copy()
             if right > left and bottom > top:
-                label = self._model.card.labels[scores[query].argmax()]
+                label = self._labels[scores[query].argmax()]
                 box = float(left), float(top), float(right), float(bottom)
                 detections.append(Detection(label=label, score=float(best[query]), box=box, mask=mask))
         return tuple(detections)
+
+
+def _without_repeats(queries: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    middles, sizes = boxes[queries, :2], boxes[queries, 2:]
+    kept = cv2.dnn.NMSBoxes(np.hstack([middles - sizes / 2, sizes]).tolist(), scores[queries].tolist(), 0, SAME_BOX)
+    return queries[np.array(kept, np.intp)]

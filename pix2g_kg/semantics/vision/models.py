@@ -20,7 +20,9 @@ from PIL import Image
 
 from pix2g_kg.schema.errors import InputError, MissingExtraError
 
-Job = Literal["objects", "places", "floors"]
+Job = Literal["objects", "images", "floors"]
+
+_PURPOSES = {"objects": "find objects", "images": "describe images", "floors": "find floors"}
 
 RECIPE = 1
 """Part of every cache key: raise it when conversion changes."""
@@ -41,6 +43,10 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     step: int = 0
     """Sides must be multiples of this many pixels; 0 where the model takes one shape only."""
     int8: bool = False
+    takes_words: bool = False
+    """It has a text side, and no classes of its own."""
+    logit_scale: float = 1.0
+    """Turns the product of an image's and a text's embeddings into a logit."""
 
     def fit(self, colour: np.ndarray) -> np.ndarray:
         """An RGB image as the model's input. Every shape gets the same number of pixels, and so the same time."""
@@ -65,11 +71,11 @@ class Model:
     """`name` is a model on the Hugging Face Hub, or a folder written by `save_pretrained`."""
 
     def __init__(self, job: Job, name: str) -> None:
-        folder = cache_folder() / _key(job, name)
-        if not folder.is_dir():
-            _convert(job, name, folder)
-        self.card = msgspec.json.decode((folder / "card.json").read_bytes(), type=Card)
-        self._session = open_session(folder / "model.onnx")
+        self.name, self.folder = name, model_folder(job, name)
+        if not self.folder.is_dir():
+            _convert(job, name, self.folder)
+        self.card = read_card(self.folder)
+        self._session = open_session(self.folder / "model.onnx")
 
     def __call__(self, colour: np.ndarray) -> dict[str, np.ndarray]:
         names = [output.name for output in self._session.get_outputs()]
@@ -80,17 +86,22 @@ def cache_folder() -> Path:
     return Path(os.environ.get("PIX2G_MODELS") or Path.home() / ".cache" / "pix2g-kg" / "models")
 
 
-def _key(job: Job, name: str) -> str:
+def read_card(folder: Path) -> Card:
+    return msgspec.json.decode((folder / "card.json").read_bytes(), type=Card)
+
+
+def model_folder(job: Job, name: str) -> Path:
+    """Where the converted model is kept."""
     identity: list[object] = [RECIPE, name]
     if Path(name).is_dir():  # Fine-tuning again into the same folder makes another model.
         identity += [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(Path(name).iterdir())]
-    return f"{job}-{Path(name).name}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
+    return cache_folder() / f"{job}-{Path(name).name}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
 
 
 def _convert(job: Job, name: str, folder: Path) -> None:
     """In a process of its own, so that torch's gigabyte and its chatter end with the conversion."""
     if not all(map(find_spec, CONVERTERS)):
-        raise MissingExtraError(f"Finding {job} in camera images", "vision")
+        raise MissingExtraError(f"Preparing {name} to {_PURPOSES[job]}", "vision")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
@@ -102,7 +113,7 @@ def _convert(job: Job, name: str, folder: Path) -> None:
             result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
             if result.returncode:
                 cause = result.stderr.strip().rpartition("\n")[2] or f"the converter ended with {result.returncode}"
-                raise InputError(f"Cannot use '{name}' to find {job}: {cause}")
+                raise InputError(f"Cannot use '{name}' to {_PURPOSES[job]}: {cause}")
             made.rename(folder)
     except OSError as error:
         raise InputError(f"Cannot keep models in {folder.parent}: {error}. Set PIX2G_MODELS to a folder.") from error

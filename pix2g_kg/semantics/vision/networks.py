@@ -7,14 +7,17 @@ from typing import Any
 
 import torch
 import transformers
+from tokenizers import Tokenizer
+from torch.nn.functional import normalize
 from transformers.models.auto import modeling_auto as families
 
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.semantics.vision.models import Card, Job
-from pix2g_kg.semantics.vision.place_cues import PROMPTS
 
 DETECTOR_SIZE = (928, 704)
 """Three quarters of the pixels that DETR is usually fed. With fewer it starts to lose cups across a room."""
+OPEN_DETECTOR_HEIGHT = 0.75
+"""Share of OWL-ViT's square input that is used, as a camera's image is not square. It saves a third of the time."""
 BACKBONE_SIZE = (448, 336)
 """32 x 24 of DINOv2's patches."""
 
@@ -35,10 +38,31 @@ class Network(torch.nn.Module):
         return self.read((colour.permute(2, 0, 1).float()[None] - self.mean) / self.std)
 
 
+class TextNetwork(torch.nn.Module):
+    """The text side of an image-text model, for one sentence that is padded to the model's length."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model.base_model
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return normalize(self.model.get_text_features(input_ids=tokens).pooler_output)[0]
+
+
+def load_tokenizer(name: str, config: Any) -> Tokenizer:
+    # SigLIP's own class would need sentencepiece, though the model also comes with a tokenizer.json.
+    family = transformers.TokenizersBackend if config.model_type == "siglip" else transformers.AutoTokenizer
+    loaded = family.from_pretrained(name, trust_remote_code=False)
+    tokenizer, length = loaded.backend_tokenizer, config.text_config.max_position_embeddings
+    tokenizer.enable_truncation(length)
+    tokenizer.enable_padding(pad_id=loaded.pad_token_id, pad_token=loaded.pad_token, length=length)
+    return tokenizer
+
+
 def load_network(job: Job, name: str) -> tuple[Network, Card]:
     config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
-    loader = {"objects": _detector, "places": _classifier, "floors": _segmenter}[job]
+    loader = {"objects": _detector, "images": _classifier, "floors": _segmenter}[job]
     model, read, card = loader(name, config, _input_size(processor))
     return Network(model, processor, read).eval(), card
 
@@ -64,6 +88,8 @@ def _load(family: Any, name: str) -> Any:
 
 
 def _detector(name: str, config: Any, size: tuple[int, int] | None) -> tuple[Any, Callable, Card]:
+    if config.model_type in ("owlvit", "owlv2"):
+        return _open_detector(name, config)
     if any(kind.endswith("Segmentation") for kind in config.architectures or ()):
         model = _load(getattr(transformers, config.architectures[0]), name)
     elif config.model_type in families.MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES:
@@ -87,6 +113,24 @@ def _detector(name: str, config: Any, size: tuple[int, int] | None) -> tuple[Any
     return model, read, Card(labels=labels, size=size or DETECTOR_SIZE, step=0 if size else 32)
 
 
+def _open_detector(name: str, config: Any) -> tuple[Any, Callable, Card]:
+    model = _load(transformers.AutoModelForZeroShotObjectDetection, name)
+
+    def read(pixels: torch.Tensor) -> Outputs:
+        feature_map = model.image_embedder(pixels, interpolate_pos_encoding=True)[0]
+        features, head = feature_map.flatten(1, 2), model.class_head
+        return {
+            "embeddings": normalize(head.dense0(features)[0]),
+            "shifts": head.logit_shift(features)[0],
+            "scales": head.elu(head.logit_scale(features)[0]) + 1,
+            "boxes": model.box_predictor(features, feature_map, interpolate_pos_encoding=True)[0],
+        }
+
+    side, patch = config.vision_config.image_size, config.vision_config.patch_size
+    height = round(side * OPEN_DETECTOR_HEIGHT / patch) * patch
+    return model, read, Card(labels=[], size=(side, height), takes_words=True)
+
+
 def _classifier(name: str, config: Any, size: tuple[int, int] | None) -> tuple[Any, Callable, Card]:
     size = size or (224, 224)
     if not hasattr(config, "text_config"):
@@ -97,21 +141,12 @@ def _classifier(name: str, config: Any, size: tuple[int, int] | None) -> tuple[A
             Card(labels=_labels(config), size=size),
         )
 
-    # CLIP and its kin: the prompts are embedded here, so the text tower is never needed again.
     model = _load(transformers.AutoModelForZeroShotImageClassification, name)
-    prompts = transformers.AutoTokenizer.from_pretrained(name)(
-        list(PROMPTS.values()),
-        padding="max_length",
-        max_length=config.text_config.max_position_embeddings,
-        return_tensors="pt",
-    )
-    texts = torch.nn.functional.normalize(model.get_text_features(**prompts).pooler_output) * model.logit_scale.exp()
 
     def read(pixels: torch.Tensor) -> Outputs:
-        image = torch.nn.functional.normalize(model.get_image_features(pixel_values=pixels).pooler_output)
-        return {"scores": (image @ texts.T)[0].softmax(-1)}
+        return {"embedding": normalize(model.get_image_features(pixel_values=pixels).pooler_output)[0]}
 
-    return model, read, Card(labels=list(PROMPTS), size=size)
+    return model, read, Card(labels=[], size=size, takes_words=True, logit_scale=float(model.logit_scale.exp()))
 
 
 def _segmenter(name: str, config: Any, size: tuple[int, int] | None) -> tuple[Any, Callable, Card]:

@@ -30,7 +30,7 @@ def quantise(source: Path, target: Path, images: list[np.ndarray]) -> None:
     model = onnx.load(target)
     nodes = _backbone(model.graph)
     if sum(node.op_type == "Conv" for node in nodes) < FEWEST_CONVOLUTIONS:
-        quantization.quantize_dynamic(model, target, ["MatMul"], per_channel=True, reduce_range=True)
+        quantise_matrices(model, target)
         return
     quantization.quantize_static(
         model,
@@ -42,6 +42,11 @@ def quantise(source: Path, target: Path, images: list[np.ndarray]) -> None:
         per_channel=True,
         reduce_range=True,  # With full 8-bit weights, x86 processors without VNNI overflow.
     )
+
+
+def quantise_matrices(model: onnx.ModelProto | Path, target: Path) -> None:
+    """The weights of linear layers, and the table of a vocabulary."""
+    quantization.quantize_dynamic(model, target, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
 
 
 def _backbone(graph: onnx.GraphProto) -> list[onnx.NodeProto]:

@@ -6,8 +6,6 @@ import logging
 from collections.abc import Callable
 from typing import Literal
 
-from msgspec.structs import replace
-
 from pix2g_kg.ingest.placing import placed
 from pix2g_kg.ingest.sources import Source
 from pix2g_kg.mapping.pacing import Pacer
@@ -15,6 +13,7 @@ from pix2g_kg.mapping.perception import CameraThread, Perception, needs_perceivi
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.observations import Finished, Frame, Observation
 from pix2g_kg.schema.validation import check
+from pix2g_kg.semantics.colours import without_image
 from pix2g_kg.service.worker.sender import Sender
 
 log = logging.getLogger(__name__)
@@ -86,4 +85,4 @@ def _relay_live(source: Source, sender: Sender, images: Images, report: Callable
 
 
 def _outgoing(observation: Observation, images: Images) -> Observation:
-    return replace(observation, colour=None) if isinstance(observation, Frame) and images != "send" else observation
+    return without_image(observation) if isinstance(observation, Frame) and images != "send" else observation

@@ -15,8 +15,8 @@ from pix2g_kg.semantics.vision import conversion, models
 from pix2g_kg.semantics.vision.__main__ import main as prepare
 from pix2g_kg.semantics.vision.detector import Detector
 from pix2g_kg.semantics.vision.floors.neural import NeuralFloor
-from pix2g_kg.semantics.vision.place_cues import PROMPTS
 from pix2g_kg.semantics.vision.places import PlaceClassifier
+from pix2g_kg.semantics.vision.words import Words
 
 PHOTO = np.array(Image.fromarray(skimage.data.coffee()).resize((96, 96)))
 SQUARE = {"height": 96, "width": 96}
@@ -50,6 +50,10 @@ def saved(folder, model, processor):
     return str(folder / "model")
 
 
+def places(name):
+    return PlaceClassifier(models.Model("images", name))
+
+
 def named(*labels):
     return {"id2label": dict(enumerate(labels))}
 
@@ -78,7 +82,9 @@ def test_models_prepared_on_one_computer_serve_another_that_has_only_the_core(tm
         "floor_model": hf.SegformerForSemanticSegmentation(hf.SegformerConfig(**SEGFORMER, **named("wall", "floor"))),
     }
     names = {key: saved(tmp_path / key, net, hf.ViTImageProcessor(size=SQUARE)) for key, net in networks.items()}
-    (settings := tmp_path / "site.toml").write_text("".join(f"{key} = '{name}'\n" for key, name in names.items()))
+    (settings := tmp_path / "site.toml").write_text(
+        "".join(f"{key} = '{name}'\n" for key, name in names.items()) + "open_detector = ''\nphrase_model = ''"
+    )
     prepare(str(settings))
     monkeypatch.setenv("PIX2G_MODELS", str((tmp_path / "cache").rename(tmp_path / "robot")))
     script = f"""
@@ -134,21 +140,32 @@ def test_places365_classes_are_gathered_into_our_kinds_of_place(tmp_path, quickl
     labels = named("/c/conference_room", "/p/parking_garage/indoor", "/p/parking_lot", "/a/aquarium")
     model = hf.ViTForImageClassification(hf.ViTConfig(**TINY, image_size=96, **labels))
     model.classifier.bias.data[:] = torch.tensor([0.5, 0.3, 0.15, 0.05]).log()
-    place = PlaceClassifier(saved(tmp_path, model, hf.ViTImageProcessor(size=SQUARE)))(PHOTO)
+    place = places(saved(tmp_path, model, hf.ViTImageProcessor(size=SQUARE)))(PHOTO)
     assert sorted(place, key=place.get, reverse=True)[:3] == ["meeting room", "garage", "outdoors"]
     assert sum(place.values()) == pytest.approx(1)
 
 
-def test_clip_is_asked_about_each_kind_of_place(tmp_path, quickly):
+def letter_tokenizer():
     letters = [*"abcdefghijklmnopqrstuvwxyz."]
     words = ["<|startoftext|>", *letters, *(f"{letter}</w>" for letter in letters), "<|endoftext|>"]
     tokenizer = hf.CLIPTokenizer(vocab={word: index for index, word in enumerate(words)}, merges=[])
-    text = TINY | {"vocab_size": len(words), "bos_token_id": 0, "eos_token_id": len(words) - 1}
+    return tokenizer, TINY | {"vocab_size": len(words), "bos_token_id": 0, "eos_token_id": len(words) - 1}
+
+
+def test_both_sides_of_clip_give_what_transformers_gives(tmp_path, quickly):
+    tokenizer, text = letter_tokenizer()
     model = hf.CLIPModel(hf.CLIPConfig(text_config=text, vision_config=TINY | {"image_size": 96}, projection_dim=8))
     processor = hf.CLIPProcessor(hf.CLIPImageProcessor(size={"shortest_edge": 96}, crop_size=SQUARE), tokenizer)
-    found = models.Model("places", saved(tmp_path, model, processor))(PHOTO)["scores"]
-    inputs = processor(text=list(PROMPTS.values()), images=PHOTO, padding=True, return_tensors="pt")
-    assert found == pytest.approx(model(**inputs).logits_per_image[0].softmax(-1).tolist(), abs=0.03)
+    ours, texts = models.Model("images", saved(tmp_path, model, processor)), ["a cup", "some kitchen. " * 30]
+    logits = [ours.card.logit_scale * Words(ours.folder).embed(each) @ ours(PHOTO)["embedding"] for each in texts]
+    inputs = processor(text=texts, images=PHOTO, padding=True, truncation=True, max_length=77, return_tensors="pt")
+    assert logits == pytest.approx(model(**inputs).logits_per_image[0].tolist(), abs=0.5)
+
+
+def test_an_imagenet_classifier_is_refused_as_a_place_model(tmp_path, quickly):
+    model = hf.ViTForImageClassification(hf.ViTConfig(**TINY, image_size=96, **named("bathtub", "suspension bridge")))
+    with pytest.raises(InputError, match=r"is a kind of room\. Name a SigLIP"):
+        places(saved(tmp_path, model, hf.ViTImageProcessor(size=SQUARE)))
 
 
 def test_a_model_made_for_another_job_is_refused(tmp_path, quickly):
@@ -156,7 +173,7 @@ def test_a_model_made_for_another_job_is_refused(tmp_path, quickly):
     with pytest.raises(InputError, match="no object detector"):
         Detector(name)
     with pytest.raises(InputError, match="no trained weights"):
-        PlaceClassifier(name)
+        places(name)
 
 
 def test_a_folder_that_holds_no_model_is_named_and_leaves_nothing_in_the_cache(tmp_path):
