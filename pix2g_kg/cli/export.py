@@ -13,6 +13,9 @@ from pix2g_kg.cli.options import Db, Neo4j, SiteId
 def export(
     file: Annotated[Path, typer.Argument(help="The extension picks the format.")],
     schema: Annotated[str, typer.Option(help="IFC4 or IFC2X3.")] = "IFC4",
+    measurements: Annotated[
+        bool, typer.Option("--measurements", help="Show the measured map in a floor plan.")
+    ] = False,
     db: Db = None,
     neo4j: Neo4j = None,
     site: SiteId = None,
@@ -34,5 +37,5 @@ def export(
     from pix2g_kg.queries.reader import Reader
 
     with Reader(db, neo4j, site) as reader:
-        for path in export_from(reader, file, schema=schema):
+        for path in export_from(reader, file, schema=schema, measurements=measurements):
             typer.echo(path)

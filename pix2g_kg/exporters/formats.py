@@ -5,6 +5,7 @@ from __future__ import annotations
 import pkgutil
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -13,6 +14,7 @@ from pix2g_kg.schema.graph import Graph
 
 if TYPE_CHECKING:
     from pix2g_kg.mapping.stored import StoredMap
+    from pix2g_kg.queries.measured import MeasuredMap
     from pix2g_kg.queries.reader import Reader
 
 IFC_SCHEMAS = ("IFC4", "IFC2X3")
@@ -25,7 +27,7 @@ class Format(NamedTuple):
     media_type: str
     writer: str
     """Module and function under this package. It takes the graph and the path, and then `takes`."""
-    takes: Literal["schema", "stored"] | None = None
+    takes: Literal["schema", "stored", "measured"] | None = None
     needs_map: bool = False
     """The graph is not enough: the points lie in the site folder."""
 
@@ -39,9 +41,9 @@ FORMATS = {
     ".dsg.json": Format("spark_dsg scene graph", "application/json", "spark_dsg:write_spark_dsg"),
     ".json": Format("nested JSON", "application/json", "nested:write_nested"),
     ".geojson": Format("GeoJSON", "application/geo+json", "geojson:write_geojson"),
-    ".svg": Format("floor plan", "image/svg+xml", "plan.printing:write_plan"),
-    ".png": Format("floor plan", "image/png", "plan.printing:write_plan"),
-    ".dxf": Format("CAD plan with layers", "image/vnd.dxf", "plan.dxf:write_dxf"),
+    ".svg": Format("floor plan", "image/svg+xml", "plan.printing:write_plan", "measured"),
+    ".png": Format("floor plan", "image/png", "plan.printing:write_plan", "measured"),
+    ".dxf": Format("CAD plan with layers", "image/vnd.dxf", "plan.dxf:write_dxf", "measured"),
     ".csv": Format("room schedule", "text/csv", "schedule:write_schedule"),
     ".yaml": Format("Nav2 map and keep-out mask, in several files", "application/yaml", "nav2:write_nav2", "stored"),
     ".mcap": Format("bag for RViz and Foxglove", "application/octet-stream", "bag:write_bag", "stored"),
@@ -61,25 +63,47 @@ def extension_of(path: Path) -> str:
 
 
 def export(
-    graph: Graph, path: Path, *, stored: StoredMap | None = None, schema: str = "IFC4", is_input: IsInput | None = None
+    graph: Graph,
+    path: Path,
+    *,
+    stored: StoredMap | None = None,
+    schema: str = "IFC4",
+    measurements: bool = False,
+    is_input: IsInput | None = None,
 ) -> list[Path]:
-    """Writes the graph in the format that the extension names, and returns the files written."""
+    """Writes the graph in the format that the extension names, and returns the files written.
+
+    `measurements` draws the measured map into a floor plan.
+    """
     path = Path(path)
     wanted = FORMATS[extension_of(path)]
     if schema.upper() not in IFC_SCHEMAS:
         raise InputError(f"Unknown IFC schema {schema!r}. Choose {' or '.join(IFC_SCHEMAS)}.")
-    if wanted.needs_map and stored is None:
+    if measurements and wanted.takes != "measured":
+        plans = " ".join(extension for extension, kind in FORMATS.items() if kind.takes == "measured")
+        raise InputError(f"Only a floor plan can show the measurements. End the name with one of: {plans}")
+    if (wanted.needs_map or measurements) and stored is None:
         raise InputError(f"{path.name} needs the map's points, which are in the site folder. Name it with --db.")
     write = pkgutil.resolve_name(f"{__package__}.{wanted.writer}")
-    extra = [{"schema": schema.upper(), "stored": stored}[wanted.takes]] if wanted.takes else []
+    if measurements and stored:
+        write = partial(write, measured=_measured_map(stored))
+    extra = {"schema": [schema.upper()], "stored": [stored]}.get(wanted.takes or "", [])
     return publish(path, lambda draft: write(graph, draft, *extra), is_input)
 
 
-def export_from(reader: Reader, path: Path, *, schema: str = "IFC4") -> list[Path]:
+def _measured_map(stored: StoredMap) -> MeasuredMap:
+    from pix2g_kg.queries.measured import MeasuredMap
+
+    if stored.is_empty():
+        raise InputError("This site has no measurements to show, as it was not mapped. Export the plan without them.")
+    return MeasuredMap(stored.folder)
+
+
+def export_from(reader: Reader, path: Path, *, schema: str = "IFC4", measurements: bool = False) -> list[Path]:
     """`export` from either engine, with the stored map where the format has a use for it."""
     wanted = FORMATS[extension_of(Path(path))]
     graph, stored = reader.graph(), None
-    if wanted.takes == "stored":
+    if wanted.takes == "stored" or measurements:
         from pix2g_kg.mapping.stored import StoredMap
 
         try:
@@ -87,7 +111,7 @@ def export_from(reader: Reader, path: Path, *, schema: str = "IFC4") -> list[Pat
         except SiteError:
             if wanted.needs_map:
                 raise
-    return export(graph, path, stored=stored, schema=schema, is_input=reader.is_input)
+    return export(graph, path, stored=stored, schema=schema, measurements=measurements, is_input=reader.is_input)
 
 
 def publish(path: Path, write: Callable[[Path], None], is_input: IsInput | None = None) -> list[Path]:

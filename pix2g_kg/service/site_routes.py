@@ -17,6 +17,7 @@ from fastapi import APIRouter, Query, Response
 from pix2g_kg.exporters.formats import FORMATS, extension_of
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import SiteError
+from pix2g_kg.service import measurement_routes
 from pix2g_kg.service.changes import LONGEST_WAIT, Changes, Feed
 from pix2g_kg.service.operations import Operations
 from pix2g_kg.service.replies import json_reply
@@ -32,6 +33,7 @@ _EXPORT = "pix2g_kg.exporters.formats:export"
 
 def router(operations: Operations, stopping: Callable[[], bool]) -> APIRouter:
     routes, reader = APIRouter(prefix="/v1", tags=["site"]), operations.reader
+    routes.routes += measurement_routes.router(reader).routes
     feed, one_at_a_time = Feed(reader, stopping), anyio.CapacityLimiter(1)
 
     @routes.get("/changes", response_model=Changes)
@@ -47,6 +49,7 @@ def router(operations: Operations, stopping: Callable[[], bool]) -> APIRouter:
     async def export(
         name: Annotated[str, Query(description="A file name, whose extension picks the format.", max_length=100)],
         ifc: Annotated[Literal["IFC4", "IFC2X3"], Query(alias="schema")] = "IFC4",
+        measurements: Annotated[bool, Query(description="Show the measured map in a floor plan.")] = False,
         view: Annotated[str | None, Query(description="From `freeze`.")] = None,
     ) -> Response:
         """The site as a file. A format of several files comes as a zip."""
@@ -56,7 +59,9 @@ def router(operations: Operations, stopping: Callable[[], bool]) -> APIRouter:
             extension = extension_of(Path(name))
             plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name[: -len(extension)]).strip("_") or "site"
             media_type = FORMATS[extension].media_type
-            return _download(_EXPORT, chosen.reader, plain + extension, media_type, schema=ifc)
+            return _download(
+                _EXPORT, chosen.reader, plain + extension, media_type, schema=ifc, measurements=measurements
+            )
 
         return await anyio.to_thread.run_sync(write, limiter=one_at_a_time)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -13,6 +14,9 @@ from pix2g_kg.exporters.palette import Colour
 
 INK: Colour = (38, 43, 51)
 GREY: Colour = (110, 117, 128)
+WHITE: Colour = (255, 255, 255)
+ANCHORS = {"start": 0, "middle": 0.5, "end": 1}
+"""The share of a text that lies before its position."""
 
 
 class Style(NamedTuple):
@@ -48,6 +52,29 @@ class Text(NamedTuple):
     anchor: Literal["start", "middle", "end"] = "start"
     bold: bool = False
     upright: bool = False
+    halo: bool = False
+    """A white rim, which keeps it legible on a busy ground."""
+
+    def box(self) -> shapely.Polygon:
+        """About what the text covers."""
+        width = text_width(self.text, self.size)
+        before = width * ANCHORS[self.anchor]
+        if self.upright:
+            return shapely.box(self.x - self.size, self.y + before - width, self.x, self.y + before)
+        return shapely.box(self.x - before, self.y - self.size, self.x - before + width, self.y)
+
+
+class Raster(NamedTuple):
+    """The measured map's shades, stretched over a rectangle."""
+
+    shades: np.ndarray
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+Item = Shape | Text | Raster
 
 
 @dataclass
@@ -55,7 +82,7 @@ class Drawing:
     title: str
     width: float
     height: float
-    items: list[Shape | Text] = field(default_factory=list)
+    items: list[Item] = field(default_factory=list)
 
 
 def one_line(text: str) -> str:
@@ -68,9 +95,12 @@ def text_width(text: str, size: float) -> float:
 
 
 def shortened(text: str, size: float, room: float) -> str:
+    """A number at the end stays, since it tells "Meeting room 12" from "Meeting room 14"."""
     if text_width(text, size) <= room:
         return text
-    text = text[: int(room / size * 2)]
-    while text and text_width(text + "…", size) > room:
-        text = text[:-1]
-    return text + "…"
+    number = re.search(r" \S{0,5}\d\S{0,2}$", text)
+    ending = "…" + (number[0] if number else "")
+    start = text[: min(number.start() if number else len(text), int(room / size * 2))]
+    while start and text_width(start + ending, size) > room:
+        start = start[:-1]
+    return start.rstrip() + ending

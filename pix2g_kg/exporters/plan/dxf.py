@@ -3,62 +3,77 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import shapely
 from ezdxf import units, zoom
+from ezdxf.document import Drawing
 from ezdxf.enums import TextEntityAlignment
 from ezdxf.filemanagement import new
 from ezdxf.layouts import Modelspace
 
 from pix2g_kg.exporters import shapes
-from pix2g_kg.exporters.plan.drawing import Shape, Style, Text
+from pix2g_kg.exporters.plan.drawing import Shape, Style, Text, one_line
 from pix2g_kg.exporters.plan.labels import room_label
-from pix2g_kg.exporters.plan.linework import linework
+from pix2g_kg.exporters.plan.linework import LAYERS, PLACE_SIZE, linework
+from pix2g_kg.queries.measured import TALL, MeasuredMap, MeasuredStorey, shades
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.structure.fusion.voxels import TILE_CELLS
+from pix2g_kg.structure.topdown import CELL
 
-LAYERS = {
-    "rooms": ("ROOMS", 3),
-    "names": ("ROOM-NAMES", 7),
-    "walls": ("WALLS", 7),
-    "assumed walls": ("WALLS-ASSUMED", 8),
-    "doors": ("DOORS", 30),
-    "openings": ("OPENINGS", 40),
-    "windows": ("WINDOWS", 4),
-    "glass": ("WINDOWS", 4),
-    "stairs": ("STAIRS", 9),
-    "treads": ("STAIRS", 9),
-    "objects": ("OBJECTS", 5),
-}
-"""Name and AutoCAD colour index."""
 PAPER_PER_METRE = 10.0
 """Labels are sized for a plot at 1:100."""
 CAPITALS = 0.7
 """DXF measures text by its capitals, not by its line."""
 
 
-def write_dxf(graph: Graph, path: Path) -> None:
+def write_dxf(graph: Graph, path: Path, *, measured: MeasuredMap | None = None) -> None:
     document = new("R2013", units=units.M)
     space = document.modelspace()
     for index, level in enumerate(shapes.levels(graph)):
-        drawn = linework(graph, level) | {"rooms": [shapes.footprint(room) for room in level["Room"]]}
-        for kind, (name, colour) in LAYERS.items():
-            layer = f"L{level['Storey'][0]['level']}-{name}"
-            if layer not in document.layers:
-                # Levels lie on top of each other, so only the lowest shows at first. A negative colour means off.
-                document.layers.add(layer, color=colour).dxf.color = -colour if index else colour
-            for runs, closed in (part for each in drawn.get(kind, []) for part in Shape(each, Style()).outlines()):
-                for run in runs:
-                    space.add_lwpolyline(
-                        run[: len(run) - closed].tolist(), "xy", close=closed, dxfattribs={"layer": layer}
-                    )
-            if kind == "names":
-                for text in _labels(level["Room"]):
-                    _add_text(space, text, layer)
+        storey = level["Storey"][0]
+        # Levels lie on top of each other, so only the lowest shows at first.
+        layer = partial(_layer, document, storey["level"], shown=index == 0)
+        if measured:
+            _add_points(space, measured.storey(storey["elevation"]), layer("MEASURED", 9))
+        _add_outlines(space, [shapes.footprint(room) for room in level["Room"]], layer("ROOMS", 3))
+        names = layer("ROOM-NAMES", 7)
+        for text in _labels(level["Room"]):
+            _add_text(space, text, names)
+        for kind, geometries in linework(graph, level).items():
+            _add_outlines(space, geometries, layer(LAYERS[kind].in_cad, LAYERS[kind].cad_colour))
+        for place in level["Place"]:
+            x, y = place["x"] * PAPER_PER_METRE, (PLACE_SIZE - place["y"]) * PAPER_PER_METRE
+            _add_text(space, Text(one_line(place["name"]), x, y + 2.5, 2), layer("PLACES", 6))
     if rooms := [shapes.footprint(room) for room in graph.labelled("Room")]:
         low, high = shapely.total_bounds(rooms).reshape(2, 2)
         zoom.window(space, (low - 1).tolist(), (high + 1).tolist())
     document.saveas(path)
+
+
+def _layer(document: Drawing, level: int, name: str, colour: int, *, shown: bool) -> str:
+    name = f"L{level}-{name}"
+    if name not in document.layers:
+        document.layers.add(name, color=colour).dxf.color = colour if shown else -colour
+    return name
+
+
+def _add_outlines(space: Modelspace, geometries: list[shapely.Geometry], layer: str) -> None:
+    for geometry in geometries:
+        for runs, closed in Shape(geometry, Style()).outlines():
+            for run in runs:
+                corners = run[:-1] if closed else run
+                space.add_lwpolyline(corners.tolist(), "xy", close=closed, dxfattribs={"layer": layer})
+
+
+def _add_points(space: Modelspace, measured: MeasuredStorey, layer: str) -> None:
+    """One in the middle of each cell in which something tall was measured."""
+    for place in sorted(measured.versions):
+        cells = np.argwhere(measured.tile(place, shades, 0) >= TALL) + np.multiply(place, TILE_CELLS)
+        for y, x in ((cells + 0.5) * CELL).round(3).tolist():
+            space.add_point((x, y), dxfattribs={"layer": layer})
 
 
 def _labels(rooms: list[Node]) -> Iterator[Text]:

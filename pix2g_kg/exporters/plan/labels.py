@@ -20,7 +20,8 @@ DETAIL = 0.8
 def room_label(room: Node, outline: Polygon, furniture: shapely.Geometry, shorten: bool = True) -> list[Text]:
     name = one_line(room["name"])
     told = room["type"] == UNKNOWN or room["type"] in name.lower()
-    details = [*([] if told else [one_line(room["type"])]), f"{room['area']:.1f} m²"]
+    details = [] if told else [one_line(room["type"])]
+    details.append(f"{room['area']:.1f} m²" + " · no-go" * room.props.get("no_go", False))
     clear = outline.difference(furniture)
     spots = [_spot(area) for area in ([outline] if furniture.is_empty or clear.is_empty else [clear, outline])]
 
@@ -43,10 +44,22 @@ def room_label(room: Node, outline: Polygon, furniture: shapely.Geometry, shorte
     for row, line in enumerate(lines):
         drop = size * (LEADING * (row - (len(lines) - 1) / 2) * 0.92 + 0.35)
         own = size * (DETAIL if row else 1)
-        line = shortened(line, own, max(1.1 * (down if upright else across), 10 * own * 0.57)) if shorten else line
+        if shorten:
+            line = shortened(line, own, max(1.1 * (down if upright else across), text_width("Room 123", own)))
         at = (x + drop, y) if upright else (x, y + drop)
         texts.append(Text(line, *at, own, GREY if row else INK, "middle", not row, upright))
     return texts
+
+
+def without_overlaps(texts: list[Text]) -> list[Text]:
+    """Of two texts that would overlap, a name outranks a detail, and then the larger stays."""
+    ranked = sorted(texts, key=lambda text: (not text.bold, -text.size))
+    boxes = [text.box().buffer(-0.12 * text.size, join_style="mitre") for text in ranked]
+    index, kept = shapely.STRtree(boxes), set[int]()
+    for number, box in enumerate(boxes):
+        if kept.isdisjoint(index.query(box).tolist()):
+            kept.add(number)
+    return [ranked[number] for number in sorted(kept)]
 
 
 def _spot(area: shapely.Geometry) -> tuple[float, float, float, float]:

@@ -1,0 +1,180 @@
+"""What deserves an operator's look: where the model is unlikely, or disagrees with the measurements."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, NotRequired
+
+import numpy as np
+import shapely
+from scipy.cluster.hierarchy import DisjointSet
+from typing_extensions import TypedDict
+
+from pix2g_kg.mapping.findings import SQUARE, WALL, _shows_floor
+from pix2g_kg.queries.measured import FLOOR, TALL, MeasuredMap, MeasuredStorey
+from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.structure.fusion.voxels import TILE
+from pix2g_kg.structure.topdown import CELL
+
+NARROWEST_DOOR = 0.55
+"""Metres. People do not build narrower doors, and a usual robot would not pass one."""
+LITTLE_SEEN = 0.5
+"""The share of a room that was seen, below which its outline is mostly a guess."""
+SMALLEST_PATCH = 3.0
+"""Square metres of floor in no room. Less is a niche, or a glimpse through a window."""
+NARROWEST_PATCH = 1.2
+NARROWEST_GAP = 0.6
+"""Metres along a wall with nothing measured in it, from which a door may have been missed."""
+FACE_TOLERANCE = 0.15
+"""Metres by which a wall's measured face may lie off the straight wall."""
+
+Kind = Literal["unreachable", "wall gap", "shut door", "narrow door", "one-sided door", "little seen", "loose floor"]
+
+
+class Doubt(TypedDict):
+    """`uids` are the nodes in question. `outline` is WKT, for a spot that is no node."""
+
+    kind: Kind
+    title: str
+    detail: str
+    uids: list[str]
+    position: list[float]
+    outline: NotRequired[str]
+
+
+def review(graph: Graph, measured: MeasuredMap | None = None) -> list[Doubt]:
+    """The gravest kinds first. What an operator has closed or locked is meant to be so, and is not listed."""
+    levels: dict[int, list[Node]] = defaultdict(list)
+    for storey in graph.labelled("Storey"):
+        levels[storey["level"]].append(storey)
+    gaps: list[Doubt] = []
+    patches: list[Doubt] = []
+    for storeys in levels.values():
+        elevation = storeys[0]["elevation"]
+        if measured and (measurements := measured.storey(elevation)).versions:
+            held = [node for storey in storeys for node in graph.targets(storey.uid, "CONTAINS")]
+            gaps += _wall_gaps(graph, [node for node in held if node.label == "Wall"], measurements)
+            patches += _loose_floor([node for node in held if node.label == "Room"], measurements, elevation)
+    return [*_unreachable(graph), *gaps, *_doubtful_doors(graph), *_little_seen(graph), *patches]
+
+
+def _about(kind: Kind, nodes: list[Node], detail: str) -> Doubt:
+    others = f" and {len(nodes) - 1} more" if len(nodes) > 1 else ""
+    return {
+        "kind": kind,
+        "title": nodes[0]["name"] + others,
+        "detail": detail,
+        "uids": [node.uid for node in nodes],
+        "position": list(nodes[0].position),
+    }
+
+
+def _names(nodes: list[Node]) -> str:
+    return " and ".join(sorted(node["name"] for node in nodes))
+
+
+def _unreachable(graph: Graph) -> Iterator[Doubt]:
+    """Groups of rooms that no door or stair joins to the largest group of their building."""
+    joined = DisjointSet(room.uid for room in graph.labelled("Room"))
+    for passage in graph.labelled("Door") + graph.labelled("Stair"):
+        rooms = graph.targets(passage.uid, "CONNECTS")
+        for room in rooms[1:]:
+            joined.merge(rooms[0].uid, room.uid)
+    for building in graph.labelled("Building"):
+        storeys = graph.targets(building.uid, "CONTAINS")
+        rooms = [room for storey in storeys for room in graph.targets(storey.uid, "CONTAINS", "Room")]
+        groups: dict[str, list[Node]] = defaultdict(list)
+        for room in sorted(rooms, key=lambda room: -room["area"]):
+            groups[joined[room.uid]].append(room)
+        by_size = sorted(groups.values(), key=lambda group: -sum(room["area"] for room in group))
+        for group in by_size[1:]:
+            if not all(room.props.get("no_go") for room in group):
+                yield _about("unreachable", group, f"No way leads here from {by_size[0][0]['name']}.")
+
+
+def _doubtful_doors(graph: Graph) -> Iterator[Doubt]:
+    doors = [door for door in graph.labelled("Door") if door.props.get("state") != "locked"]
+    sides = {door.uid: graph.targets(door.uid, "CONNECTS") for door in doors}
+    for door in doors:
+        if door.props.get("state") == "shut":
+            yield _about("shut door", [door], _names(sides[door.uid]))
+    for door in doors:
+        if door["width"] < NARROWEST_DOOR:
+            yield _about("narrow door", [door], f"{door['width']:.2f} m wide · {_names(sides[door.uid])}")
+    for door in doors:
+        if len(sides[door.uid]) < 2:
+            yield _about("one-sided door", [door], _names(sides[door.uid]))
+
+
+def _little_seen(graph: Graph) -> Iterator[Doubt]:
+    for room in graph.labelled("Room"):
+        if room["explored"] < LITTLE_SEEN and not room.props.get("no_go"):
+            yield _about("little seen", [room], f"{room['explored']:.0%} seen")
+
+
+def _wall_gaps(graph: Graph, walls: list[Node], measured: MeasuredStorey) -> Iterator[Doubt]:
+    """Stretches of inner wall where floor was measured and nothing tall, and which hold no door or window."""
+    for wall in walls:
+        start, end = shapely.get_coordinates(shapely.from_wkt(wall["axis"]))[[0, -1]]
+        length = math.dist(start, end)
+        if wall["type"] != "interior" or length < NARROWEST_GAP:
+            continue
+        along = (end - start) / length
+        across = np.array([-along[1], along[0]])
+        reach = wall["thickness"] / 2 + FACE_TOLERANCE
+        stations, offsets = np.arange(0, length, CELL), np.arange(-reach, reach, CELL)
+        cells = measured.shades_at(start + stations[:, None, None] * along + offsets[:, None] * across)
+        is_clear = cells.max(axis=1) < TALL
+        for opening in graph.targets(wall.uid, "HOSTS"):
+            middle = (opening.position[:2] - start) @ along
+            is_clear &= np.abs(stations - middle) > opening["width"] / 2
+        for first, last in np.flatnonzero(np.diff(is_clear, prepend=False, append=False)).reshape(-1, 2):
+            width = (last - first) * CELL
+            has_floor = (cells[first:last] == FLOOR).any(axis=1).mean() > 0.5
+            if width >= NARROWEST_GAP and has_floor:
+                gap = shapely.LineString(start + stations[[first, last - 1], None] * along)
+                outline = gap.buffer(reach, cap_style="flat")
+                near = [room for room in graph.targets(wall.uid, "BOUNDS") if _footprint(room).intersects(outline)]
+                yield _spot("wall gap", _names(near) or wall["name"], f"{width:.1f} m long", outline, wall["z"])
+
+
+def _loose_floor(rooms: list[Node], measured: MeasuredStorey, elevation: float) -> Iterator[Doubt]:
+    """Patches of scanned floor that lie in no room, the largest first. Only tiles with such floor become shapes."""
+    covered = shapely.STRtree(shapely.buffer([_footprint(room) for room in rooms], WALL, quad_segs=1))
+    pieces = []
+    for place in measured.versions:
+        corner = np.array(place[::-1]) * TILE
+        is_loose = measured.tile(place, _shows_floor, 0).astype(np.uint8)
+        rows, columns = np.nonzero(is_loose)
+        x, y = corner[0] + (columns + 0.5) * SQUARE, corner[1] + (rows + 0.5) * SQUARE
+        near = covered.geometries[covered.query(shapely.box(*corner, *(corner + TILE)))]
+        shapely.prepare(near)
+        is_loose[rows, columns] = ~shapely.contains_xy(near[:, None], x, y).any(axis=0)
+        row, column = np.argwhere(np.diff(is_loose, axis=1, prepend=0, append=0)).T + corner[::-1, None] / SQUARE
+        pieces += list(shapely.box(*np.rint([column[::2], row[::2], column[1::2], row[::2] + 1])))
+    # In squares, whose whole numbers join without cracks. Shrinking and growing takes away thin strips.
+    radius = NARROWEST_PATCH / SQUARE / 2 - 0.1
+    wide = shapely.union_all(pieces).buffer(-radius, join_style="mitre").buffer(radius, join_style="mitre")
+    patches = shapely.get_parts(shapely.transform(wide, lambda squares: squares * SQUARE))
+    for patch in sorted(patches, key=lambda patch: -patch.area):
+        if patch.area >= SMALLEST_PATCH:
+            beside = f"Near {rooms[covered.nearest(patch)]['name']}" if rooms else ""
+            yield _spot("loose floor", f"{patch.area:,.0f} m² of floor", beside, patch, elevation)
+
+
+def _footprint(room: Node) -> shapely.Geometry:
+    return shapely.from_wkt(room["footprint"])
+
+
+def _spot(kind: Kind, title: str, detail: str, outline: shapely.Geometry, z: float) -> Doubt:
+    inside = outline.point_on_surface()
+    return {
+        "kind": kind,
+        "title": title,
+        "detail": detail,
+        "uids": [],
+        "position": [round(inside.x, 2), round(inside.y, 2), z],
+        "outline": shapely.to_wkt(outline, rounding_precision=2),
+    }
