@@ -87,7 +87,8 @@ def export(
     write = pkgutil.resolve_name(f"{__package__}.{wanted.writer}")
     if measurements and stored:
         write = partial(write, measured=_measured_map(stored))
-    extra = {"schema": [schema.upper()], "stored": [stored]}.get(wanted.takes or "", [])
+    offered = {"schema": schema.upper(), "stored": stored}
+    extra = [value for name, value in offered.items() if name == wanted.takes]
     return publish(path, lambda draft: write(graph, draft, *extra), is_input)
 
 

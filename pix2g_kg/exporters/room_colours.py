@@ -12,6 +12,7 @@ from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.palette import colour_of
 from pix2g_kg.exporters.spans import ranges, spans
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import footprint
 from pix2g_kg.semantics.point_labels import BLOCK
 from pix2g_kg.structure.topdown import CELL
 
@@ -46,7 +47,7 @@ def colour_by_room(
     for depth, level in enumerate(shapes.levels(graph)):
         for reach in (WALL_DEPTH, 0):
             for number, room in enumerate(level["Room"], len(rooms)):
-                rows, first, end = spans(shapes.footprint(room).buffer(reach))
+                rows, first, end = spans(footprint(room).buffer(reach))
                 layers.append(
                     (number, rows * _ROW + (first, end), room["floor_z"] - FLOOR_DEPTH if depth else -math.inf)
                 )

@@ -15,6 +15,7 @@ from typing_extensions import TypedDict
 from pix2g_kg.mapping.findings import SQUARE, WALL, _shows_floor
 from pix2g_kg.queries.measured import FLOOR, TALL, MeasuredMap, MeasuredStorey
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import axis, footprint
 from pix2g_kg.structure.fusion.voxels import TILE
 from pix2g_kg.structure.topdown import CELL
 
@@ -45,7 +46,7 @@ class Doubt(TypedDict):
 
 
 def review(graph: Graph, measured: MeasuredMap | None = None) -> list[Doubt]:
-    """The gravest kinds first. What an operator has closed or locked is meant to be so, and is not listed."""
+    """The gravest kinds first. A no-go room, and a door that an operator has added or set, raise no doubt."""
     levels: dict[int, list[Node]] = defaultdict(list)
     for storey in graph.labelled("Storey"):
         levels[storey["level"]].append(storey)
@@ -95,7 +96,7 @@ def _unreachable(graph: Graph) -> Iterator[Doubt]:
 
 
 def _doubtful_doors(graph: Graph) -> Iterator[Doubt]:
-    doors = [door for door in graph.labelled("Door") if door.props.get("state") != "locked"]
+    doors = [door for door in graph.labelled("Door") if not door.props.get("corrected")]
     sides = {door.uid: graph.targets(door.uid, "CONNECTS") for door in doors}
     for door in doors:
         if door.props.get("state") == "shut":
@@ -117,7 +118,7 @@ def _little_seen(graph: Graph) -> Iterator[Doubt]:
 def _wall_gaps(graph: Graph, walls: list[Node], measured: MeasuredStorey) -> Iterator[Doubt]:
     """Stretches of inner wall where floor was measured and nothing tall, and which hold no door or window."""
     for wall in walls:
-        start, end = shapely.get_coordinates(shapely.from_wkt(wall["axis"]))[[0, -1]]
+        start, end = axis(wall)
         length = math.dist(start, end)
         if wall["type"] != "interior" or length < NARROWEST_GAP:
             continue
@@ -136,13 +137,13 @@ def _wall_gaps(graph: Graph, walls: list[Node], measured: MeasuredStorey) -> Ite
             if width >= NARROWEST_GAP and has_floor:
                 gap = shapely.LineString(start + stations[[first, last - 1], None] * along)
                 outline = gap.buffer(reach, cap_style="flat")
-                near = [room for room in graph.targets(wall.uid, "BOUNDS") if _footprint(room).intersects(outline)]
+                near = [room for room in graph.targets(wall.uid, "BOUNDS") if footprint(room).intersects(outline)]
                 yield _spot("wall gap", _names(near) or wall["name"], f"{width:.1f} m long", outline, wall["z"])
 
 
 def _loose_floor(rooms: list[Node], measured: MeasuredStorey, elevation: float) -> Iterator[Doubt]:
     """Patches of scanned floor that lie in no room, the largest first. Only tiles with such floor become shapes."""
-    covered = shapely.STRtree(shapely.buffer([_footprint(room) for room in rooms], WALL, quad_segs=1))
+    covered = shapely.STRtree(shapely.buffer([footprint(room) for room in rooms], WALL, quad_segs=1))
     pieces = []
     for place in measured.versions:
         corner = np.array(place[::-1]) * TILE
@@ -162,10 +163,6 @@ def _loose_floor(rooms: list[Node], measured: MeasuredStorey, elevation: float) 
         if patch.area >= SMALLEST_PATCH:
             beside = f"Near {rooms[covered.nearest(patch)]['name']}" if rooms else ""
             yield _spot("loose floor", f"{patch.area:,.0f} m² of floor", beside, patch, elevation)
-
-
-def _footprint(room: Node) -> shapely.Geometry:
-    return shapely.from_wkt(room["footprint"])
 
 
 def _spot(kind: Kind, title: str, detail: str, outline: shapely.Geometry, z: float) -> Doubt:

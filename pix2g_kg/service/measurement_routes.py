@@ -1,6 +1,6 @@
 """The routes for checking the model: the measured map in tiles, and what deserves a look."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import SiteError
 from pix2g_kg.service.replies import json_reply
+from pix2g_kg.service.requests import in_time
 
 if TYPE_CHECKING:
     from pix2g_kg.queries.measured import MeasuredMap
@@ -26,7 +27,7 @@ class Tiles(TypedDict):
     x = column * `metres`, y = row * `metres`."""
 
     metres: float
-    tiles: list[tuple[int, int, int]]
+    tiles: Sequence[Sequence[int]]
 
 
 def router(reader: Reader) -> APIRouter:
@@ -40,9 +41,6 @@ def router(reader: Reader) -> APIRouter:
 
         return MeasuredMap(reader.folder)
 
-    async def reply(answer: Callable[[], object], thread: anyio.CapacityLimiter) -> Response:
-        return json_reply(await anyio.to_thread.run_sync(answer, limiter=thread))
-
     @routes.get("/measurements", response_model=Tiles)
     async def measurements(elevation: Elevation = 0, zoom: Zoom = 0) -> Response:
         """The tiles in which something was measured on one storey."""
@@ -52,14 +50,12 @@ def router(reader: Reader) -> APIRouter:
 
             return {"metres": picture_metres(zoom), "tiles": measured().storey(elevation).pictures(zoom)}
 
-        return await reply(answer, tile_thread)
+        return json_reply(await in_time(answer, tile_thread))
 
     @routes.get("/measurements/tile", response_class=Response, responses={200: {"content": {"image/png": {}}}})
     async def tile(row: Index, column: Index, elevation: Elevation = 0, zoom: Zoom = 0) -> Response:
         """The occupancy grid, or the cloud between 0.25 and 1.85 m above the floor, as a PNG with y up."""
-        picture = await anyio.to_thread.run_sync(
-            lambda: measured().storey(elevation).picture(row, column, zoom), limiter=tile_thread
-        )
+        picture = await in_time(lambda: measured().storey(elevation).picture(row, column, zoom), tile_thread)
         return Response(picture, media_type="image/png")
 
     @routes.get("/review", response_model=dict[str, list[dict[str, Any]]])
@@ -74,6 +70,6 @@ def router(reader: Reader) -> APIRouter:
                 measurements = measured()
             return {"doubts": review(graph, measurements)}
 
-        return await reply(answer, review_thread)
+        return json_reply(await in_time(answer, review_thread))
 
     return routes

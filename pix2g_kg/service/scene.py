@@ -11,12 +11,12 @@ import shapely
 import trimesh
 import viser
 
-from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.layers import Layer, Point3, graph_layers, object_boxes
 from pix2g_kg.exporters.palette import colour_of
 from pix2g_kg.exporters.room_colours import colour_by_room
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.schema.graph import Graph
+from pix2g_kg.schema.shapes import footprint, polygons
 
 MOST_POINTS = 300_000
 """What a laptop's integrated graphics turn smoothly."""
@@ -29,7 +29,7 @@ def write_scene(graph: Graph, path: Path, *, stored: StoredMap | None) -> None:
     # viser's socket takes connections from any web page, so it is shut before there is anything to see.
     server.stop()
     rooms = graph.labelled("Room")
-    corners = shapely.get_coordinates([shapes.footprint(room) for room in rooms]) if rooms else np.zeros((1, 2))
+    corners = shapely.get_coordinates([footprint(room) for room in rooms]) if rooms else np.zeros((1, 2))
     x, y = (corners.min(0) + corners.max(0)) / 2
     origin = x, y, min((room["floor_z"] for room in rooms), default=0.0)
     scene, layers = server.scene, graph_layers(graph, origin)
@@ -63,7 +63,7 @@ def _add_map(scene: viser.SceneApi, graph: Graph, stored: StoredMap | None, orig
     lines: list[tuple[np.ndarray, np.ndarray]] = []
     colours = []
     for room in graph.labelled("Room"):
-        for ring in shapely.get_rings(shapes.polygons(shapes.footprint(room))):
+        for ring in shapely.get_rings(polygons(footprint(room))):
             xy = shapely.get_coordinates(ring)
             points = np.column_stack([xy, np.full(len(xy), room["floor_z"] + 0.02)]) - origin
             lines += pairwise(points)

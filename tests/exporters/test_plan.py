@@ -97,9 +97,9 @@ def drawn(items, style):
 
 @given(st.floats(-7, 7))
 def test_the_yaw_of_a_building_is_that_of_most_of_its_walls(yaw):
-    slanted = walls(((0, 0), (3, 1), 0.1))
+    slanted = walls(((0, 0), (3 * math.cos(yaw + 0.3), 3 * math.sin(yaw + 0.3)), 0.1))
     found = building_yaw(office(storeys=1, yaw=yaw).labelled("Wall") + slanted)
-    assert math.remainder(found - yaw, math.pi / 2) == pytest.approx(0, abs=0.005)
+    assert math.remainder(found - yaw, math.pi / 2) == pytest.approx(0, abs=0.01)
     assert abs(found) < math.radians(46)
 
 

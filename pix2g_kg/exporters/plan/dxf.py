@@ -20,6 +20,7 @@ from pix2g_kg.exporters.plan.labels import room_label
 from pix2g_kg.exporters.plan.linework import LAYERS, PLACE_SIZE, linework
 from pix2g_kg.queries.measured import TALL, MeasuredMap, MeasuredStorey, shades
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import footprint
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.topdown import CELL
 
@@ -38,7 +39,7 @@ def write_dxf(graph: Graph, path: Path, *, measured: MeasuredMap | None = None) 
         layer = partial(_layer, document, storey["level"], shown=index == 0)
         if measured:
             _add_points(space, measured.storey(storey["elevation"]), layer("MEASURED", 9))
-        _add_outlines(space, [shapes.footprint(room) for room in level["Room"]], layer("ROOMS", 3))
+        _add_outlines(space, [footprint(room) for room in level["Room"]], layer("ROOMS", 3))
         names = layer("ROOM-NAMES", 7)
         for text in _labels(level["Room"]):
             _add_text(space, text, names)
@@ -47,7 +48,7 @@ def write_dxf(graph: Graph, path: Path, *, measured: MeasuredMap | None = None) 
         for place in level["Place"]:
             x, y = place["x"] * PAPER_PER_METRE, (PLACE_SIZE - place["y"]) * PAPER_PER_METRE
             _add_text(space, Text(one_line(place["name"]), x, y + 2.5, 2), layer("PLACES", 6))
-    if rooms := [shapes.footprint(room) for room in graph.labelled("Room")]:
+    if rooms := [footprint(room) for room in graph.labelled("Room")]:
         low, high = shapely.total_bounds(rooms).reshape(2, 2)
         zoom.window(space, (low - 1).tolist(), (high + 1).tolist())
     document.saveas(path)
@@ -78,7 +79,7 @@ def _add_points(space: Modelspace, measured: MeasuredStorey, layer: str) -> None
 
 def _labels(rooms: list[Node]) -> Iterator[Text]:
     for room in rooms:
-        outline = shapely.transform(shapes.footprint(room), lambda xy: xy * [PAPER_PER_METRE, -PAPER_PER_METRE])
+        outline = shapely.transform(footprint(room), lambda xy: xy * [PAPER_PER_METRE, -PAPER_PER_METRE])
         if not outline.is_empty:
             yield from room_label(room, outline, shapely.Polygon(), shorten=False)
 

@@ -6,9 +6,9 @@ import shapely
 from shapely import LineString, Polygon
 
 from pix2g_kg.exporters.plan.drawing import GREY, INK, Text, one_line, shortened, text_width
-from pix2g_kg.exporters.shapes import polygons
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.model import UNKNOWN
+from pix2g_kg.schema.shapes import polygons
 
 LARGEST, SMALLEST = 2.6, 1.3
 """Millimetres of text height; smaller cannot be read in print."""

@@ -14,6 +14,7 @@ from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.plan.drawing import GREY, INK, WHITE, Style
 from pix2g_kg.exporters.wall_joints import JoinedWall, cut_walls, join_walls
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import footprint, object_outline, polygons, rectangle
 
 GRID = 0.001
 """Metres. Snapping closes the hairline cracks between mitred walls."""
@@ -67,19 +68,19 @@ def linework(graph: Graph, level: dict[str, list[Node]]) -> Linework:
     def solid(measured: bool) -> list[shapely.Geometry]:
         outlines = [wall.outline() for wall in walls if wall.node["thickness_measured"] == measured]
         merged = shapely.union_all(shapely.buffer(outlines, GRID, join_style="mitre"))
-        return shapes.polygons(merged.difference(holes))
+        return polygons(merged.difference(holes))
 
     def leaves(doors: list[Node]) -> list[shapely.Geometry]:
         return [gaps[door.uid] for door in doors]
 
     lowest_first = sorted(level["Object"], key=lambda thing: thing["z"] + thing["size_z"] / 2)
-    closed = [shapes.footprint(room) for room in level["Room"] if room.props.get("no_go")]
+    closed = [footprint(room) for room in level["Room"] if room.props.get("no_go")]
     return {
         "no-go": closed,
         "hatching": [_hatching(outline) for outline in closed if not outline.is_empty],
-        "stairs": [shapes.footprint(stair) for stair in level["Stair"]],
+        "stairs": [footprint(stair) for stair in level["Stair"]],
         "treads": [line for stair in level["Stair"] for line in _stair_symbol(stair)],
-        "objects": [shapes.object_outline(thing) for thing in lowest_first],
+        "objects": [object_outline(thing) for thing in lowest_first],
         "openings": leaves([door for door in level["Door"] if shapes.is_bare_opening(door)]),
         "doors": leaves([door for door in level["Door"] if not shapes.is_bare_opening(door)]),
         "assumed walls": solid(False),
@@ -115,7 +116,7 @@ def _arrow(place: Node) -> shapely.Polygon:
 
 def _gap(wall: JoinedWall, opening: Node) -> shapely.Polygon:
     x, y = wall.start + wall.along * wall.station(opening)
-    return shapes.rectangle((x, y), math.atan2(wall.along[1], wall.along[0]), opening["width"], 2 * wall.half)
+    return rectangle((x, y), math.atan2(wall.along[1], wall.along[0]), opening["width"], 2 * wall.half)
 
 
 def _midline(graph: Graph, window: Node) -> LineString:
@@ -126,7 +127,7 @@ def _midline(graph: Graph, window: Node) -> LineString:
 
 def _stair_symbol(stair: Node) -> Iterator[shapely.Geometry]:
     """Treads across the walking line, and an arrow that points up the stair. A lift is crossed out, as is usual."""
-    outline = shapes.footprint(stair)
+    outline = footprint(stair)
     path = shapely.force_2d(shapely.from_wkt(stair["path"]))
     if stair["type"] == "elevator" and outline.area:
         corners = shapely.get_coordinates(shapely.oriented_envelope(outline))

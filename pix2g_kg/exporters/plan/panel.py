@@ -10,7 +10,6 @@ import numpy as np
 import shapely
 from shapely import LineString
 
-from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.palette import tint_of_type
 from pix2g_kg.exporters.plan.drawing import GREY, WHITE, Item, Raster, Shape, Style, Text, one_line, shortened
 from pix2g_kg.exporters.plan.labels import room_label, without_overlaps
@@ -18,6 +17,7 @@ from pix2g_kg.exporters.plan.linework import LAYERS, Linework
 from pix2g_kg.exporters.plan.view import View
 from pix2g_kg.queries.measured import FURTHEST_ZOOM, MeasuredStorey
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.shapes import footprint
 from pix2g_kg.structure.fusion.voxels import TILE
 from pix2g_kg.structure.topdown import CELL
 
@@ -42,7 +42,7 @@ def draw_level(
     view: View, level: dict[str, list[Node]], layers: Linework, measured: MeasuredStorey | None = None
 ) -> list[Item]:
     """Everything but the labels, cut to the frame."""
-    fills = [(shapes.footprint(room), Style(tint_of_type(room["type"]), ROOM_EDGE, 0.12)) for room in level["Room"]]
+    fills = [(footprint(room), Style(tint_of_type(room["type"]), ROOM_EDGE, 0.12)) for room in level["Room"]]
     fills += [(geometry, style) for name, style in styles(bool(measured)).items() for geometry in layers[name]]
     frame = view.frame.bounds
     items: list[Item] = [Shape(shapely.clip_by_rect(view(geometry), *frame), style) for geometry, style in fills]
@@ -57,7 +57,7 @@ def label_level(view: View, level: dict[str, list[Node]], layers: Linework, *, h
     standing = [view(geometry) for name in ("objects", "stairs", "places") for geometry in layers[name]]
     in_the_way = shapely.STRtree(standing + [text.box() for text in texts])
     for room in level["Room"]:
-        floor = view(shapes.footprint(room)) & view.frame
+        floor = view(footprint(room)) & view.frame
         if floor.area:
             texts += room_label(room, floor, shapely.union_all(in_the_way.geometries[in_the_way.query(floor)]))
     return [text._replace(halo=halo) for text in without_overlaps(texts)]
@@ -88,7 +88,7 @@ def _measurements(view: View, measured: MeasuredStorey) -> Raster:
     in_site = view.in_site(view.corner + three_dots / [width, height] * view.size)
     three_cells = (in_site - first * TILE) / (CELL * 2**zoom)
     # OpenCV counts from the middle of a pixel.
-    cell_from_dot = cv2.getAffineTransform(np.float32(three_dots - 0.5), np.float32(three_cells - 0.5))
+    cell_from_dot = cv2.getAffineTransform(*np.array([three_dots, three_cells], np.float32) - 0.5)
     turned = cv2.warpAffine(cells, cell_from_dot, (width, height), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
     return Raster(turned, *view.corner, *view.size)
 
@@ -98,7 +98,7 @@ def _frame(view: View) -> Iterator[Shape | Text]:
     yield Shape(view.frame, RULE)
     left, top, right, bottom = view.frame.bounds
     step = round_up(_TICK_SPACING / view.per_metre)
-    x_axis, y_axis = (view.on_paper(np.eye(2)) - view.on_paper(np.zeros(2))) / view.per_metre
+    x_axis, y_axis = view.directions
     for axis, far_end, inwards in ((0, (right, bottom), y_axis), (1, (left, top), x_axis)):
         edge = np.array([(left, bottom), far_end])
         low, high = view.in_site(edge)[:, axis]
@@ -112,10 +112,10 @@ def _frame(view: View) -> Iterator[Shape | Text]:
 def axes_symbol(view: View, x: float, y: float) -> Iterator[Shape | Text]:
     """Which way the graph's x and y point on a plan that was turned."""
     origin = np.array([x, y])
-    directions = (view.on_paper(np.eye(2)) - view.on_paper(np.zeros(2))) / view.per_metre
-    for name, direction in zip("xy", directions, strict=True):
+    for name, direction in zip("xy", view.directions, strict=True):
         tip, across = origin + 5 * direction, direction[::-1] * [0.5, -0.5]
         yield Shape(LineString([origin, tip]), Style(stroke=GREY, width=0.2))
         yield Shape(shapely.Polygon([tip + across, tip + 1.3 * direction, tip - across]), Style(GREY))
-        yield Text(name, *(tip + 2.8 * direction + [0, 0.7]), 2.4, GREY, "middle")
+        beyond = tip + 2.8 * direction
+        yield Text(name, beyond[0], beyond[1] + 0.7, 2.4, GREY, "middle")
     yield Shape(shapely.Point(origin).buffer(0.5), Style(WHITE, GREY))

@@ -17,6 +17,7 @@ from pix2g_kg.exporters.plan.png import write_png
 from pix2g_kg.exporters.plan.view import View, building_yaw, turned_bounds
 from pix2g_kg.schema.errors import NotFoundError
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import footprint
 
 SURROUNDINGS = 1.2
 """Metres shown around the subject: enough for its doors and what they lead to."""
@@ -30,7 +31,7 @@ def plan_picture(graph: Graph, node: Node) -> bytes:
     """A PNG of a Room or a Storey, turned to the building's axes. A room's objects are labelled with their types."""
     storey = node if node.label == "Storey" else shapes.ancestor(graph, node, "Storey")
     rooms = [node] if node.label == "Room" else graph.targets(node.uid, "CONTAINS", "Room")
-    outlines = [outline for outline in map(shapes.footprint, rooms) if not outline.is_empty]
+    outlines = [outline for outline in map(footprint, rooms) if not outline.is_empty]
     if storey is None or not outlines:
         raise NotFoundError(f"{node['name']} has no floor to draw yet.")
     level = next(level for level in shapes.levels(graph) if level["Storey"][0]["level"] == storey["level"])

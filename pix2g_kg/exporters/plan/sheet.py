@@ -30,13 +30,14 @@ from pix2g_kg.exporters.plan.view import View, building_yaw, turned_bounds
 from pix2g_kg.queries.measured import MeasuredMap
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.schema.model import UNKNOWN
+from pix2g_kg.schema.shapes import footprint
 
 PAPERS = {"A4": (297, 210), "A3": (420, 297), "A2": (594, 420), "A1": (841, 594), "A0": (1189, 841)}
 MARGIN, HEADER, FOOTER, CAPTION, PAD = 12.0, 18.0, 24.0, 15.0, 5.0
 NARROWEST = 186.0
 ROOM_ON_PAPER = 17.0
 """Millimetres that a typical room needs for its label; the paper grows until it has them."""
-_MEASUREMENTS_KEY = {"measured obstacle": Style((20, 22, 30)), "measured floor": Style((226, 241, 246), ROOM_EDGE)}
+_MEASUREMENTS_KEY = {"measured obstacle": Style((20, 22, 30)), "measured floor": Style((232, 243, 255), ROOM_EDGE)}
 
 
 class Mark(NamedTuple):
@@ -57,7 +58,7 @@ def draw_plan(
     levels = shapes.levels(graph)
     layers = [linework(graph, level) for level in levels]
     rooms = graph.labelled("Room")
-    drawn = [shapes.footprint(room) for room in rooms] + [mark.geometry for mark in marks]
+    drawn = [footprint(room) for room in rooms] + [mark.geometry for mark in marks]
     drawn += [geometry for layer in layers for geometries in layer.values() for geometry in geometries]
     drawn = [geometry for geometry in drawn if not geometry.is_empty]
     if not drawn or not levels:

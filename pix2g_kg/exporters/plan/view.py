@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from pix2g_kg.exporters import shapes
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.shapes import axis
 
 _ALONG_AN_AXIS = math.radians(3)
 """Walls within this angle of a direction, or of its right angle, count for it."""
-_SQUARE_ALREADY = math.radians(0.2)
+_SQUARE_ALREADY = math.radians(0.5)
 _DIRECTIONS_TRIED = np.radians(np.arange(-45, 45))
 
 
@@ -22,14 +22,14 @@ def building_yaw(walls: Sequence[Node]) -> float:
     """The direction, within 45 degrees of the x axis, that the greatest length of wall runs along or across."""
     if not walls:
         return 0.0
-    runs = np.array([end - start for start, end in map(shapes.axis, walls)])
+    runs = np.array([end - start for start, end in map(axis, walls)])
     lengths, yaws = np.hypot(*runs.T), np.arctan2(runs[:, 1], runs[:, 0])
     offsets = (yaws - _DIRECTIONS_TRIED[:, None] + math.pi / 4) % (math.pi / 2) - math.pi / 4
     weights = lengths * (np.abs(offsets) < _ALONG_AN_AXIS)
     best = weights.sum(axis=1).argmax()
     if not weights[best].any():
         return 0.0
-    yaw = float(_DIRECTIONS_TRIED[best] + np.average(offsets[best], weights=weights[best]))
+    yaw = math.remainder(_DIRECTIONS_TRIED[best] + np.average(offsets[best], weights=weights[best]), math.pi / 2)
     return yaw if abs(yaw) > _SQUARE_ALREADY else 0.0
 
 
@@ -48,6 +48,11 @@ class View(NamedTuple):
     @property
     def frame(self) -> shapely.Polygon:
         return shapely.box(*self.corner, *(self.corner + self.size))
+
+    @property
+    def directions(self) -> np.ndarray:
+        """Of the site's x and y on the paper."""
+        return _axes(self.yaw) * [1, -1]
 
     def on_paper(self, xy: np.ndarray) -> np.ndarray:
         return (xy @ _axes(self.yaw) - self.top_left) * [self.per_metre, -self.per_metre] + self.corner
