@@ -20,7 +20,7 @@ from pix2g_kg.cli.export import export
 from pix2g_kg.cli.floor import floor
 from pix2g_kg.cli.mcp import mcp
 from pix2g_kg.cli.query import query
-from pix2g_kg.cli.route import NEGATIVE_NUMBERS, route
+from pix2g_kg.cli.route import NEGATIVE_NUMBERS, route, tour
 from pix2g_kg.cli.serve import serve
 from pix2g_kg.cli.sync import sync
 from pix2g_kg.cli.worker import worker
@@ -51,6 +51,7 @@ app.command()(serve)
 app.command()(worker)
 app.command()(query)
 app.command(context_settings=NEGATIVE_NUMBERS)(route)
+app.command(context_settings=NEGATIVE_NUMBERS)(tour)
 app.command()(explore)
 app.command()(changes)
 app.command()(correct)

@@ -13,7 +13,7 @@ from pix2g_kg.cli.options import Db, Neo4j, SiteId
 from pix2g_kg.schema.errors import InputError
 
 RowFormat = Annotated[Literal["table", "json", "csv"], typer.Option("--format", help="How to print the rows.")]
-TIME_HELP = "seconds since 1970, a date such as 2026-05-01T14:30, or an age such as 10m."
+TIME_HELP = "an age such as 2h, a time of day such as 14:30, a date such as 2026-05-01T14:30, or seconds since 1970."
 
 
 def query(
@@ -33,6 +33,7 @@ def query(
 ) -> None:
     """Ask the graph a question in Cypher, or by name."""
     from pix2g_kg.queries import named
+    from pix2g_kg.queries.near_misses import note_on
     from pix2g_kg.queries.reader import Limits, Reader
 
     if cypher_or_name is None:
@@ -45,11 +46,14 @@ def query(
     with ExitStack() as stack:
         reader = stack.enter_context(Reader(db, neo4j, site, limits=limits))
         if at is not None:
-            from pix2g_kg.queries.history import parse_time
+            from pix2g_kg.queries.times import now_of, parse_time
 
-            reader = stack.enter_context(reader.frozen(parse_time(at)))
+            reader = stack.enter_context(reader.frozen(parse_time(at, now_of(reader.folder))))
         result = reader.query(cypher_or_name, params)
+        note = note_on(cypher_or_name, params, result.rows, reader)
     print_rows(result.columns, result.rows, row_format)
+    if note:
+        typer.echo(f"pix2g: {note}", err=True)
     if result.truncated:
         typer.echo(f"pix2g: the result was cut at {limit:,} rows. Raise --limit for more.", err=True)
 

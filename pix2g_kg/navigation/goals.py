@@ -17,10 +17,12 @@ from pix2g_kg.navigation.sight import STEP
 from pix2g_kg.navigation.site_chart import SiteChart
 from pix2g_kg.navigation.ways import Ways
 from pix2g_kg.queries.exploring import NARROWEST_FRONTIER, seen_by_camera
-from pix2g_kg.queries.places import Atlas, effort, ref
-from pix2g_kg.queries.questions import Questions, Start
-from pix2g_kg.queries.routes.planner import NoRouteError
-from pix2g_kg.schema.errors import InputError
+from pix2g_kg.queries.frames import frames_for
+from pix2g_kg.queries.places import Atlas, Place, Where, ref
+from pix2g_kg.queries.routes.directions import final_heading, heading
+from pix2g_kg.queries.routes.planner import NoRouteError, Rules, Walk
+from pix2g_kg.queries.routes.router import Router
+from pix2g_kg.schema.errors import SiteError
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.vocabulary import object_type
 from pix2g_kg.semantics.places import chance_of
@@ -40,15 +42,18 @@ class Guide:
     """One question. It only reads the site."""
 
     def __init__(
-        self, site: Questions, atlas: Atlas, start: Start, checked: Sequence[Sequence[float]], width: float
+        self,
+        router: Router,
+        atlas: Atlas,
+        start: Where | None,
+        checked: Sequence[Sequence[float]],
+        rules: Rules,
+        robot: str | None,
     ) -> None:
-        if start is None:
-            if len(robots := atlas.graph.labelled("Robot")) != 1:
-                raise InputError(f"The site has {len(robots)} robots. Say where the search starts with `start`.")
-            start = robots[0].uid
-        self._site, self._atlas, self._width = site, atlas, width
-        self._where, self._start = start, atlas.place(start)
+        self._router, self._atlas, self._rules = router, atlas, rules
+        self._start = atlas.start(start)
         self._checked = [atlas.position(point) for point in checked]
+        self._frames = frames_for(atlas, robot, self._start)
 
     def to(self, target: str, heat: bool) -> NextGoal:
         match target.strip().casefold():
@@ -88,20 +93,25 @@ class Guide:
         return self._answer("scan", storey.goal(middle), f"The map ends there along {lengths[best]:.1f} m.")
 
     def _to_object(self, word: str) -> NextGoal:
-        atlas, here = self._atlas, self._start.position
-        seen = atlas.of_type(word) or atlas.named(word)
-        for node in sorted(seen, key=lambda node: effort(here, node.position)):
-            if position := self._end_of_route(node):
-                return self._answer("arrive", position, f"{node['name']} ({node.uid}) was seen there.")
+        atlas = self._atlas
+        seen = [place for node in atlas.matching(word) for place in atlas.places_of(node)]
+        if seen and (walk := self._walk_to(seen)):
+            note = f"{walk.goal.name} ({walk.goal.uid}) was seen there."
+            return self._answer("arrive", list(walk.end.position), note, final_heading(walk))
         kind, searched = object_type(word), {self._searched_room(point) for point in self._checked}
-        rooms = [(self._chance(kind, room), room) for room in atlas.graph.labelled("Room") if room.uid not in searched]
-        rooms.sort(key=lambda pair: -pair[0] / (effort(here, pair[1].position) + SEARCH))
+        rooms = [atlas.places_of(room)[0] for room in atlas.graph.labelled("Room") if room.uid not in searched]
+        chains = self._router.planner(atlas, self._rules).estimates(self._start, rooms)
+        leads = [(self._chance(kind, rooms[chain.goal].room), chain.cost, rooms[chain.goal]) for chain in chains]
+        leads.sort(key=lambda lead: -lead[0] / (lead[1] + SEARCH))
         missing = f"No {kind[:80]!r} {'that was seen can be reached' if seen else 'was seen so far'}."
-        for number, (_, room) in enumerate(rooms):
-            if position := self._end_of_route(room):
-                answer = self._answer("camera", position, f"{missing} {room['name']} is the best room to try.")
-                likely = rooms[number : number + LISTED_ROOMS]
-                answer["likely_rooms"] = [LikelyRoom(**ref(room), chance=round(chance, 3)) for chance, room in likely]
+        for number, (_, _, place) in enumerate(leads):
+            if walk := self._walk_to([place]):
+                note = f"{missing} {place.name} is the best room to try."
+                answer = self._answer("camera", list(walk.end.position), note, final_heading(walk))
+                likely = leads[number : number + LISTED_ROOMS]
+                answer["likely_rooms"] = [
+                    LikelyRoom(**ref(at.room), chance=round(chance, 3)) for chance, _, at in likely
+                ]
                 return answer
         answer = self._to_frontier()
         answer["note"] = f"{missing} No mapped room is left to try. {answer['note']}"
@@ -115,20 +125,29 @@ class Guide:
         unseen = max(OVERLOOKED, 1 - room["explored"]) if seen_by_camera(self._atlas.graph, room) else 1.0
         return unseen * chance_of(kind, room["type"])
 
-    def _end_of_route(self, node: Node) -> list[float] | None:
+    def _walk_to(self, places: list[Place]) -> Walk | None:
         with suppress(NoRouteError):
-            waypoints = self._site.route(self._where, node.uid, self._width)["waypoints"]
-            return waypoints[-1] if waypoints else ref(node)["position"]
+            return self._router.walk_to_nearest(self._atlas, self._start, places, self._rules)
         return None
 
     def _storey(self) -> SiteChart:
-        return SiteChart(self._atlas, self._site.reader.folder, self._start, self._checked, self._width)
+        floors = self._router.floors()
+        if floors is None:
+            raise SiteError("Exploring needs the map, which Neo4j does not hold. Give the site folder with --db.")
+        return SiteChart(self._atlas, floors, self._start, self._checked, self._rules.min_width)
 
-    def _answer(self, action: Action, position: list[float] | None, note: str) -> NextGoal:
-        room = self._atlas.room_at(position, STEP) if position else None
-        answer = NextGoal(action=action, position=position, room=ref(room) if room else None, note=note)
-        if position and self._atlas.is_levelled:
-            answer["position_in_input"] = self._atlas.in_input([position])[0]
+    def _answer(self, action: Action, position: list[float] | None, note: str, yaw: float | None = None) -> NextGoal:
+        """By default the robot looks on in the direction of its goal."""
+        answer = NextGoal(action=action, position=None, room=None, note=note, min_width=self._rules.min_width)
+        if position:
+            position = answer["position"] = [round(value, 3) for value in position]
+            room = self._atlas.room_at(position, STEP)
+            answer["room"] = ref(room) if room else None
+            answer["pose"] = self._frames.stamped(
+                position, heading(self._start.position, position) if yaw is None else yaw
+            )
+            if self._atlas.is_levelled:
+                answer["position_in_input"] = self._atlas.in_input([position])[0]
         return answer
 
 

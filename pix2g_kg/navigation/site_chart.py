@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
 import shapely
 
-from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.navigation.chart import BLOCKED, CHECKED, FREE, UNSEEN, Chart, crop
 from pix2g_kg.navigation.sight import LASER_RANGE, STEP, camera_disc, camera_views
-from pix2g_kg.queries.places import Atlas, Place, footprint_of
+from pix2g_kg.queries.places import Atlas, Place
 from pix2g_kg.queries.routes import ground
-from pix2g_kg.queries.routes.clearance import LEAST_RADIUS, box_of
-from pix2g_kg.queries.routes.planner import NUDGE
+from pix2g_kg.queries.routes.clearance import LEAST_RADIUS, box_of, filled
+from pix2g_kg.queries.routes.floors import Floors
+from pix2g_kg.queries.routes.overlay import closed_areas, opened_areas
+from pix2g_kg.queries.routes.standing import NUDGE
+from pix2g_kg.schema import deadline
 from pix2g_kg.schema.errors import NotFoundError, SiteError
-from pix2g_kg.store.folder import SiteFolder
+from pix2g_kg.schema.shapes import footprint
+from pix2g_kg.store import records
 from pix2g_kg.structure import raster
+from pix2g_kg.structure.fusion.windows import Box
 from pix2g_kg.structure.topdown import CELL
 
 MAP_CELLS, CHART_CELLS = 14, 5
@@ -35,33 +40,27 @@ class SiteChart:
     """`chart` holds what was seen, and `usable` the cells of it that this robot can get to."""
 
     def __init__(
-        self, atlas: Atlas, folder: SiteFolder, start: Place, checked: Sequence[Sequence[float]], width: float
+        self, atlas: Atlas, floors: Floors, start: Place, checked: Sequence[Sequence[float]], width: float
     ) -> None:
-        self.z = start.room["floor_z"]
-        floors = ground.Ground(folder)
-        floors.refresh()
-        if not floors.is_mapped:
-            raise SiteError("This site comes from a design model, so it has no map to explore. Ask for a route.")
+        assert atlas.folder
+        self.z, radius = start.room["floor_z"], max(width / 2, LEAST_RADIUS)
         rooms = [room for room in atlas.graph.labelled("Room") if self._is_here(room.position)]
-        box = np.array(box_of(shapely.GeometryCollection([*map(footprint_of, rooms)]), round(LASER_RANGE / CELL)))
-        box = box // MAP_CELLS * MAP_CELLS
-        self._origin = box[:2] * CELL
-        with folder.steady():
-            bits = floors.cells(self.z, tuple(box.tolist()))
-        blocked = bits & ground.BLOCKED > 0
-        for room in rooms:
-            if room.props.get("no_go") and room.uid != start.room.uid:
-                left, bottom, right, top = footprint_of(room).bounds
-                xs, ys = np.meshgrid(np.arange(left, right, CELL / 2), np.arange(bottom, top, CELL / 2))
-                inside = shapely.contains_xy(footprint_of(room), xs, ys)
-                blocked[*((np.column_stack([ys[inside], xs[inside]]) - self._origin) // CELL).astype(int).T] = True
-        free = raster.closed(bits & (ground.FREE | ground.FLOOR) > 0, ground.FLOOR_GAP) & ~blocked
-        radius = max(width / 2, LEAST_RADIUS)
+        box, bits = _measured(floors, self.z, shapely.GeometryCollection([*map(footprint, rooms)]))
+        self._origin = np.array(box[:2]) * CELL
+        opened = _drawn(opened_areas(atlas.graph, rooms), box)
+        blocked = (bits & ground.BLOCKED > 0) & ~opened
+        if (strays := ground.strays(bits)) is not None:
+            blocked &= ~strays
+        no_go = [footprint(room) for room in rooms if room.props.get("no_go") and room.uid != start.room.uid]
+        blocked |= _drawn([*closed_areas(atlas.graph, rooms), *no_go], box)
+        seen = (bits & (ground.FREE | ground.FLOOR) > 0) | opened
+        free = raster.morph(seen, cv2.MORPH_CLOSE, 2 * ground.FLOOR_GAP) & ~blocked
         cells = np.select([_shares(blocked) > SOLID_SHARE, _shares(free) > FREE_SHARE], [BLOCKED, FREE], UNSEEN)
         self.chart = Chart(cells.astype(np.uint8))
-        self.robot, self._standing = self._stand(free & (raster.clearance(~blocked) >= radius + CELL / 2), start)
+        self.robot, self._standing = self._stand(free & ~_grown(blocked, radius / CELL + 0.49), start)
         self.usable = _within(self._standing, radius)
-        self._close_off(StoredMap(folder).trails().values(), checked, radius)
+        trail = [_sensor_position(sweep) for _, sweep in atlas.folder.states("map/sweep/")]
+        self._close_off(trail, checked, radius)
 
     def xy(self, cells: np.ndarray) -> np.ndarray:
         return (self._origin + (cells + 0.5) * STEP)[..., ::-1]
@@ -84,10 +83,10 @@ class SiteChart:
         _, parts = cv2.connectedComponents(standing.view(np.uint8), connectivity=4)
         return robot, parts == parts[*robot]
 
-    def _close_off(self, trails: Iterable[np.ndarray], checked: Sequence[Sequence[float]], radius: float) -> None:
+    def _close_off(self, trail: Sequence[Sequence[float]], checked: Sequence[Sequence[float]], radius: float) -> None:
         cells = self.chart.cells
         spots = self._marked(checked)
-        trodden = self._marked([point[1:] for trail in trails for point in trail.tolist()]) | spots
+        trodden = self._marked(trail) | spots
         trodden[*self.robot] = True
         views = np.argwhere(spots)
         rim = camera_disc().max()
@@ -106,13 +105,44 @@ class SiteChart:
         return len(point) == 2 or STOREY_BAND[0] < point[2] - self.z < STOREY_BAND[1]
 
 
+def _measured(floors: Floors, z: float, rooms: shapely.Geometry) -> tuple[Box, np.ndarray]:
+    """The cells of the map in and around the rooms, cut down to what was seen and a rim."""
+    top, left, bottom, right = box_of(rooms, round(LASER_RANGE / CELL))
+    with deadline.holding(floors.lock):
+        if not floors.ground.is_mapped:
+            raise SiteError("This site comes from a design model, so it has no map to explore. Ask for a route.")
+        bits = floors.ground.cells(z, (top, left, bottom, right))
+    col, row, width, height = cv2.boundingRect(bits)
+    low = ((np.array([top + row, left + col]) // MAP_CELLS) - 1) * MAP_CELLS
+    shape = (np.array([height, width]) // MAP_CELLS + 4) * MAP_CELLS
+    return (*low.tolist(), *(low + shape).tolist()), crop(bits, low - (top, left), shape)
+
+
+def _drawn(areas: list[shapely.Geometry], box: Box) -> np.ndarray:
+    return filled(shapely.union_all(areas), box)
+
+
+@lru_cache(20_000)
+def _sensor_position(sweep: bytes) -> list[float]:
+    """Decoding every sweep of a long run again would take longer than all the rest of an answer."""
+    return records.decode(sweep, records.Sweep).map_from_sensor[:3, 3].tolist()
+
+
 def _shares(mask: np.ndarray) -> np.ndarray:
+    """For each cell of the chart, the share of the three by three cells of the map around its middle."""
+    counts = cv2.boxFilter(mask.view(np.uint8), -1, (3, 3), normalize=False)
     size = [side // MAP_CELLS * CHART_CELLS for side in mask.shape[::-1]]
-    return cv2.resize(mask * np.uint8(255), size, interpolation=cv2.INTER_AREA) / np.float32(255)
+    return cv2.resize(counts, size, interpolation=cv2.INTER_NEAREST_EXACT) / np.float32(9)
 
 
 def _within(mask: np.ndarray, metres: float) -> np.ndarray:
-    return raster.grown(mask, metres * CELL / STEP)
+    return _grown(mask, metres / STEP + 0.1)
+
+
+def _grown(mask: np.ndarray, cells: float) -> np.ndarray:
+    steps = np.arange(-int(cells), int(cells) + 1)
+    disc = np.hypot(steps[:, None], steps) <= cells
+    return cv2.dilate(mask.view(np.uint8), disc.view(np.uint8)).view(bool)
 
 
 def _nearest(mask: np.ndarray, place: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot r
 XYZ = list[float]
 ROBOT_WIDTH = 0.5
 """Metres, wherever no width is given."""
+MOST_STOPS = 200
 
 
 class Ref(TypedDict):
@@ -20,10 +21,11 @@ class Ref(TypedDict):
 
 
 class Rows(TypedDict):
-    """`truncated` says that more rows matched than the limit lets through."""
+    """`truncated` says that more rows matched than the limit lets through. `note` says why there may be none."""
 
     rows: list[dict[str, Any]]
     truncated: bool
+    note: NotRequired[str]
 
 
 class Header(TypedDict):
@@ -43,6 +45,15 @@ class PoseStamped(TypedDict):
     pose: Pose
 
 
+class Leg(TypedDict):
+    """The part of a route on one storey. `then` is the stair or lift that leads on to the next leg."""
+
+    storey: Ref
+    level: int
+    poses: list[PoseStamped]
+    then: Ref | None
+
+
 class Route(TypedDict):
     """Rooms, doors and stairs are in walking order. Waypoints lie on the floor, joined by straight lines."""
 
@@ -51,20 +62,59 @@ class Route(TypedDict):
     stairs: list[Ref]
     waypoints: list[XYZ]
     length: float
+    min_width: float
     warnings: list[str]
+    goal: NotRequired[Ref]
     yaw: NotRequired[float]
     waypoints_in_input: NotRequired[list[XYZ]]
+    legs: NotRequired[list[Leg]]
+
+
+class Stop(Ref):
+    """`given` is the index of the entry in `stops` that asked for it. A point has an empty uid."""
+
+    given: int
+
+
+class Tour(TypedDict):
+    """Each leg is the route to the stop of the same index. A round trip has one more, which leads back."""
+
+    stops: list[Stop]
+    legs: list[Route]
+    length: float
+    min_width: float
+    warnings: list[str]
 
 
 class GoalPose(TypedDict):
-    """Where to stand, and the heading in radians that faces the object. `*_in_input` is for a levelled site."""
+    """Where to stand at `object`, and the heading in radians. `pose` is the same in the robot's own map frame."""
 
-    object: Ref
+    object: Ref | None
     room: Ref
     position: XYZ
     yaw: float
+    pose: PoseStamped
+    min_width: float
+    warnings: list[str]
     position_in_input: NotRequired[XYZ]
     facing_in_input: NotRequired[XYZ]
+
+
+class Neighbour(Ref):
+    """`side` is 'left', 'right', 'in front', 'behind', 'on' or 'under'. `gap` is the metres of air in plan."""
+
+    side: str
+    gap: float
+    next_to: bool
+
+
+class Surroundings(TypedDict):
+    """Nearest first. `total` counts the neighbours, listed or not."""
+
+    target: Ref
+    seen_from: XYZ
+    neighbours: list[Neighbour]
+    total: int
 
 
 class Location(TypedDict):
@@ -100,6 +150,7 @@ class Found(TypedDict):
 class PartlySeen(Ref):
     explored: float
     seen_by_camera: bool
+    distance: NotRequired[float]
 
 
 class Frontier(TypedDict):
@@ -109,10 +160,13 @@ class Frontier(TypedDict):
     room: Ref
     position: XYZ
     width: float
+    distance: NotRequired[float]
     position_in_input: NotRequired[XYZ]
 
 
 class Unexplored(TypedDict):
+    """Given `near`, each entry that can be reached has the `distance` of the walk there."""
+
     rooms: list[PartlySeen]
     frontiers: list[Frontier]
     note: str
@@ -132,6 +186,34 @@ class PlanCheck(TypedDict):
     step: int | None
     reason: str
     length: float
+    min_width: float
+
+
+class Change(TypedDict):
+    """`change` is 'added', 'removed' or 'changed'. `what` says it in words, and `before` and `after` as properties."""
+
+    change: str
+    label: str
+    uid: str
+    name: str
+    type: str
+    room: str | None
+    what: str
+    before: dict[str, Any] | None
+    after: dict[str, Any] | None
+
+
+class ChangesSince(TypedDict):
+    """`total` counts every change, listed or not. `since` is in seconds since the Unix epoch."""
+
+    changes: list[Change]
+    total: int
+    since: float
+    note: str
+
+
+class BriefSchema(TypedDict):
+    text: str
 
 
 class PropertySchema(TypedDict):

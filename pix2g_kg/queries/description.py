@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from pix2g_kg.queries import answers
 from pix2g_kg.queries.named import named_queries
 from pix2g_kg.schema.graph import Graph
-from pix2g_kg.schema.model import COMMON, LABELS, RELATIONSHIPS, Property
+from pix2g_kg.schema.model import COMMON, LABELS, RELATIONSHIPS, UNKNOWN, Property
 
 NOTES = (
-    "Metres, z up. Times are seconds since the Unix epoch. Each node has one label.",
+    "Metres and radians, z up. Times are seconds since the Unix epoch. Each node has one label.",
     "Filter on `type`, which is lower-case words. Hold on to `uid`, since names change.",
     "The graph holds what was seen so far. An empty result means not seen, which may differ from not there.",
 )
@@ -26,6 +26,9 @@ EXAMPLES = {
     "What stands on tables": "MATCH (o:Object)-[:RESTS_ON]->(:Object {type: 'table'})\n"
     "RETURN o.uid AS uid, o.name AS object",
 }
+_EXPLAINED = frozenset({"explored", "state", "people", "level", "via", "former_uids", "footprint", "rise"})
+"""The properties that the brief schema explains."""
+_KIND_MARKS = {"boolean": " (bool)", "strings": " (list)", "floats": " (list)"}
 
 
 def describe(graph: Graph) -> answers.Schema:
@@ -60,6 +63,37 @@ def describe(graph: Graph) -> answers.Schema:
         },
         "examples": dict(EXAMPLES),
     }
+
+
+def describe_briefly(graph: Graph) -> answers.BriefSchema:
+    """The same for a language model, which pays for each word. A property whose name says it all is only named."""
+    lines = [*NOTES, f"Every node: {_brief_properties(COMMON)}"]
+    for name, label in LABELS.items():
+        own = _brief_properties({key: p for key, p in label.properties.items() if key not in COMMON})
+        lines.append(f"{name} ({label.meaning}): {own}")
+        counts = Counter(node["type"] for node in graph.labelled(name)).most_common()
+        if counts and [kind for kind, _ in counts] not in ([UNKNOWN], [name.lower()]):
+            lines.append(f" types: {', '.join(f'{kind!r} {count}' for kind, count in counts)}")
+    for name, relationship in RELATIONSHIPS.items():
+        ends = defaultdict(list)
+        for start, end in relationship.ends:
+            ends[start].append(end)
+        between = ", ".join(f"{start}->{'|'.join(each)}" for start, each in ends.items())
+        own = f" {{{_brief_properties(relationship.properties)}}}" if relationship.properties else ""
+        lines.append(f"{name}{own}: {between}. {relationship.meaning}")
+    calls = (f"{name}({', '.join(query.parameters)})".removesuffix("()") for name, query in named_queries().items())
+    lines.append(f"Named queries: {', '.join(calls)}")
+    lines.append(f"Example: {' '.join(next(iter(EXAMPLES.values())).split())}")
+    return {"text": "\n".join(lines)}
+
+
+def _brief_properties(properties: dict[str, Property]) -> str:
+    def brief(name: str, about: Property) -> str:
+        if name in _EXPLAINED:
+            return f"{name} ({about.meaning.partition('; unset')[0]})"
+        return name + _KIND_MARKS.get(about.kind, "")
+
+    return ", ".join(brief(name, about) for name, about in properties.items())
 
 
 def _properties(properties: dict[str, Property]) -> dict[str, answers.PropertySchema]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeVar
 
 import shapely
 
 from pix2g_kg.queries import answers
-from pix2g_kg.queries.places import Atlas, Where, effort, ref
+from pix2g_kg.queries.places import Atlas, Place, ref
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import footprint
+from pix2g_kg.store import records
 from pix2g_kg.store.folder import SiteFolder
 
 EXPLORED = 0.9
@@ -17,6 +20,10 @@ NEARBY = 30.0
 """Metres within which a nearest room is worth naming."""
 NARROWEST_FRONTIER = 0.5
 """Metres. Nothing gets through a shorter gap."""
+
+Distances = Callable[[Sequence[Place], int], dict[int, float]]
+"""Gives the indexes of so many of the places, nearest by walking first, with their metres."""
+Entry = TypeVar("Entry", answers.PartlySeen, answers.Frontier)
 
 
 def locate(atlas: Atlas, point: tuple[float, ...]) -> answers.Location:
@@ -28,7 +35,8 @@ def locate(atlas: Atlas, point: tuple[float, ...]) -> answers.Location:
     return {"room": None, "storey": None, "nearest_room": ref(near[0][1]) if near else None, "note": note}
 
 
-def unexplored(atlas: Atlas, folder: SiteFolder | None, near: Where | None, limit: int) -> answers.Unexplored:
+def unexplored(atlas: Atlas, distances: Distances | None, limit: int) -> answers.Unexplored:
+    """Without `distances`, the least explored rooms and the widest frontiers come first."""
     graph = atlas.graph
     rooms = sorted(graph.labelled("Room"), key=lambda room: (room["explored"], len(room.uid), room.uid))
     has_camera = bool(graph.labelled("Scene"))
@@ -37,17 +45,18 @@ def unexplored(atlas: Atlas, folder: SiteFolder | None, near: Where | None, limi
         for room in rooms
         if room["explored"] < EXPLORED or (has_camera and not seen_by_camera(graph, room))
     ]
-    frontiers = _edges(graph, folder) if folder else []
+    frontiers = _edges(graph, atlas.folder) if atlas.folder else []
     for door in graph.labelled("Door"):
-        if len(sides := graph.targets(door.uid, "CONNECTS")) == 1:
+        if len(sides := graph.targets(door.uid, "CONNECTS")) == 1 and door.props.get("state") != "locked":
             frontiers.append(_frontier("door", sides[0], door["x"], door["y"], door["width"]))
-    origin = () if near is None else atlas.position(near)
-    frontiers.sort(key=lambda f: effort(origin, f["position"]) if origin else -f["width"])
-    if origin:
-        partly.sort(key=lambda room: effort(origin, room["position"]))
+    frontiers.sort(key=lambda frontier: -frontier["width"])
     note = f"{coverage(graph, rooms)} There are {len(frontiers)} frontiers; a door among them may lead outdoors."
-    if not folder:
+    if not atlas.folder:
         note += " Open edges need the map: give the site folder with --db."
+    if distances:
+        spots = [Place("point", "", tuple(f["position"]), graph.nodes[f["room"]["uid"]]) for f in frontiers]  # type: ignore[arg-type]
+        frontiers = _nearest_first(frontiers, distances(spots, limit))
+        partly = _nearest_first(partly, distances([atlas.place(room["uid"]) for room in partly], limit))
     for frontier in frontiers[:limit] if atlas.is_levelled else ():
         frontier["position_in_input"] = atlas.in_input([frontier["position"]])[0]
     return {"rooms": partly[:limit], "frontiers": frontiers[:limit], "note": note}
@@ -62,20 +71,31 @@ def coverage(graph: Graph, rooms: list[Node]) -> str:
 
 
 def seen_by_camera(graph: Graph, room: Node) -> bool:
-    return any(edge.type == "CONTAINS" and edge.start == room.uid for edge in graph.touching(room.uid))
+    held = (edge.end for edge in graph.touching(room.uid) if edge.type == "CONTAINS" and edge.start == room.uid)
+    return any(graph.nodes[uid].label != "Place" for uid in held)
+
+
+def _nearest_first(entries: list[Entry], metres: dict[int, float]) -> list[Entry]:
+    for index, distance in metres.items():
+        entries[index]["distance"] = distance
+    return [entries[index] for index in metres] + [entry for entry in entries if "distance" not in entry]
 
 
 def _edges(graph: Graph, folder: SiteFolder) -> list[answers.Frontier]:
-    from pix2g_kg.store import records
-
+    """They are stored by the room as it was mapped, which a correction may have merged or split since."""
     found = []
+    rooms = graph.labelled("Room")
+    successors = {uid: room for room in rooms for uid in (*room.props.get("former_uids", ()), room.uid)}
     with folder.steady():
-        for room in graph.labelled("Room"):
-            data = folder.state(records.frontier_name(room.uid))
-            for line in shapely.get_parts(shapely.line_merge(shapely.from_wkt(data and records.decode(data, str)))):
-                if line.length >= NARROWEST_FRONTIER:
-                    middle = line.interpolate(line.length / 2)
-                    found.append(_frontier("edge", room, middle.x, middle.y, line.length))
+        stored = [(room, folder.state(records.frontier_name(uid))) for uid, room in successors.items()]
+    for room, data in stored:
+        for line in shapely.get_parts(shapely.line_merge(shapely.from_wkt(data and records.decode(data, str)))):
+            if line.length >= NARROWEST_FRONTIER:
+                middle = line.interpolate(line.length / 2)
+                holder = min(
+                    [room, *graph.targets(room.uid, "ADJACENT_TO")], key=lambda r: footprint(r).distance(middle)
+                )
+                found.append(_frontier("edge", holder, middle.x, middle.y, line.length))
     return found
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pix2g_kg.ingest.placing import site_from_robot
 from pix2g_kg.queries import answers
-from pix2g_kg.queries.places import Atlas
+from pix2g_kg.queries.places import Atlas, Place
 from pix2g_kg.schema.errors import NotFoundError
 from pix2g_kg.schema.settings import Settings, saved_settings
 from pix2g_kg.schema.transforms import moved, planar_pose
@@ -78,9 +78,15 @@ class RobotFrames:
             raise NotFoundError(
                 f"No robot is called {robot[:80]!r}. The site has: {', '.join(sorted(names)) or 'none'}."
             )
-        data = self._atlas.folder and self._atlas.folder.state("progress")
+        data = self._atlas.folder and self._atlas.folder.state("mapper")
         robots = records.decode(data, records.Progress).robots if data else {}
         return next((name for name, seen in robots.items() if seen.uid == nodes[0].uid), nodes[0]["name"])
+
+
+def frames_for(atlas: Atlas, robot: str | None, start: Place) -> RobotFrames:
+    """A walk that starts at a robot is for that robot, unless another is named."""
+    starts_at_robot = start.node is not None and start.node.label == "Robot"
+    return RobotFrames(atlas, robot or (start.uid if starts_at_robot else None))
 
 
 def robot_from_map(atlas: Atlas, robot: str | None, z: float) -> np.ndarray:

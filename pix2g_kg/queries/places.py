@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 import shapely
-from shapely import Geometry
 
 from pix2g_kg.queries import answers
+from pix2g_kg.queries.finder import Finder
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.graph import Graph, Node
-from pix2g_kg.schema.model import LABELS
+from pix2g_kg.schema.model import LABELS, OPENINGS
+from pix2g_kg.schema.shapes import footprint
 from pix2g_kg.schema.transforms import moved
-from pix2g_kg.schema.vocabulary import object_type, place_type
 from pix2g_kg.store.folder import SiteFolder
 
 BESIDE = 1.0
@@ -26,11 +25,16 @@ BESIDE = 1.0
 UNDERFOOT = 0.4
 """Metres below a room's floor that still count as in it, since floors are not quite level."""
 LISTED = 8
+LONGEST_PHRASE = 200
 FURTHEST = 1e9
 """Metres from the origin. The Earth's grids stay far below it."""
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
 _POINT = re.compile(rf"[(\[]?{_NUMBER},{_NUMBER}(?:,{_NUMBER})?[)\]]?", re.ASCII)
-_NAMED_FIRST = ("Room", "Robot", "Storey", "Building", "Site", "Object", "Door", "Stair", "Scene", "Window", "Wall")
+_UID = re.compile(r"(?:\w+:)?[a-z]+:\d+", re.IGNORECASE)
+_NAMED_FIRST = tuple(dict.fromkeys(("Room", "Place", "Robot", "Storey", "Building", "Site", "Object", *LABELS)))
+"""Where nodes of several labels share a name, the order in which they are meant."""
+_LEVELS = "Site", "Building", "Storey"
+_KINDS: dict[str, Literal["room", "object", "point"]] = {"Room": "room", "Object": "object"}
 
 Where = str | Sequence[float]
 ByWalk = Callable[[list[Node], int], list[tuple[Node, float | None]]]
@@ -38,50 +42,103 @@ ByWalk = Callable[[list[Node], int], list[tuple[Node, float | None]]]
 
 
 class Place(NamedTuple):
-    kind: Literal["room", "object", "point"]
+    """Somewhere that a robot can go. An 'opening' is a door or window, as seen from one of its rooms."""
+
+    kind: Literal["room", "object", "opening", "point"]
     name: str
     position: tuple[float, float, float]
     room: Node
     node: Node | None = None
 
+    @property
+    def uid(self) -> str:
+        """Empty for a bare point."""
+        return self.node.uid if self.node else ""
+
 
 class Atlas:
     """Look-ups in one unchanging graph. Each index is made when it is first needed."""
 
-    def __init__(self, graph: Graph, folder: SiteFolder | None = None) -> None:
-        self.graph, self.folder = graph, folder
+    def __init__(self, graph: Graph, folder: SiteFolder | None = None, finder: Finder | None = None) -> None:
+        """Without a finder, it knows uids and names but no other words."""
+        self.graph, self.folder, self._finder = graph, folder, finder
         self._names: dict[str, dict[str, list[Node]]] = {}
 
-    def place(self, where: Where, near: Place | None = None) -> Place:
-        """Where a word such as 'chair' fits several, `near` picks the nearest."""
+    def place(self, where: Where) -> Place:
+        """The words must fit one node."""
+        return self.places(where if self._as_point(where) else self.node(str(where)).uid)[0]
+
+    def places(self, where: Where) -> list[Place]:
+        """All that it may mean, of which the caller takes the nearest. There is at least one."""
         if point := self._as_point(where):
-            return self._at(point, f"({', '.join(f'{value:g}' for value in point)})")
-        assert isinstance(where, str)
-        node = self.node(where, near)
-        if node.label == "Room":
-            return Place("room", node["name"], node.position, node, node)
-        if node.label in ("Site", "Building", "Storey"):
-            raise InputError(f"{node['name']} is a whole {node.label.lower()}. Name a room or an object in it.")
-        room = self.room_of(node) or self._at(node.position, node["name"]).room
-        return Place("object" if node.label == "Object" else "point", node["name"], node.position, room, node)
+            name = f"({', '.join(f'{value:g}' for value in point)})"
+            room = self.room_at(point, BESIDE)
+            places = [Place("point", name, (point[0], point[1], room["floor_z"]), room)] if room else []
+        else:
+            nodes = self.nodes(str(where))
+            name, places = nodes[0]["name"], [place for node in nodes for place in self.places_of(node)]
+            if not places and nodes[0].label in _LEVELS:
+                raise InputError(f"{name} is a whole {nodes[0].label.lower()}. Name a room or an object in it.")
+        if not places:
+            raise NotFoundError(f"{name} lies in no room that was mapped so far. Choose a place inside one.")
+        return places
+
+    def places_of(self, node: Node) -> list[Place]:
+        """A door has one on each side, and what lies in no room has none."""
+        if node.label in _LEVELS:
+            return []
+        own = self.room_of(node)
+        rooms = [own] if own else self.graph.targets(node.uid, "CONNECTS") * (node.label in OPENINGS)
+        rooms = rooms or self.graph.targets(node.uid, "WINDOW_OF")
+        rooms = rooms or [room for _, room in self.rooms_near(node.position, BESIDE)[:1]]
+        kind = "opening" if node.label in OPENINGS else _KINDS.get(node.label, "point")
+        return [Place(kind, node["name"], node.position, room, node) for room in rooms]
+
+    @staticmethod
+    def elsewhere(places: list[Place], here: Place | None) -> list[Place]:
+        """From one office, 'office' means another."""
+        return [place for place in places if not here or place.uid != here.room.uid] or places
+
+    def robot_place(self) -> Place | None:
+        """Of the site's only robot."""
+        robots = self.graph.labelled("Robot")
+        return self.place(robots[0].uid) if len(robots) == 1 else None
+
+    def start(self, where: Where | None, argument: str = "start") -> Place:
+        """By default the site's only robot."""
+        if place := self.robot_place() if where is None else self.place(where):
+            return place
+        robots = len(self.graph.labelled("Robot"))
+        raise InputError(f"The site has {robots} robots, so it is not clear from where to look. Give `{argument}`.")
 
     def position(self, where: Where) -> tuple[float, ...]:
         """Two or three coordinates. Unlike a place, it may lie in no room."""
         return self._as_point(where) or self.node(str(where)).position
 
-    def node(self, text: str, near: Place | None = None) -> Node:
-        text = text.strip()
-        found = self.named(text) or self.of_type(text)
-        if len(found) == 1:
-            return found[0]
-        if found and near:
-            return min(found, key=lambda node: (node.uid == near.room.uid, effort(near.position, node.position)))
-        if found:
+    def node(self, text: str) -> Node:
+        found = self.nodes(text)
+        if len(found) > 1:
             listed = ", ".join(f"{node['name']} ({node.uid})" for node in found[:LISTED])
             raise InputError(f"{text[:80]!r} fits {len(found)} nodes. Give a uid or a name, such as: {listed}.")
-        if heir := next((n for n in self.graph.nodes.values() if text in n.props.get("former_uids", ())), None):
-            return heir
+        return found[0]
+
+    def nodes(self, text: str) -> list[Node]:
+        """At least one."""
+        if found := self.matching(text):
+            return found
         raise NotFoundError(f"Nothing that was seen so far is called {text[:80]!r}. {self.suggestion(text)}".strip())
+
+    def matching(self, text: str) -> list[Node]:
+        """By uid or name, by a retired uid, or else by what the phrase means."""
+        text = text.strip()
+        if found := self.named(text):
+            return found
+        if _UID.fullmatch(text):
+            uids = {text, f"{self.site['site']}:{text.lower()}"}
+            return [
+                node for node in self.graph.nodes.values() if not uids.isdisjoint(node.props.get("former_uids", ()))
+            ]
+        return self._finder.matching(self.graph, text[:LONGEST_PHRASE]) if self._finder else []
 
     def named(self, text: str) -> list[Node]:
         """By uid, with or without its site, by name, or by a design model's room number."""
@@ -89,14 +146,6 @@ class Atlas:
             return [node]
         plain = _plain(text)
         return next(filter(None, (self._names_of(label).get(plain) for label in _NAMED_FIRST)), [])
-
-    def of_type(self, word: str) -> list[Node]:
-        """'toilet' is an object and a kind of room, and both are found."""
-        word = re.sub(r"^(the|an?) ", "", _plain(word))
-        kinds = {"Object": object_type(word), "Room": place_type(word)}
-        found = [n for label, kind in kinds.items() for n in self.graph.labelled(label) if n["type"] in (kind, word)]
-        label = word.removesuffix("s").capitalize()
-        return found or (self.graph.labelled(label) if label in LABELS else [])
 
     def suggestion(self, text: str) -> str:
         import difflib
@@ -146,7 +195,7 @@ class Atlas:
     @cached_property
     def _rooms(self) -> tuple[list[Node], shapely.STRtree]:
         rooms = self.graph.labelled("Room")
-        return rooms, shapely.STRtree([footprint_of(room) for room in rooms])
+        return rooms, shapely.STRtree([footprint(room) for room in rooms])
 
     def _names_of(self, label: str) -> dict[str, list[Node]]:
         if label not in self._names:
@@ -168,38 +217,10 @@ class Atlas:
             raise InputError("A point is x,y or x,y,z, in metres.")
         return tuple(map(float, where))
 
-    def _at(self, point: Sequence[float], name: str) -> Place:
-        if not (room := self.room_at(point, BESIDE)):
-            raise NotFoundError(f"{name} lies in no room that was mapped so far. Choose a place inside one.")
-        return Place("point", name, (point[0], point[1], room["floor_z"]), room)
-
 
 def ref(node: Node) -> answers.Ref:
     position = [round(value, 3) for value in node.position]
     return {"uid": node.uid, "label": node.label, "name": node["name"], "type": node["type"], "position": position}
-
-
-def effort(start: Sequence[float], end: Sequence[float]) -> float:
-    """Straight-line metres, with what lies on another storey counted as far away."""
-    climb = abs(start[2] - end[2]) if len(start) > 2 else 0.0
-    return math.dist(start[:2], end[:2]) + (10 * climb if climb > 2.0 else 0.0)
-
-
-def footprint_of(node: Node) -> Geometry:
-    return _parsed(node.props.get("footprint", "POLYGON EMPTY"))
-
-
-def box_outline(node: Node, length: float | None = None, width: float | None = None) -> Geometry:
-    """A rectangle along the node's yaw; by default an object's box."""
-    yaw, half = node.props.get("yaw", 0.0), max(node["size_x"] if length is None else length, 0.01) / 2
-    dx, dy = half * math.cos(yaw), half * math.sin(yaw)
-    axis = shapely.linestrings([(node["x"] - dx, node["y"] - dy), (node["x"] + dx, node["y"] + dy)])
-    return shapely.buffer(axis, max(node["size_y"] if width is None else width, 0.01) / 2, cap_style="flat")
-
-
-@lru_cache(4096)
-def _parsed(wkt: str) -> Geometry:
-    return shapely.make_valid(shapely.from_wkt(wkt), method="structure", keep_collapsed=False)
 
 
 def _plain(text: str) -> str:

@@ -9,25 +9,32 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated
 
-from annotated_types import Ge, Le, MaxLen
+from annotated_types import Ge, Le, MaxLen, MinLen
 
 from pix2g_kg.queries import answers
+from pix2g_kg.queries.answers import ROBOT_WIDTH
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import SiteError
 
 if TYPE_CHECKING:
+    from pix2g_kg.queries import places
     from pix2g_kg.queries.finder import Finder
+    from pix2g_kg.queries.frames import RobotFrames
     from pix2g_kg.queries.places import Atlas, ByWalk, Where
     from pix2g_kg.queries.routes.planner import Rules
     from pix2g_kg.queries.routes.router import Router
 
-_PLACE = "A uid, a name, a type such as 'kitchen', or a point: [x, y] or [x, y, z]."
+_PLACE = "A uid, a name, a phrase such as 'kitchen' or 'something to drink', or a point: [x, y] or [x, y, z]."
 Place = Annotated[str | list[float], _PLACE]
-Near = Annotated[str | list[float] | None, f"Nearest to this first. {_PLACE}"]
-Start = Annotated[str | list[float] | None, f"Where the robot sets out. {_PLACE}"]
+Goal = Annotated[str | list[float], f"{_PLACE} Of several that fit, the nearest by walking."]
+Near = Annotated[str | list[float] | None, f"Nearest to this by walking first. {_PLACE}"]
+Start = Annotated[str | list[float] | None, "Where the robot sets out: a uid, a name or a point."]
 Width = Annotated[float, Ge(0), Le(10), "The robot's width in metres."]
 Stairs = Annotated[bool, "False for a robot on wheels."]
 Avoid = Annotated[list[str] | None, MaxLen(1000), "Rooms to keep out of, besides those marked no-go."]
+Optimistic = Annotated[bool, "Also cross floor that was not seen, and doors that were shut."]
+Poses = Annotated[bool, "Also give `legs`: stamped poses for Nav2, storey by storey, in the robot's own map frame."]
+Robot = Annotated[str | None, MaxLen(200), "Whose map frame poses are in. By default the start's, or the only one's."]
 Limit = Annotated[int, Ge(1), Le(1000), "Most entries to list."]
 
 
@@ -69,53 +76,126 @@ class Questions:
         atlas = self._atlas()
         return locate(atlas, atlas.position(point))
 
+    def beside(
+        self,
+        target: Annotated[str, "An object, door, place or room. Of several that fit, the nearest by walking."],
+        seen_from: Annotated[str | list[float] | None, "A uid, a name or a point. By default the robot."] = None,
+        limit: Limit = 10,
+    ) -> answers.Surroundings:
+        """What lies left of, right of, in front of, behind, on and next to a thing, for someone who looks at it."""
+        from pix2g_kg.queries.surroundings import beside
+
+        atlas = self._atlas()
+        viewer, targets = atlas.start(seen_from, "seen_from"), atlas.places(target)
+        nearest = self._router.distances(atlas, viewer.position, targets, 1) if len(targets) > 1 else {}
+        return beside(atlas, targets[next(iter(nearest), 0)], viewer, limit)
+
     def route(
         self,
         start: Place,
-        goal: Place,
-        min_width: Width = 0.0,
+        goal: Goal,
+        min_width: Width = ROBOT_WIDTH,
         stairs: Stairs = True,
         avoid: Avoid = None,
-        optimistic: Annotated[bool, "Also cross floor that was not seen, and doors that were shut."] = False,
+        optimistic: Optimistic = False,
+        poses: Poses = False,
+        robot: Robot = None,
     ) -> answers.Route:
-        """A route between rooms, objects or points: its rooms, doors, length, and waypoints over seen free floor."""
+        """A route to a room, object, door, place or point: its rooms, doors, length, and waypoints over free floor."""
+        from pix2g_kg.queries.routes.directions import route_of
+
         atlas = self._atlas()
-        origin = atlas.place(start)
-        rules = _rules(atlas, min_width, stairs, avoid, optimistic)
-        return self._router.route(atlas, origin, atlas.place(goal, origin), rules)
+        origin, rules = atlas.place(start), _rules(atlas, min_width, stairs, avoid, optimistic)
+        walk = self._router.walk_to_nearest(atlas, origin, atlas.elsewhere(atlas.places(goal), origin), rules)
+        return route_of(atlas, walk, rules, _frames(atlas, robot, origin) if poses or robot else None)
+
+    def tour(
+        self,
+        start: Place,
+        stops: Annotated[
+            list[str | list[float]],
+            MinLen(1),
+            MaxLen(answers.MOST_STOPS),
+            "Places, in any order. 'kitchen' is the nearest one, and 'every office' or 'offices on Level 1' all.",
+        ],
+        min_width: Width = ROBOT_WIDTH,
+        stairs: Stairs = True,
+        avoid: Avoid = None,
+        optimistic: Optimistic = False,
+        round_trip: Annotated[bool, "End back at the start."] = False,
+        poses: Poses = False,
+        robot: Robot = None,
+    ) -> answers.Tour:
+        """The shortest order in which to visit several places, as for a patrol, with the route of each leg."""
+        from pix2g_kg.queries.routes.tours import tour
+
+        atlas = self._atlas()
+        origin, rules = atlas.place(start), _rules(atlas, min_width, stairs, avoid, optimistic)
+        frames = _frames(atlas, robot, origin) if poses or robot else None
+        return tour(self._router, atlas, origin, stops, rules, round_trip, frames)
 
     def goal_pose(
         self,
-        target: Annotated[str, "The object's uid or name, or its type for the one nearest to `start`."],
+        target: Goal,
         start: Start = None,
-        min_width: Width = 0.0,
+        min_width: Width = ROBOT_WIDTH,
         stairs: Stairs = True,
+        robot: Robot = None,
     ) -> answers.GoalPose:
-        """A pose on free floor that faces an object, and can be reached from `start` or from the room's middle."""
+        """A pose on free floor that faces an object or door, lies in a room, or is at a named place.
+
+        It can be reached from `start`, or else from the middle of its room.
+        """
+        from pix2g_kg.queries.routes.directions import goal_pose_of
+
         atlas = self._atlas()
-        origin = None if start is None else atlas.place(start)
-        return self._router.goal_pose(atlas, origin, atlas.place(target, origin), _rules(atlas, min_width, stairs))
+        targets, rules = atlas.places(target), _rules(atlas, min_width, stairs)
+        if start is None and len({place.uid for place in targets}) == 1:
+            origin = atlas.place(targets[0].room.uid)
+        else:
+            origin = atlas.start(start)
+        walk = self._router.walk_to_nearest(atlas, origin, atlas.elsewhere(targets, origin), rules)
+        return goal_pose_of(atlas, walk, rules, _frames(atlas, robot, origin))
 
     def unexplored(self, near: Near = None, limit: Limit = 20) -> answers.Unexplored:
         """Rooms that were only partly seen, and the open frontiers where the map ends."""
         from pix2g_kg.queries.exploring import unexplored
 
         atlas = self._atlas()
-        return unexplored(atlas, atlas.folder, near, limit)
+        if near is None:
+            return unexplored(atlas, None, limit)
+        atlas.position(near)  # Refuses a name that fits nothing.
+        return unexplored(atlas, partial(self._router.distances, atlas, near), limit)
 
     def check_plan(
         self,
-        steps: Annotated[list[str], MaxLen(200), "Each is 'go to PLACE', or 'inspect OBJECT' in the same room."],
+        steps: Annotated[
+            list[str],
+            MaxLen(200),
+            "Each is 'go to PLACE' or, for things in the room that the robot is then in, 'inspect X', 'pick up X', "
+            "'put down X', 'put down X on Y', 'put down X in Y', 'open X' or 'close X'.",
+        ],
         start: Start = None,
-        min_width: Width = 0.0,
+        min_width: Width = ROBOT_WIDTH,
         stairs: Stairs = True,
         avoid: Avoid = None,
+        carries: Annotated[int, Ge(1), Le(100), "How many things the robot can hold at once."] = 1,
     ) -> answers.PlanCheck:
         """Check a plan against the building, and name its first impossible step. By default it starts at the robot."""
         from pix2g_kg.queries.plans import check_plan
 
         atlas = self._atlas()
-        return check_plan(self._router, atlas, steps, start, _rules(atlas, min_width, stairs, avoid))
+        return check_plan(self._router, atlas, steps, start, _rules(atlas, min_width, stairs, avoid), carries)
+
+    def changes(
+        self,
+        since: Annotated[str | float, "An age such as '2h', a time such as '14:30' or 'noon', or an ISO date."],
+        limit: Limit = 100,
+    ) -> answers.ChangesSince:
+        """What is new, gone, moved, renamed, shut or locked since a time. Small shifts in the mapping are left out."""
+        from pix2g_kg.queries.history import changes_since
+
+        return changes_since(self.reader.folder, since, limit, self.reader.head()[1])
 
     def _atlas(self) -> Atlas:
         from pix2g_kg.queries.places import Atlas
@@ -127,7 +207,7 @@ class Questions:
             folder = None
             with suppress(SiteError):  # The graph has just been read, so this means Neo4j with no folder.
                 folder = self.reader.folder
-            atlas = self._last_atlas = Atlas(graph, folder)
+            atlas = self._last_atlas = Atlas(graph, folder, self._finder)
         return atlas
 
     def _by_walk(self, atlas: Atlas, near: Where | None) -> ByWalk | None:
@@ -149,8 +229,12 @@ class Questions:
 def _rules(atlas: Atlas, width: float, stairs: bool, avoid: list[str] | None = None, optimistic: bool = False) -> Rules:
     from pix2g_kg.queries.routes.planner import Rules
 
-    # A type stands for every room of that type.
-    rooms = [
-        room for text in set(avoid or ()) for room in atlas.named(text) or atlas.of_type(text) or [atlas.node(text)]
-    ]
-    return Rules(width, stairs, optimistic, frozenset((atlas.room_of(room) or room).uid for room in rooms))
+    # A type stands for every room of that type, and an object for its room.
+    nodes = [node for text in set(avoid or ()) for node in atlas.nodes(text)]
+    return Rules(width, stairs, optimistic, frozenset((atlas.room_of(node) or node).uid for node in nodes))
+
+
+def _frames(atlas: Atlas, robot: str | None, start: places.Place) -> RobotFrames:
+    from pix2g_kg.queries.frames import frames_for
+
+    return frames_for(atlas, robot, start)

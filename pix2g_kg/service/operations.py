@@ -20,8 +20,9 @@ from typing_extensions import TypedDict
 from pix2g_kg.mapping.corrections.operations import Correcting
 from pix2g_kg.navigation.answers import NextGoal
 from pix2g_kg.queries import answers
-from pix2g_kg.queries.description import describe
-from pix2g_kg.queries.questions import Questions, Start, Width
+from pix2g_kg.queries.description import describe, describe_briefly
+from pix2g_kg.queries.near_misses import note_on
+from pix2g_kg.queries.questions import Questions, Robot, Stairs, Start, Width
 from pix2g_kg.queries.reader import Limits, Reader
 from pix2g_kg.schema.errors import NotFoundError, Pix2gError
 from pix2g_kg.schema.graph import Graph
@@ -87,26 +88,37 @@ class Operations(Questions, Correcting):
     ) -> answers.Rows:
         """Run read-only Cypher on the building graph. `schema` gives its labels, properties and examples."""
         result = self.reader.query(cypher, params, limits=msgspec.structs.replace(self.reader.limits, rows=limit))
-        return {"rows": result.rows, "truncated": result.truncated}
+        rows: answers.Rows = {"rows": result.rows, "truncated": result.truncated}
+        if note := note_on(cypher, params or {}, result.rows, self.reader):
+            rows["note"] = note
+        return rows
 
-    def schema(self) -> answers.Schema:
+    def schema(
+        self, brief: Annotated[bool, "As short text, which is all that writing a query needs."] = False
+    ) -> answers.Schema | answers.BriefSchema:
         """Labels, relationships and properties with their units, the types now present, and example queries."""
+        graph = Graph()
         with suppress(NoSiteError):
-            return describe(self.reader.graph())
-        return describe(Graph())
+            graph = self.reader.graph()
+        return describe_briefly(graph) if brief else describe(graph)
 
     def next_goal(
         self,
         target: Annotated[str, MinLen(1), MaxLen(200), "'exit', 'coverage', or a type of object such as 'cup'."],
         start: Start = None,
         checked: Annotated[list[list[float]] | None, MaxLen(5000), "Points where the camera looked in vain."] = None,
-        min_width: Width = 0.0,
+        min_width: Width = answers.ROBOT_WIDTH,
         heat: Annotated[bool, "Also give the guessed heat map of the exit."] = False,
+        stairs: Stairs = True,
+        robot: Robot = None,
     ) -> NextGoal:
         """Where to go next in a search, by default from the robot. Go there, act as told, and ask again."""
         from pix2g_kg.navigation.goals import Guide
+        from pix2g_kg.queries.routes.planner import Rules
 
-        return Guide(self, self._atlas(), start, checked or [], min_width).to(target, heat)
+        return Guide(self._router, self._atlas(), start, checked or [], Rules(min_width, stairs), robot).to(
+            target, heat
+        )
 
     @timeless
     def freeze(

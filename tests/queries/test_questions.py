@@ -39,7 +39,7 @@ def test_things_are_found_by_everyday_words(site, words, uid):
 
 def test_the_nearest_come_first_and_another_storey_last(site):
     found = site.find("mug", near=[9, 1, 0], limit=4)
-    assert [match["room"]["name"] for match in found["matches"]] == ["Room 4", "Room 3", "Room 2", "Staff kitchen"]
+    assert [match["room"]["name"] for match in found["matches"]] == ["Room 4", "Room 3", "Room 2", "Room 7"]
     assert found["total"] == 6
     assert site.find("mug", within="Storey 2")["total"] == 3
 

@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 
 from pix2g_kg.queries import guard, reference
 from pix2g_kg.queries.cypher.tokens import tokenise
-from pix2g_kg.queries.history import changes_since, parse_time
+from pix2g_kg.queries.history import changes_since
 from pix2g_kg.queries.reader import Limits, Reader
 from pix2g_kg.queries.tables import csv_text, table_text
-from pix2g_kg.schema.errors import InputError, NeedsNeo4jError, NotFoundError, QueryError, QueryLimitError, SiteError
+from pix2g_kg.schema.errors import NeedsNeo4jError, NotFoundError, QueryError, QueryLimitError, SiteError
 from pix2g_kg.schema.graph import Graph, GraphDelta, Node
 from pix2g_kg.store.folder import SiteFolder
 from tests.queries.cypher_cases import PARAMS, cases
@@ -142,16 +142,13 @@ def test_history_gives_the_net_changes_and_the_old_graph(site):
         graph.remove_node(gone.uid)
         graph.put_node(new := node(folder.site, "Object", 900))
         commit(folder, graph, START + 600)
-        changes = {row["uid"]: (row["change"], row["after"]) for row in changes_since(folder, START + 1)}
+        changes = {row["uid"]: (row["change"], row["after"]) for row in changes_since(folder, START + 1)["changes"]}
     assert changes == {moved.uid: ("changed", {"x": 0.5}), gone.uid: ("removed", None), new.uid: ("added", None)}
     assert (
         len(json.loads(pix2g("changes", "--since", "2023-11-14T22:15Z", "--db", site, "--format", "json").stdout)) == 3
     )
     asked = "MATCH (o {uid: $uid}) RETURN o.x", "--param", f"uid={moved.uid}", "--db", site, "--format", "csv"
     assert pix2g("query", *asked, "--at", str(START + 1)).stdout.split() == ["o.x", str(moved["x"])]
-    assert parse_time("2h") < parse_time("10m")
-    with pytest.raises(InputError, match="not a time"):
-        parse_time("yesterday")
 
 
 def test_the_command_explains_itself_without_a_traceback(site):

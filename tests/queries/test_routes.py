@@ -195,8 +195,6 @@ def test_a_goal_pose_stands_clear_of_its_object_and_faces_it(designed):
     with designed(office()) as site:
         pose = site.goal_pose("Object 4", start="Robot 1", min_width=0.5)
         assert site.locate(pose["position"])["room"] == pose["room"]
-        with pytest.raises(InputError, match="not an object"):
-            site.goal_pose("Room 2")
     (x, y, _), (far_x, far_y, _) = pose["position"], pose["object"]["position"]
     assert 0.25 < shapely.box(4.4, 0.6, 6.0, 1.4).distance(shapely.Point(x, y)) < 1.2
     assert pose["yaw"] == pytest.approx(math.atan2(far_y - y, far_x - x), abs=0.01)

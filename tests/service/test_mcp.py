@@ -29,7 +29,7 @@ def test_a_model_explores_plans_and_repairs_its_query_over_stdio(furnished):
             assert await names_of(session) == READING
             assert "room:4 kitchen" in (await session.call_tool("outline", {})).content[0].text
             found = await session.call_tool("find", {"what": "mug", "near": "robot:1", "limit": 1})
-            assert json.loads(found.content[0].text) == found.structured_content
+            assert found.structured_content["matches"][0]["name"] in found.content[0].text
             steps = [f"go to {found.structured_content['matches'][0]['uid']}", "inspect mug"]
             assert (await session.call_tool("check_plan", {"steps": steps})).structured_content["possible"]
             for name, arguments, words in (

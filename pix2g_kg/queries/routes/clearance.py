@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from pix2g_kg.queries.routes.ground import BLOCKED, Ground, seen_floor
+from pix2g_kg.queries.routes.ground import BLOCKED, Ground, seen_floor, strays
 from pix2g_kg.structure import raster
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.fusion.windows import Box, outline_of
@@ -23,6 +23,9 @@ LEAST_RADIUS = 0.05
 """Metres. A gap of under twice this is noise in a wall, not a way through."""
 SHADOW = 0.3
 """Metres. The body may overhang an unseen patch in which no disc of this radius fits; its middle may not."""
+BRUSHES_STRAYS = 1
+"""The clearance of a cell where the body would touch stray points of a cloud, and nothing else."""
+_PIECE_CELLS = 4 * TILE_CELLS
 _SUBCELL_BITS = 4
 
 
@@ -32,35 +35,43 @@ class Body(NamedTuple):
     """Takes floor that was not seen for free."""
 
 
+class Outlines(NamedTuple):
+    inside: Geometry
+    """Where the robot's middle may be."""
+    around: Geometry
+    """Where its body may be."""
+    opened: Geometry
+    """Where an operator has said that the way is free, whatever the map shows."""
+
+
 class Piece(NamedTuple):
-    """All that the clearance in `box` depends on, but for the map. Shapes are WKB."""
+    """All that the clearance in `box` depends on, but for the map."""
 
     box: Box
     window: Box
     elevation: float
     body: Body
-    inside: bytes
-    """Where the robot's middle may be."""
-    around: bytes
-    """Where its body may be."""
+    outlines: tuple[bytes, ...]
+    """The `Outlines` within the window, as WKB."""
 
 
-def pieces_of(inside: Geometry, around: Geometry, elevation: float, body: Body) -> list[Piece]:
+def pieces_of(outlines: Outlines, elevation: float, body: Body) -> list[Piece]:
     """A large area is cut along the map's tiles, so that a change at one end of a corridor leaves the rest alone."""
     # Filling takes in each cell that an edge touches, which this takes back.
-    around = around.buffer(-CELL / 2, join_style="mitre")
-    if inside.is_empty or around.is_empty:
+    outlines = outlines._replace(around=outlines.around.buffer(-CELL / 2, join_style="mitre"))
+    if outlines.inside.is_empty or outlines.around.is_empty:
         return []
     margin = math.ceil(max(body.radius, COMFORT, 2 * SHADOW) / CELL) + 1
-    limits = box_of(around, 2)
-    shapely.prepare(inside)
+    limits = box_of(outlines.around, 2)
     result = []
-    for box in _cut(box_of(inside, 0)):
-        if inside.intersects(outline_of(box)):
-            window = _overlap((box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin), limits)
-            box, frame = _overlap(box, window), outline_of(window).buffer(2 * CELL, join_style="mitre")
-            if box[0] < box[2] and box[1] < box[3]:
-                result.append(Piece(box, window, elevation, body, (inside & frame).wkb, (around & frame).wkb))
+    for box in _cut(box_of(outlines.inside, 0)):
+        window = _overlap((box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin), limits)
+        box = _overlap(box, window)
+        if box[0] < box[2] and box[1] < box[3]:
+            left, bottom, right, top = outline_of(window).bounds
+            clipped = shapely.clip_by_rect(outlines, left - CELL, bottom - CELL, right + CELL, top + CELL)
+            if not clipped[0].is_empty:
+                result.append(Piece(box, window, elevation, body, tuple(shapely.to_wkb(clipped))))
     return result
 
 
@@ -71,42 +82,52 @@ def box_of(shape: Geometry, margin: int) -> Box:
 
 def clearance_of(piece: Piece, ground: Ground) -> np.ndarray:
     """uint8 centimetres within the piece's box, and 0 where the robot's middle may not be."""
-    box, window = piece.box, piece.window
-    roomy, standing = _filled(piece.around, window), _filled(piece.inside, window)
+    box, window, radius = piece.box, piece.window, piece.body.radius
+    standing, roomy, opened = (filled(shape, window) for shape in shapely.from_wkb(piece.outlines))
+    doubtful = None
     if ground.is_mapped:
         cells = ground.cells(piece.elevation, window)
-        blocked = cells & BLOCKED > 0
+        blocked = (cells & BLOCKED > 0) & ~opened
         if not piece.body.optimistic:
-            seen = seen_floor(cells)
+            seen = seen_floor(cells) | opened
             if (roomy & ~(seen | blocked)).any():
-                standing &= seen
+                standing &= seen | blocked
                 roomy &= raster.closed(seen | blocked | ~roomy, SHADOW)
+        if (doubtful := strays(cells)) is not None:
+            blocked &= ~doubtful
         roomy &= ~blocked
-    gap = np.minimum(raster.clearance(roomy) - CELL / 2, max(piece.body.radius, COMFORT))
-    standing &= gap >= piece.body.radius - 1e-3
-    centimetres = (np.minimum(gap * 100 + 0.5, 255) * standing).astype(np.uint8)
+    centimetres = _centimetres(roomy, radius) * standing
+    if doubtful is not None:
+        centimetres = np.minimum(centimetres, np.maximum(_centimetres(~doubtful | opened, radius), BRUSHES_STRAYS))
     return centimetres[box[0] - window[0] : box[2] - window[0], box[1] - window[1] : box[3] - window[1]]
 
 
+def filled(shape: Geometry, window: Box) -> np.ndarray:
+    """bool: the cells of the window that the polygons, which must not overlap, touch."""
+    mask = np.zeros((window[2] - window[0], window[3] - window[1]), np.uint8)
+    if not shape.is_empty:
+        xy, ring_numbers = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(shape)), return_index=True)
+        corners = np.rint((xy / CELL - (window[1] + 0.5, window[0] + 0.5)) * (1 << _SUBCELL_BITS)).astype(np.int32)
+        cv2.fillPoly(mask, np.split(corners, np.flatnonzero(np.diff(ring_numbers)) + 1), 1, shift=_SUBCELL_BITS)
+    return mask.view(bool)
+
+
+def _centimetres(roomy: np.ndarray, radius: float) -> np.ndarray:
+    """To the edge of the nearest cell outside the mask, up to `COMFORT`. 0 where a disc of the radius does not fit."""
+    cells = cv2.distanceTransform(roomy.view(np.uint8), cv2.DIST_L2, 5)
+    fits = cells >= (radius - 1e-3) / CELL + 0.5
+    centimetres = cv2.convertScaleAbs(cv2.min(cells, COMFORT / CELL + 0.5), alpha=100 * CELL, beta=-50 * CELL)
+    return centimetres * fits
+
+
 def _cut(box: Box) -> Iterator[Box]:
-    if max(box[2] - box[0], box[3] - box[1]) <= 2 * TILE_CELLS:
+    if max(box[2] - box[0], box[3] - box[1]) <= _PIECE_CELLS:
         yield box
         return
-    for row in range(box[0] // TILE_CELLS * TILE_CELLS, box[2], TILE_CELLS):
-        for col in range(box[1] // TILE_CELLS * TILE_CELLS, box[3], TILE_CELLS):
-            yield _overlap((row, col, row + TILE_CELLS, col + TILE_CELLS), box)
+    for row in range(box[0] // _PIECE_CELLS * _PIECE_CELLS, box[2], _PIECE_CELLS):
+        for col in range(box[1] // _PIECE_CELLS * _PIECE_CELLS, box[3], _PIECE_CELLS):
+            yield _overlap((row, col, row + _PIECE_CELLS, col + _PIECE_CELLS), box)
 
 
 def _overlap(a: Box, b: Box) -> Box:
     return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
-
-
-def _filled(shape: bytes, window: Box) -> np.ndarray:
-    mask = np.zeros((window[2] - window[0], window[3] - window[1]), np.uint8)
-    rings = [
-        np.rint((shapely.get_coordinates(ring) / CELL - (window[1] + 0.5, window[0] + 0.5)) * (1 << _SUBCELL_BITS))
-        for ring in shapely.get_rings(shapely.get_parts(shapely.from_wkb(shape)))
-    ]
-    if rings:
-        cv2.fillPoly(mask, [ring.astype(np.int32) for ring in rings], 1, shift=_SUBCELL_BITS)
-    return mask.view(bool)

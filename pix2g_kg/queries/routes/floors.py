@@ -2,33 +2,37 @@
 
 from __future__ import annotations
 
-import math
+import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 from cachetools import LRUCache
-from shapely import Geometry
 
-from pix2g_kg.queries.places import box_outline, footprint_of
-from pix2g_kg.queries.routes.clearance import COMFORT, Body, Piece, pieces_of
+from pix2g_kg.queries.routes import doors
+from pix2g_kg.queries.routes.clearance import COMFORT, Body, Outlines, Piece, pieces_of
 from pix2g_kg.queries.routes.ground import Ground
-from pix2g_kg.queries.routes.network import Way
+from pix2g_kg.queries.routes.network import Way, is_flight
 from pix2g_kg.queries.routes.space import Space, Spots
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import footprint, object_outline, offset
+from pix2g_kg.structure.topdown import CELL
 
-LANDING = 1.5
-"""Metres from a door, or from the end of a stair, within which the robot must find floor to stand on."""
 _OVERHEAD = 1.5
 """Metres above the floor beyond which an object of a design model is not in the way."""
 _BYTES_KEPT = 64 << 20
+_NOWHERE = shapely.Polygon()
+_SHAPE_PROPERTIES = "x", "y", "yaw", "width", "size_x", "size_y", "state", "corrected"
 
 
 class Crossing(NamedTuple):
     points: list[list[float]]
     """From free floor in one room to free floor in the next."""
     shut: bool
+    """No way through was seen, and the points run straight across."""
+    brushes_strays: bool = False
 
 
 class _Known(NamedTuple):
@@ -39,12 +43,12 @@ class _Known(NamedTuple):
 
 
 class Floors:
-    """For one thread at a time."""
+    """Hold `lock` to use it, its ground or any of its spaces."""
 
     def __init__(self, ground: Ground) -> None:
-        self.ground = ground
+        self.ground, self.lock = ground, threading.RLock()
         self._spaces: LRUCache[object, _Known] = LRUCache(
-            _BYTES_KEPT, lambda known: min(6 * known.space.clearance.nbytes + 4096, _BYTES_KEPT // 2)
+            _BYTES_KEPT, lambda known: min(4 * known.space.clearance.nbytes + 4096, _BYTES_KEPT // 4)
         )
         self._crossings: LRUCache[object, tuple[object, Crossing | None]] = LRUCache(4096)
 
@@ -53,57 +57,44 @@ class Floors:
         if not self.ground.is_mapped:
             things = [thing for thing in graph.targets(room.uid, "CONTAINS", "Object") if _in_the_way(thing, room)]
 
-        def outlines() -> tuple[Geometry, Geometry]:
-            floor = footprint_of(room)
-            doors = [door for door in passages if door.label == "Door"]
-            throats = [_throat(door, _gap(door, floor) + max(body.radius, COMFORT)) for door in doors]
+        def outlines() -> Outlines:
+            floor = footprint(room)
+            unlocked = [door for door in passages if door.label == "Door" and not doors.is_locked(door)]
+            throats = [doors.throat(door, doors.gap(door, floor) + max(body.radius, COMFORT)) for door in unlocked]
+            around = shapely.union_all([floor, *throats]) if throats else floor
             # A stair is no floor, though rays pass over it and over the hole that it comes up through.
-            blockers = [*map(box_outline, things), *(footprint_of(node) for node in passages if _is_flight(node))]
-            return floor, shapely.union_all([floor, *throats]) - shapely.union_all(blockers)
+            if blockers := [*map(object_outline, things), *map(footprint, filter(is_flight, passages))]:
+                around -= shapely.union_all(blockers)
+            opened = [doors.opened_doorway(door, [floor]) for door in unlocked if doors.is_said_open(door)]
+            return Outlines(floor, around, shapely.union_all([doors.former_doorways(room), *opened]))
 
         shapes = [_shape_of(node) for node in (room, *passages, *things)]
         return self._space((room.uid, body), shapes, outlines, room["floor_z"], body)
 
     def crossing(self, graph: Graph, way: Way, body: Body, spaces: tuple[Space, Space]) -> Crossing | None:
-        """`spaces` are those of the two rooms. None if the robot cannot get through."""
+        """`spaces` are those of the two rooms. None if the robot cannot stand on both sides."""
         rooms = graph.nodes[way.source], graph.nodes[way.target]
         if way.passage.label == "Stair":
-            ends = [
-                space.near(way.line[i][:2], LANDING + body.radius) for space, i in zip(spaces, (0, -1), strict=True)
-            ]
-            if not all(len(end.cells) for end in ends):
-                return None
-            first, last = (
-                [*s.xy(e.best().cells[0]), r["floor_z"]] for s, e, r in zip(spaces, ends, rooms, strict=True)
-            )
-            return Crossing([first, *map(list, way.line), last], False)
+            return _climb(way, rooms, spaces, body)
         door = way.passage
-
-        def outlines() -> tuple[Geometry, Geometry]:
-            floors = [footprint_of(room) for room in rooms]
-            throat = _throat(door, max(_gap(door, floor) for floor in floors) + 0.1)
-            near = _throat(door, LANDING + 2 * body.radius, 2 * (COMFORT + body.radius))
-            both = shapely.union_all([throat, *(floor & near for floor in floors)])
-            return both, both
-
-        shapes = [_shape_of(node) for node in (door, *rooms)]
-        doorway = self._space((door.uid, frozenset(way.key), body), set(shapes), outlines, rooms[0]["floor_z"], body)
-        made_of = [space.number for space in (doorway, *spaces)]
+        is_only_way = _has_corrections(graph, min(rooms, key=lambda room: room["area"]))
+        shapes = {is_only_way, *map(_shape_of, (door, *rooms))}
+        outlines = partial(_around_door, door, rooms, body, is_only_way)
+        doorway = self._space((frozenset(way.key), body), shapes, outlines, rooms[0]["floor_z"], body)
+        made_of = [doors.is_said_shut(door), *(space.number for space in (doorway, *spaces))]
         known = self._crossings.get((way.key, body))
         if known is None or known[0] != made_of:
             known = self._crossings[way.key, body] = made_of, _through(door, doorway, rooms, spaces, body)
         return known[1]
 
-    def _space(
-        self, name: object, shapes: object, outlines: Callable[[], tuple[Geometry, Geometry]], z: float, body: Body
-    ) -> Space:
+    def _space(self, name: object, shapes: object, outlines: Callable[[], Outlines], z: float, body: Body) -> Space:
         known = self._spaces.get(name)
         if known and known.shapes == shapes:
             if known.map_version == self.ground.version:
                 return known.space
             pieces = known.pieces
         else:
-            pieces = pieces_of(*outlines(), z, body)
+            pieces = pieces_of(outlines(), z, body)
         space = known.space if known else None
         if space is None or not space.is_current(pieces, self.ground):
             space = Space(pieces, self.ground, space)
@@ -111,42 +102,52 @@ class Floors:
         return space
 
 
+def _around_door(door: Node, rooms: tuple[Node, Node], body: Body, is_only_way: bool) -> Outlines:
+    """The floor of both rooms near the door. Rooms that touch are joined beside it too, unless `is_only_way`."""
+    floors = [footprint(room) for room in rooms]
+    near = doors.throat(door, doors.LANDING + 2 * body.radius, 2 * (COMFORT + body.radius))
+    first, second = (floor & near for floor in floors)
+    if is_only_way:
+        first, second = first - offset(second, CELL), second - offset(first, CELL)
+    throat = doors.throat(door, max(doors.gap(door, floor) for floor in floors) + 0.1)
+    both = shapely.union_all([throat, first, second])
+    return Outlines(both, both, doors.opened_doorway(door, floors) if doors.is_said_open(door) else _NOWHERE)
+
+
+def _has_corrections(graph: Graph, room: Node) -> bool:
+    """An operator has walled up or locked a part of its outline, which the map may show as free."""
+    walls, passages = (graph.sources(room.uid, relationship) for relationship in ("BOUNDS", "CONNECTS"))
+    return any(wall.props.get("corrected") for wall in walls) or any(map(doors.is_locked, passages))
+
+
 def _through(
     door: Node, doorway: Space, rooms: tuple[Node, Node], spaces: tuple[Space, Space], body: Body
 ) -> Crossing | None:
     """The walk starts and ends square in front of the door, if the floor allows."""
-    middle, yaw = np.array(door.position[:2]), door.props.get("yaw", 0.0)
     cells = np.argwhere(doorway.clearance)
-    offsets = doorway.xy(cells) - middle
-    along, across = offsets @ (math.cos(yaw), math.sin(yaw)), np.abs(offsets @ (-math.sin(yaw), math.cos(yaw)))
+    xy = doorway.xy(cells)
     sides = []
     for room, space in zip(rooms, spaces, strict=True):
-        ideal = _gap(door, footprint_of(room)) + max(body.radius, COMFORT) + 0.05
-        inside = space.allows(offsets + middle)
-        sides.append(Spots(cells[inside], (np.hypot(along, across - ideal) + doorway.cramp(cells))[inside]))
-    if not all(len(side.cells) for side in sides):
-        return None
-    walk = doorway.walk(*sides)
-    if shut := walk is None:
-        if not body.optimistic:
+        ideal = doors.gap(door, footprint(room)) + max(body.radius, COMFORT) + CELL
+        inside = space.allows(xy)
+        if not inside.any():
             return None
-        walk = doorway.xy(np.vstack([side.best().cells for side in sides]))
-    assert walk is not None
-    heights = [rooms[0]["floor_z"]] * (len(walk) - 1) + [rooms[1]["floor_z"]]
-    return Crossing(np.column_stack([walk, heights]).tolist(), shut)
+        sides.append(Spots(cells[inside], doors.from_the_front(door, xy[inside], ideal) + doorway.cramp(cells[inside])))
+    path = doorway.walk(*sides)
+    corners = path.xy if path else doorway.xy(np.array([side.best() for side in sides]))
+    heights = [rooms[0]["floor_z"]] * (len(corners) - 1) + [rooms[1]["floor_z"]]
+    points = np.column_stack([corners, heights]).tolist()
+    return Crossing(points, path is None or doors.is_said_shut(door), bool(path and path.brushes_strays))
 
 
-def _throat(door: Node, reach: float, wider: float = 0.0) -> Geometry:
-    return box_outline(door, door["width"] + 2 * wider, 2 * reach)
-
-
-def _gap(door: Node, floor: Geometry) -> float:
-    """Metres from the middle of the wall to the room."""
-    return min(shapely.distance(floor, shapely.points(door["x"], door["y"])), LANDING)
-
-
-def _is_flight(passage: Node) -> bool:
-    return passage.label == "Stair" and passage["type"] != "elevator"
+def _climb(way: Way, rooms: tuple[Node, Node], spaces: tuple[Space, Space], body: Body) -> Crossing | None:
+    landings = []
+    for end, room, space in zip((way.line[0], way.line[-1]), rooms, spaces, strict=True):
+        spots = space.near(end, doors.LANDING + body.radius)
+        if not len(spots.cells):
+            return None
+        landings.append([*space.xy(spots.best()).tolist(), room["floor_z"]])
+    return Crossing([landings[0], *map(list, way.line), landings[1]], False)
 
 
 def _in_the_way(thing: Node, room: Node) -> bool:
@@ -155,7 +156,5 @@ def _in_the_way(thing: Node, room: Node) -> bool:
 
 def _shape_of(node: Node) -> tuple[Any, ...]:
     """Seeing a node again changes the node, but not this."""
-    get = node.props.get
-    if "footprint" in node.props:
-        return get("footprint"), get("floor_z")
-    return get("x"), get("y"), get("yaw"), get("width"), get("size_x"), get("size_y")
+    names = ("footprint", "floor_z", "doorways") if "footprint" in node.props else _SHAPE_PROPERTIES
+    return tuple(map(node.props.get, names))

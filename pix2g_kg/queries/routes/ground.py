@@ -19,6 +19,8 @@ from pix2g_kg.structure.topdown import band
 
 BLOCKED, FREE, FLOOR = 1, 2, 4
 """Bits of a cell: something stands there; a ray passed or a map says free; the floor itself was measured."""
+_POINTS_SHIFT = 3
+"""Above those bits, a blocked cell of a saved cloud holds one more than the number of its points."""
 _BODY = band(0.15, 1.55)
 """Metres above the floor at which a thing is in the way: over sills and noise, and up to a tall robot's head."""
 _UNDERFOOT = band(-0.25, 0.15)
@@ -26,6 +28,10 @@ FLOOR_GAP = 0.2
 """Metres: half the widest gap between measured floor points that still counts as floor."""
 _POINT_GAP = 0.25
 """Metres. In a thinned cloud, points this close together lie on one obstacle."""
+MOST_STRAYS = 10
+"""So few points with nothing else around them are noise, or are left of someone who walked by."""
+_ON_THE_FLOOR = band(0.15, 0.45)
+"""A cell with points all the way through this band holds something real, however thin."""
 _TILES_KEPT = 1024
 
 
@@ -33,6 +39,19 @@ def seen_floor(cells: np.ndarray) -> np.ndarray:
     """bool: which of `Ground.cells` were seen free, or lie between measured points of the floor."""
     floor = cells & FLOOR > 0
     return (cells & FREE > 0) | (closed(floor, FLOOR_GAP) if floor.any() else floor)
+
+
+def strays(cells: np.ndarray) -> np.ndarray | None:
+    """bool: which of `Ground.cells` are blocked only by stray points. None if there are none."""
+    if cells.max() >> _POINTS_SHIFT == 0:
+        return None
+    _, blobs = cv2.connectedComponents(cells & BLOCKED)
+    blocked = blobs > 0
+    counts = cells[blocked] >> _POINTS_SHIFT
+    points = np.bincount(blobs[blocked], np.where(counts > 0, counts - 1, MOST_STRAYS + 1))
+    is_stray = points <= MOST_STRAYS
+    is_stray[0] = False
+    return is_stray[blobs] if is_stray.any() else None
 
 
 class Ground:
@@ -58,7 +77,11 @@ class Ground:
 
     def stamps(self, elevation: float, box: Box) -> tuple[int, ...]:
         """Equal as long as the map inside the box stays the same."""
-        return tuple(self._stamp(key) for key in self._keys(elevation, box))
+        keys = self._keys(elevation, box)
+        if not all(key in self._stamps for key in keys):
+            with self._folder.steady():
+                self._stamps |= {key: self._stored.stamp(key) for key in keys if key not in self._stamps}
+        return tuple(self._stamps[key] for key in keys)
 
     def cells(self, elevation: float, box: Box) -> np.ndarray:
         """(rows, columns) uint8 of the bits above."""
@@ -87,7 +110,10 @@ class Ground:
             if view := self._stored.view(key):
                 standing, floor = view.columns & _BODY != 0, view.columns & _UNDERFOOT != 0
                 if view.trails is not None and view.floor is not None:
-                    standing, floor = morph(standing & ~view.trails, cv2.MORPH_CLOSE, _POINT_GAP), view.floor
+                    points = np.bitwise_count(view.columns & _BODY) * ~view.trails
+                    standing, floor = morph(points > 0, cv2.MORPH_CLOSE, _POINT_GAP), view.floor
+                    is_sure = view.occupied | (view.columns & _ON_THE_FLOOR == _ON_THE_FLOOR)
+                    bits |= (points + 1 << _POINTS_SHIFT) * (standing & ~is_sure)
                 bits |= (view.occupied | standing) * np.uint8(BLOCKED)
                 bits |= view.free * np.uint8(FREE) | floor * np.uint8(FLOOR)
             self._tiles[key] = self._stamp(key), bits

@@ -1,4 +1,4 @@
-"""Rooms and the doors and stairs between them, and the search for the shortest chain of these."""
+"""Rooms and the doors and stairs between them, and the search for the shortest chains of these."""
 
 from __future__ import annotations
 
@@ -6,16 +6,16 @@ import heapq
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
-import shapely
-
+from pix2g_kg.schema import deadline
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import walking_line
 
 Point3 = tuple[float, float, float]
-Leg = tuple[str, str, str]
-"""A walk across a room: the room, the passage before and the passage after, which is '' at a route's end."""
+NOT_WORTH_A_DOOR = 1.0
+"""Metres that a way round through other rooms must save over staying in a room."""
 
 
 class Way(NamedTuple):
@@ -26,10 +26,39 @@ class Way(NamedTuple):
     target: str
     line: tuple[Point3, ...]
     length: float
+    key: tuple[str, str, str]
+    """The uids of the passage, the source and the target."""
 
-    @property
-    def key(self) -> Leg:
-        return self.passage.uid, self.source, self.target
+
+class Spot(NamedTuple):
+    room: str
+    position: Point3
+
+
+class Chain(NamedTuple):
+    goal: int
+    """Its index among the goals."""
+    cost: float
+    ways: list[Way]
+
+
+class Costs(Protocol):
+    """In metres, and infinite where there is no way."""
+
+    def through(self, way: Way) -> float: ...
+
+    def across(self, room: str, origin: Point3) -> Callable[[Point3], float]:
+        """From one point of a room to any other. It is never less than the straight line."""
+
+    def knows_floor_of(self, room: str) -> bool:
+        """Whether the costs across the room allow for what stands in it."""
+
+
+class _Step(NamedTuple):
+    """The end of a chain in the making."""
+
+    way: Way
+    before: _Step | None
 
 
 class Network:
@@ -37,62 +66,116 @@ class Network:
         self.ways: dict[str, list[Way]] = defaultdict(list)
         """By the room that they leave."""
         for door in graph.labelled("Door"):
-            line, rooms = (door.position,), [e.end for e in graph.touching(door.uid) if e.type == "CONNECTS"]
+            uid, line = door.uid, (door.position,)
+            rooms = [edge.end for edge in graph.touching(uid) if edge.type == "CONNECTS"]
             for source, target in itertools.permutations(rooms, 2):
-                self.ways[source].append(Way(door, source, target, line, 0.0))
+                self.ways[source].append(Way(door, source, target, line, 0.0, (uid, source, target)))
         for stair in graph.labelled("Stair"):
-            climb = shapely.get_coordinates(shapely.from_wkt(stair.props.get("path")), include_z=True).tolist()
-            for here, there in itertools.permutations(graph.targets(stair.uid, "CONNECTS"), 2):
-                steps = tuple(map(tuple, climb or [stair.position]))
-                # The rooms at one end of a stair are not joined by it.
-                foot, head = steps[0][2], steps[-1][2]
-                below, above = (abs(room["z"] - foot) <= abs(room["z"] - head) for room in (here, there))
-                if below != above or not climb:
-                    way = Way(stair, here.uid, there.uid, steps if below else steps[::-1], length_of(steps))
-                    self.ways[here.uid].append(way)
+            for way in _ways_of_stair(stair, graph.targets(stair.uid, "CONNECTS")):
+                self.ways[way.source].append(way)
+        self._hangs_from = _branches(self.ways)
 
-    def shortest(
-        self,
-        start: tuple[str, Point3],
-        goal: tuple[str, Point3],
-        is_open: Callable[[Way], bool],
-        measured: Mapping[Leg, float],
-    ) -> tuple[float, list[Way]] | None:
-        """A* from a point in one room to a point in another. A leg that is not yet `measured` counts as straight."""
+    def search(self, start: Spot, goals: Sequence[Spot], costs: Costs) -> Iterator[Chain]:
+        """The cheapest chain to each goal that has one, cheapest first: by A* to one goal, and Dijkstra to several."""
+        goals_in = defaultdict(list)
+        for number, goal in enumerate(goals):
+            goals_in[goal.room].append(number)
+        wanted_branches = self._branches_to(goals_in)
         order = itertools.count()
-        queue: list[tuple[float, int, float, tuple | None, bool]] = [(0.0, -1, 0.0, None, False)]
-        reached: dict[Leg, float] = {}
-        while queue:
-            _, _, cost, chain, arrived = heapq.heappop(queue)
-            if arrived:
-                ways = []
-                while chain:
-                    way, chain = chain
-                    ways.append(way)
-                return cost, ways[::-1]
-            (room, at), came_by = start, ""
-            if chain:
-                if cost > reached[chain[0].key]:
-                    continue
-                room, at, came_by = chain[0].target, chain[0].line[-1], chain[0].passage.uid
-            if (
-                room == goal[0]
-                and (total := cost + measured.get((room, came_by, ""), math.dist(at, goal[1]))) < math.inf
-            ):
-                heapq.heappush(queue, (total, next(order), total, chain, True))
-            for way in self.ways.get(room, ()):
-                if len(self.ways[way.target]) < 2 and way.target != goal[0]:
-                    continue  # A dead end, as most rooms along a corridor are.
-                key = way.key
-                if key[0] != came_by and is_open(way):
-                    total = cost + measured.get((room, came_by, key[0]), math.dist(at, way.line[0]))
-                    total += measured.get(key, way.length)
-                    if total < reached.get(key, math.inf):
-                        reached[key] = total
-                        hope = total + math.dist(way.line[-1], goal[1])
-                        heapq.heappush(queue, (hope, next(order), total, (way, chain), False))
-        return None
+        # Priority, order of arrival, cost so far, the last step, and the goal if this entry ends at one.
+        queue: list[tuple[float, int, float, _Step | None, int | None]] = [(0.0, next(order), 0.0, None, None)]
+        reached: dict[tuple[str, str, str], float] = {}
+        found: set[int] = set()
+        while queue and len(found) < len(goals):
+            deadline.check()
+            priority, _, cost, step, index = heapq.heappop(queue)
+            room, at = (step.way.target, step.way.line[-1]) if step else start
+            if index is not None:
+                # A goal waits at its straight distance, and the walk to it is worked out only when its turn comes.
+                total = math.inf if index in found else cost + costs.across(room, at)(goals[index].position)
+                if total <= priority:
+                    found.add(index)
+                    yield Chain(index, total, _unwound(step))
+                elif total < math.inf:
+                    heapq.heappush(queue, (total, next(order), cost, step, index))
+                continue
+            if step and (cost > reached[step.way.key] or _is_no_gain(step.way, cost, reached, costs)):
+                continue
+            for index in goals_in.get(room, ()):
+                heapq.heappush(queue, (cost + math.dist(at, goals[index].position), next(order), cost, step, index))
+            onward = [
+                way
+                for way in self.ways.get(room, ())
+                if (self._hangs_from.get(way.target) != room or way.target in wanted_branches)
+                and not (step and way.passage is step.way.passage)
+            ]
+            walk_to = costs.across(room, at) if onward else None
+            for way in onward:
+                assert walk_to
+                total = cost + walk_to(way.line[0]) + costs.through(way)
+                if total < reached.get(way.key, math.inf):
+                    reached[way.key] = total
+                    rest = math.dist(way.line[-1], goals[0].position) if len(goals) == 1 else 0.0
+                    heapq.heappush(queue, (total + rest, next(order), total, _Step(way, step), None))
+
+    def _branches_to(self, rooms: Iterable[str]) -> set[str]:
+        """The rooms, and those that they hang from."""
+        wanted: set[str] = set()
+        for first in rooms:
+            room: str | None = first
+            while room and room not in wanted:
+                wanted.add(room)
+                room = self._hangs_from.get(room)
+        return wanted
+
+
+def is_flight(passage: Node) -> bool:
+    return passage.label == "Stair" and passage["type"] != "elevator"
 
 
 def length_of(points: Sequence[Sequence[float]]) -> float:
     return sum(itertools.starmap(math.dist, itertools.pairwise(points)))
+
+
+def _ways_of_stair(stair: Node, rooms: list[Node]) -> Iterator[Way]:
+    has_path = "path" in stair.props
+    steps = tuple(map(tuple, walking_line(stair).tolist())) if has_path else (stair.position,)
+    foot, head = steps[0][2], steps[-1][2]
+    for here, there in itertools.permutations(rooms, 2):
+        starts_at_foot, ends_at_foot = (abs(room["z"] - foot) <= abs(room["z"] - head) for room in (here, there))
+        # The rooms at one end of a stair are not joined by it.
+        if starts_at_foot != ends_at_foot or not has_path:
+            line = steps if starts_at_foot else steps[::-1]
+            yield Way(stair, here.uid, there.uid, line, length_of(line), (stair.uid, here.uid, there.uid))
+
+
+def _branches(ways: dict[str, list[Way]]) -> dict[str, str]:
+    """For each room that lies on no loop, the room that it hangs from. It is entered only for a goal in or behind it.
+
+    Most rooms are such: an office off a corridor, and a wing of offices off a hall.
+    """
+    exits = {room: len(own) for room, own in ways.items()}
+    leaves = [room for room, count in exits.items() if count == 1]
+    hangs_from: dict[str, str] = {}
+    while leaves:
+        room = leaves.pop()
+        if exits[room] == 1:
+            parent = hangs_from[room] = next(way.target for way in ways[room] if way.target not in hangs_from)
+            exits[parent] -= 1
+            if exits[parent] == 1:
+                leaves.append(parent)
+    return hangs_from
+
+
+def _is_no_gain(way: Way, cost: float, reached: dict[tuple[str, str, str], float], costs: Costs) -> bool:
+    """Whether the door was reached as soon from inside the room that it leads into, as between aisles and a hall."""
+    from_inside = reached.get((way.key[0], way.target, way.source), math.inf)
+    return from_inside < cost + NOT_WORTH_A_DOOR and costs.knows_floor_of(way.target)
+
+
+def _unwound(step: _Step | None) -> list[Way]:
+    ways = []
+    while step:
+        ways.append(step.way)
+        step = step.before
+    return ways[::-1]

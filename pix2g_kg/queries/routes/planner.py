@@ -2,142 +2,225 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 
-from pix2g_kg.queries.places import Place, box_outline, footprint_of
+from pix2g_kg.queries.answers import ROBOT_WIDTH
+from pix2g_kg.queries.places import Place
+from pix2g_kg.queries.routes import doors
 from pix2g_kg.queries.routes.clearance import LEAST_RADIUS, Body
-from pix2g_kg.queries.routes.floors import Floors
-from pix2g_kg.queries.routes.network import Leg, Network, Way, length_of
-from pix2g_kg.queries.routes.space import Space, Spots
+from pix2g_kg.queries.routes.floors import Crossing, Floors
+from pix2g_kg.queries.routes.network import Chain, Network, Point3, Spot, Way, is_flight, length_of
+from pix2g_kg.queries.routes.space import Path, Space, Spots
+from pix2g_kg.queries.routes.standing import spots_at
+from pix2g_kg.schema import deadline
 from pix2g_kg.schema.errors import NotFoundError
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import parsed
 
-DETOUR, DETOUR_PER_ROOM = 1.1, 1.0
-"""A route is good enough within this factor of the straight lines between its doors, plus these metres a room."""
+DETOUR, DETOUR_PER_ROOM = 1.05, 1.0
+"""A route is good enough within this factor of the estimate of the best, plus these metres a room."""
 SHUT_DOOR = 30.0
 """Metres that are worth walking to avoid a door that was shut."""
-NUDGE = 1.0
-"""Metres by which a point may be moved to get it onto free floor."""
-STAND_OFF = 0.4
-"""Metres of air between the robot and an object that it faces."""
-FURTHEST_VIEW = 2.5
-"""Metres from an object beyond which the robot has not reached it."""
-_AROUND_THE_SPOT = (0.3, 2.0, 8.0)
-"""Metres from a room's own spot within which free floor is looked for, nearest first."""
+HALL_AREA, WINDING = 150.0, 0.7
+"""Until a route crosses a room, the way across counts as straight. That would mislead in a room of more square metres
+than the first, or one that fills less than the second of its convex hull. The floor of those is searched."""
+_TOLL = 1e5
+"""Metres for each obstacle, when looking for the fewest that explain why there is no route."""
 
 
 class NoRouteError(NotFoundError):
-    pass
+    def __init__(self, message: str, blocked_by: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.blocked_by = list(blocked_by)
+        """The uids of the doors, stairs and rooms that stand in the way."""
 
 
 @dataclass(frozen=True)
 class Rules:
-    min_width: float = 0.0
+    min_width: float = ROBOT_WIDTH
     stairs: bool = True
     optimistic: bool = False
     avoid: frozenset[str] = frozenset()
+    opened: frozenset[str] = frozenset()
+    """Doors that a plan has opened by now."""
 
 
 class Walk(NamedTuple):
+    start: Place
+    goal: Place
     ways: list[Way]
     points: list[list[float]]
     """Empty where there is no floor to plan on."""
     length: float
     shut: list[Node]
+    among_strays: list[Node]
+    """The rooms and doors in which the robot would touch stray points of a cloud."""
+    climbs: list[tuple[int, int]]
+    """For each stair or lift, the indexes of the last point before it and of the first after it."""
+
+    @property
+    def cost(self) -> float:
+        return self.length + SHUT_DOOR * len(self.shut)
+
+    @property
+    def end(self) -> Place:
+        """Where the robot then stands."""
+        x, y, z = self.points[-1] if self.points else self.goal.position
+        return Place("point", self.goal.name, (x, y, z), self.goal.room)
+
+
+class _Obstacle(NamedTuple):
+    why: str
+    uid: str
 
 
 @dataclass
 class Planner:
-    """One request. Without `floors`, it finds rooms and doors only."""
+    """One request, which learns from each route that it tries. Without `floors`, it finds rooms and doors only."""
 
     graph: Graph
     network: Network
     floors: Floors | None
     rules: Rules
-    _measured: dict[Leg, float] = field(default_factory=dict)
+    met_obstacle: bool = False
+    """The doors allowed a route, but the floor did not."""
+    _measured: dict[object, float] = field(default_factory=dict)
+    """By the key of a way, or by the two ends of a walk across a room."""
+    _blocked_rooms: set[str] = field(default_factory=set)
     _spaces: dict[str, Space] = field(default_factory=dict)
-    _blockage: str = ""
 
     def plan(self, start: Place, goal: Place) -> Walk:
-        ends = (start.room.uid, start.position), (goal.room.uid, goal.position)
-        best: tuple[float, Walk] | None = None
-        while found := self.network.shortest(*ends, lambda way: not self._objection(way), self._measured):
-            hope, ways = found
-            if self.floors is None:
-                return Walk(ways, [], hope, [])
-            known = len(self._measured)
-            if walk := self._walked(start, ways, goal):
-                cost = walk.length + SHUT_DOOR * len(walk.shut)
-                best = (cost, walk) if best is None or cost < best[0] else best
-            if best and (best[0] <= DETOUR * hope + DETOUR_PER_ROOM * (len(ways) + 1) or known == len(self._measured)):
-                break
-        if best:
-            return best[1]
-        reason = self._blockage
-        if not reason and (found := self.network.shortest(*ends, lambda _: True, {})):
-            reason = next(filter(None, map(self._objection, found[1])))
-        raise NoRouteError(reason or "no door or stair that was seen so far joins their rooms")
+        """Raises `NoRouteError` with the cause."""
+        return self.find(start, goal) or self._despite_obstacles(start, goal)
 
-    @property
-    def blocked(self) -> bool:
-        """The doors allowed a route, but the floor did not."""
-        return bool(self._blockage)
+    def find(self, start: Place, goal: Place) -> Walk | None:
+        best: Walk | None = None
+        while chain := next(self.estimates(start, [goal]), None):
+            if self.floors is None:
+                return Walk(start, goal, chain.ways, [], chain.cost, [], [], [])
+            known = len(self._measured)
+            walk = self._walked(start, chain.ways, goal)
+            if isinstance(walk, Walk) and (best is None or walk.cost < best.cost):
+                best = walk
+            good_enough = DETOUR * chain.cost + DETOUR_PER_ROOM * (len(chain.ways) + 1)
+            if known == len(self._measured) or (best and best.cost <= good_enough):
+                break
+        return best
+
+    def estimates(self, start: Place, goals: Sequence[Place]) -> Iterator[Chain]:
+        """Nearest first. A goal that is left out cannot be reached; one that is not may still prove blocked."""
+        return self.network.search(_spot(start), [_spot(goal) for goal in goals], self)
+
+    def through(self, way: Way) -> float:
+        return math.inf if self._objection(way) else self._measured.get(way.key, way.length)
+
+    def across(self, room: str, origin: Point3) -> Callable[[Point3], float]:
+        measured, floors = self._measured, self.floors
+        if not (floors and _needs_search(self.graph.nodes[room]["footprint"])):
+            return lambda target: measured.get((room, origin, target)) or math.dist(origin, target)
+        with deadline.holding(floors.lock):
+            estimate = self._space(room).estimates_from(origin)
+
+        def cost(target: Point3) -> float:
+            with floors.lock:
+                return measured.get((room, origin, target)) or estimate(target)
+
+        return cost
+
+    def knows_floor_of(self, room: str) -> bool:
+        is_searched = bool(self.floors) and _needs_search(self.graph.nodes[room]["footprint"])
+        return is_searched and room not in self._blocked_rooms
 
     @property
     def _body(self) -> Body:
         return Body(max(self.rules.min_width / 2, LEAST_RADIUS), self.rules.optimistic)
 
-    def _objection(self, way: Way) -> str:
-        passage, room = way.passage, self.graph.nodes[way.target].props
-        if room.get("no_go"):
-            return f"{room['name']} is marked no-go"
-        if way.target in self.rules.avoid:
-            return f"{room['name']} is to be avoided"
-        if passage.label == "Stair" and passage["type"] != "elevator" and not self.rules.stairs:
-            return f"the only way takes {passage['name']}, and stairs are ruled out"
-        if (width := passage.props.get("width", math.inf)) < self.rules.min_width:
-            return f"{passage['name']} into {room['name']} is {width:.2f} m wide, under {self.rules.min_width:g} m"
-        return ""
+    def _despite_obstacles(self, start: Place, goal: Place) -> Walk:
+        """Names what stands in the way of the route with the fewest known obstacles."""
+        chain = next(self.network.search(_spot(start), [_spot(goal)], _AtAToll(self)), None)
+        if chain is None:
+            raise NoRouteError("no door or stair that was seen so far joins their rooms")
+        obstacles = list(dict.fromkeys(filter(None, map(self._objection, chain.ways))))
+        if not obstacles:
+            outcome = self._walked(start, chain.ways, goal)
+            if isinstance(outcome, Walk):
+                return outcome
+            obstacles = [outcome]
+        raise NoRouteError(", and ".join(each.why for each in obstacles[:3]), [each.uid for each in obstacles])
 
-    def _walked(self, start: Place, ways: list[Way], goal: Place) -> Walk | None:
-        """Notes the true length of each leg, and stops at the first that cannot be walked."""
-        assert self.floors
+    def _objection(self, way: Way) -> _Obstacle | None:
+        passage, room, least = way.passage, self.graph.nodes[way.target].props, self.rules.min_width
+        if room.get("no_go"):
+            return _Obstacle(f"{room['name']} is marked no-go", way.target)
+        if way.target in self.rules.avoid:
+            return _Obstacle(f"{room['name']} is to be avoided", way.target)
+        if passage.uid in self.rules.avoid:
+            return _Obstacle(f"{passage['name']} is to be avoided", passage.uid)
+        if doors.is_locked(passage):
+            return _Obstacle(f"{passage['name']} into {room['name']} is locked", passage.uid)
+        if not self.rules.stairs and is_flight(passage):
+            return _Obstacle(f"the only way takes {passage['name']}, and stairs are ruled out", passage.uid)
+        if (width := passage.props.get("width", math.inf)) < least:
+            why = f"{passage['name']} into {room['name']} is {width:.2f} m wide, under {least:g} m"
+            return _Obstacle(why, passage.uid)
+        if self.floors is None and doors.is_said_shut(passage) and not self._may_open(passage):
+            return _Obstacle(f"{passage['name']} into {room['name']} is shut", passage.uid)
+        return None
+
+    def _may_open(self, door: Node) -> bool:
+        return self.rules.optimistic or door.uid in self.rules.opened
+
+    def _walked(self, start: Place, ways: list[Way], goal: Place) -> Walk | _Obstacle:
+        """Notes the true length of each part, and stops at the first that cannot be walked."""
         points: list[list[float]] = []
-        shut, room, came_by, origin = [], start.room, "", start.position
+        shut, among_strays, climbs = [], [], []
+        room, origin = start.room, start.position
         here: Place | tuple[float, ...] = start
         for way in [*ways, None]:
-            there, crossing = goal, None
-            if way:
-                spaces = self._space(way.source), self._space(way.target)
-                if (crossing := self.floors.crossing(self.graph, way, self._body, spaces)) is None:
-                    into = self.graph.nodes[way.target]["name"]
-                    self._block(way.key, f"{way.passage['name']} into {into} is shut, blocked or too tight")
-                    return None
-                self._measured[way.key] = way.length + SHUT_DOOR * crossing.shut
-                shut += [way.passage] * crossing.shut
-            leg = room.uid, came_by, way.passage.uid if way else ""
-            across = self._across(room, here, tuple(crossing.points[0][:2]) if crossing else there)
-            if across is None:
-                self._block(leg, f"no free floor that is wide enough was seen to lead there in {room['name']}")
-                return None
-            line = [[x, y, room["floor_z"]] for x, y in across.tolist()]
-            self._measured[leg] = length_of([origin, *line, way.line[0] if way else goal.position])
-            points += line
+            crossing = way and self._crossing(way)
+            if isinstance(crossing, _Obstacle):
+                return crossing
+            target = way.line[0] if way else goal.position
+            path = self._path(room, here, tuple(crossing.points[0][:2]) if crossing else goal)
+            if path is None:
+                self._measured[room.uid, origin, target], self.met_obstacle = math.inf, True
+                self._blocked_rooms.add(room.uid)
+                return _Obstacle(
+                    f"no free floor that is wide enough was seen to lead there in {room['name']}", room.uid
+                )
+            line = [[x, y, room["floor_z"]] for x, y in path.xy.tolist()]
+            self._measured[room.uid, origin, target] = length_of([origin, *line, target])
+            among_strays += [room] * path.brushes_strays
+            _extend(points, line)
             if way and crossing:
-                points += crossing.points[1:-1]
-                room, came_by, origin = self.graph.nodes[way.target], way.passage.uid, way.line[-1]
-                here = tuple(crossing.points[-1][:2])
-        points = [point for i, point in enumerate(points) if not i or math.dist(point, points[i - 1]) > 1e-6]
-        return Walk(ways, points, length_of(points), shut)
+                last_before = len(points) - 1
+                _extend(points, crossing.points)
+                climbs += [(last_before, len(points) - 1)] * (way.passage.label == "Stair")
+                shut += [way.passage] * (crossing.shut and way.passage.uid not in self.rules.opened)
+                among_strays += [way.passage] * crossing.brushes_strays
+                room, origin, here = self.graph.nodes[way.target], way.line[-1], tuple(crossing.points[-1][:2])
+        return Walk(start, goal, ways, points, length_of(points), shut, among_strays, climbs)
 
-    def _block(self, leg: Leg, why: str) -> None:
-        self._measured[leg] = math.inf
-        self._blockage = self._blockage or why
+    def _crossing(self, way: Way) -> Crossing | _Obstacle:
+        assert self.floors
+        passage = way.passage
+        with deadline.holding(self.floors.lock):
+            spaces = self._space(way.source), self._space(way.target)
+            crossing = self.floors.crossing(self.graph, way, self._body, spaces)
+        if crossing and (not crossing.shut or self._may_open(passage)):
+            is_still_shut = crossing.shut and passage.uid not in self.rules.opened
+            self._measured[way.key] = way.length + SHUT_DOOR * is_still_shut
+            return crossing
+        self._measured[way.key], self.met_obstacle = math.inf, True
+        state = "shut" if passage.props.get("state") == "shut" else "shut, blocked or too tight"
+        return _Obstacle(f"{passage['name']} into {self.graph.nodes[way.target]['name']} is {state}", passage.uid)
 
     def _space(self, uid: str) -> Space:
         if uid not in self._spaces:
@@ -145,42 +228,67 @@ class Planner:
             self._spaces[uid] = self.floors.of_room(self.graph, self.graph.nodes[uid], self._body)
         return self._spaces[uid]
 
-    def _across(self, room: Node, *ends: Place | tuple[float, ...]) -> np.ndarray | None:
-        space = self._space(room.uid)
-        key = tuple((end.kind, end.position) if isinstance(end, Place) else end for end in ends)
-        if key not in space.walks:
-            walk = None
-            for reach in _AROUND_THE_SPOT:
-                walk = space.walk(*(self._spots(space, end, reach) for end in ends))
-                if walk is not None or not any(isinstance(end, Place) and end.kind == "room" for end in ends):
-                    break
-            space.walks[key] = walk
-        return space.walks[key]
+    def _path(self, room: Node, *ends: Place | tuple[float, ...]) -> Path | None:
+        """Across a room. Each end is a place, or the x and y of a landing."""
+        assert self.floors
+        deadline.check()
+        key = tuple(_key_of(end) if isinstance(end, Place) else end for end in ends)
+        with deadline.holding(self.floors.lock):
+            space = self._space(room.uid)
+            if key not in space.walks:
+                starts, goals = (self._choices(space, end) for end in ends)
+                walks = (space.walk(first, last) for first, last in _ever_wider(starts, goals))
+                space.walks[key] = next(filter(None, walks), None)
+            return space.walks[key]
 
-    def _spots(self, space: Space, end: Place | tuple[float, ...], reach: float) -> Spots:
-        if not isinstance(end, Place):
-            return Spots(space.cells(np.array([end])), np.zeros(1))
-        if end.kind == "room":
-            return space.near(end.position[:2], reach, roomy=True)
-        if end.kind == "point":
-            return space.near(end.position[:2], NUDGE + self._body.radius).best()
-        assert end.node
-        return _facing(space, end.node, end.room, self._body.radius)
+    def _choices(self, space: Space, end: Place | tuple[float, ...]) -> Iterator[Spots]:
+        if isinstance(end, Place):
+            return spots_at(end, space, self._body.radius)
+        return iter([Spots(space.cells(np.array([end])), np.zeros(1))])
 
 
-def _facing(space: Space, thing: Node, room: Node, radius: float) -> Spots:
-    """Spots about `STAND_OFF` from the object's box, with no wall in between."""
-    centre, outline = thing.position[:2], box_outline(thing)
-    cells, from_centre = space.near(centre, FURTHEST_VIEW + math.hypot(thing["size_x"], thing["size_y"]) / 2)
-    every_other = (cells % 2 == 0).all(1)
-    cells, from_centre = cells[every_other], from_centre[every_other]
-    xy = space.xy(cells)
-    gaps = shapely.distance(outline, shapely.points(xy)) - radius
-    good = (gaps > 0) & (gaps < FURTHEST_VIEW)
-    floor = footprint_of(room)
-    if floor.area < 0.98 * floor.convex_hull.area:
-        inside = shapely.get_coordinates(shapely.shortest_line(floor, shapely.Point(centre)))[0]
-        sights = shapely.linestrings(np.stack([xy[good], np.broadcast_to(inside, xy[good].shape)], 1))
-        shapely.prepare(walls := floor.buffer(0.02, 1))
-        good[good] = shapely.covers(walls, sights)
-    return Spots(cells[good], (np.abs(gaps - STAND_OFF) + 0.2 * from_centre + space.cramp(cells))[good])
+class _AtAToll(NamedTuple):
+    """The costs of a planner, but every obstacle can be passed."""
+
+    planner: Planner
+
+    def through(self, way: Way) -> float:
+        return min(self.planner.through(way), _TOLL)
+
+    def across(self, room: str, origin: Point3) -> Callable[[Point3], float]:
+        cost = self.planner.across(room, origin)
+        return lambda target: min(cost(target), _TOLL + math.dist(origin, target))
+
+    def knows_floor_of(self, room: str) -> bool:
+        return self.planner.knows_floor_of(room)
+
+
+def _spot(place: Place) -> Spot:
+    return Spot(place.room.uid, place.position)
+
+
+def _key_of(place: Place) -> tuple[object, ...]:
+    """All that the spots at a place depend on, but for the floor."""
+    props = place.node.props if place.node and place.kind != "point" else {}
+    return place.kind, place.position, props.get("size_x"), props.get("size_y"), props.get("yaw")
+
+
+def _ever_wider(starts: Iterator[Spots], goals: Iterator[Spots]) -> Iterator[tuple[Spots, Spots]]:
+    """Pairs the choices of both ends. The end that has fewer stays at its last."""
+    start = goal = None
+    for next_start, next_goal in itertools.zip_longest(starts, goals):
+        start, goal = next_start or start, next_goal or goal
+        assert start and goal
+        yield start, goal
+
+
+def _extend(points: list[list[float]], more: list[list[float]]) -> None:
+    for point in more:
+        if not points or math.dist(point, points[-1]) > 1e-6:
+            points.append(point)
+
+
+@lru_cache(4096)
+def _needs_search(footprint: str) -> bool:
+    floor = parsed(footprint)
+    return floor.area > HALL_AREA or floor.area < WINDING * floor.convex_hull.area

@@ -1,4 +1,4 @@
-"""Routes and goal poses as answers. One `Router` serves a site, and keeps what it has worked out."""
+"""Walks between places, and which places are nearest. One `Router` serves a site, and keeps what it has worked out."""
 
 from __future__ import annotations
 
@@ -8,109 +8,133 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from pix2g_kg.queries import answers
-from pix2g_kg.queries.places import Atlas, Place, Where, effort, ref
+from pix2g_kg.queries.places import Atlas, Place, Where
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.queries.routes.floors import Floors
 from pix2g_kg.queries.routes.ground import Ground
 from pix2g_kg.queries.routes.network import Network
 from pix2g_kg.queries.routes.planner import NoRouteError, Planner, Rules, Walk
+from pix2g_kg.schema import deadline
 from pix2g_kg.schema.errors import InputError, NotFoundError, SiteError
 from pix2g_kg.schema.graph import Node
 
 WIDEST = 10.0
 """Metres. Anything more is a mistake of unit."""
-_NOTICEABLE = 0.1
-"""Metres by which a point must have been moved for the answer to say so."""
+ESTIMATE_SLACK = 1.5
+"""Metres by which a walk may differ from its estimate, mostly because it ends in front of its goal."""
+MOST_WALKED = 20
+"""In a list by distance, so many are walked to. The distances of the rest are estimates."""
+_TRIED_FIRST = 300
+"""Of very many nodes, those nearest in a straight line. They usually rule out all the others."""
 
 
 class Router:
+    """Safe across threads."""
+
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._lock = threading.Lock()
         self._floors: Floors | None = None
         self._network: tuple[Atlas, Network] | None = None
 
-    def route(self, atlas: Atlas, start: Place, goal: Place, rules: Rules) -> answers.Route:
-        walk = self.walk(atlas, start, goal, rules)
-        passages = [way.passage for way in walk.ways]
-        waypoints = [[round(float(value), 3) for value in point] for point in walk.points]
-        warnings = [f"{door['name']} was not seen to be open." for door in walk.shut]
-        if not waypoints:
-            warnings.append("Waypoints need the map: give the site folder with --db. The length runs door to door.")
-        elif rules.optimistic:
-            warnings.append("The route may cross floor that was not seen.")
-        for place, point in zip((start, goal), waypoints[:1] + waypoints[-1:], strict=False):
-            if place.kind == "point" and (moved := math.dist(place.position[:2], point[:2])) > _NOTICEABLE:
-                warnings.append(f"The nearest free floor is {moved:.1f} m from {place.name}.")
-        route: answers.Route = {
-            "rooms": [ref(start.room), *(ref(atlas.graph.nodes[way.target]) for way in walk.ways)],
-            "doors": [ref(node) for node in passages if node.label == "Door"],
-            "stairs": [ref(node) for node in passages if node.label == "Stair"],
-            "waypoints": waypoints,
-            "length": round(walk.length, 2),
-            "warnings": warnings,
-        }
-        if waypoints and goal.kind == "object":
-            route["yaw"] = round(
-                math.atan2(goal.position[1] - waypoints[-1][1], goal.position[0] - waypoints[-1][0]), 3
-            )
-        if atlas.is_levelled:
-            route["waypoints_in_input"] = atlas.in_input(waypoints)
-        return route
+    def walk(self, atlas: Atlas, start: Place, goal: Place, rules: Rules) -> Walk:
+        """Raises `NoRouteError`, which says what stands in the way."""
+        planner = self.planner(atlas, rules)
+        try:
+            return planner.plan(start, goal)
+        except NoRouteError as error:
+            message = f"No route from {start.name} to {goal.name} for a robot {rules.min_width:g} m wide: {error}."
+            blocked_by = error.blocked_by
+        may_be_unseen = planner.met_obstacle and not rules.optimistic
+        if may_be_unseen and self.planner(atlas, replace(rules, optimistic=True)).find(start, goal):
+            message += " There may be one over unseen floor or through a shut door: ask with `optimistic`."
+        raise NoRouteError(message, blocked_by)
 
-    def goal_pose(self, atlas: Atlas, start: Place | None, target: Place, rules: Rules) -> answers.GoalPose:
-        if target.kind != "object" or target.node is None:
-            raise InputError(f"{target.name} is not an object. For a room or a point, ask for a route.")
-        room = Place("room", target.room["name"], target.room.position, target.room, target.room)
-        route = self.route(atlas, start or room, target, rules)
-        if not route["waypoints"]:
-            raise SiteError("A goal pose needs the map, which Neo4j does not hold. Give the site folder with --db.")
-        position, yaw = route["waypoints"][-1], route["yaw"]
-        pose: answers.GoalPose = {
-            "object": ref(target.node),
-            "room": ref(target.room),
-            "position": position,
-            "yaw": yaw,
-        }
-        if atlas.is_levelled:
-            pose["position_in_input"], pose["facing_in_input"] = atlas.in_input([position, list(target.position)])
-        return pose
+    def walk_to_nearest(self, atlas: Atlas, start: Place, goals: Sequence[Place], rules: Rules) -> Walk:
+        """If none can be reached, the error is about the one that is nearest in a straight line."""
+        if len(goals) > 1 and (walks := _nearest(self.planner(atlas, rules), start, goals, 1)):
+            return next(iter(walks.values()))
+        return self.walk(atlas, start, min(goals, key=lambda goal: math.dist(start.position, goal.position)), rules)
 
     def clear_path(
         self, atlas: Atlas, start: Sequence[float], goal: Sequence[float], width: float
     ) -> list[list[float]] | None:
         """The corners of a path between two points that is clear for a robot of this width, if there is one."""
+        with suppress(NotFoundError):
+            walk = self.planner(atlas, Rules(width)).find(atlas.place(start), atlas.place(goal))
+            return walk.points if walk else None
+        return None
+
+    def distances(self, atlas: Atlas, near: Where, places: Sequence[Place], limit: int) -> dict[int, float]:
+        """The indexes of the nearest places that can be reached, nearest first, with the metres of walk to each."""
         try:
-            return self.walk(atlas, atlas.place(start), atlas.place(goal), Rules(width)).points
-        except NotFoundError:
-            return None
+            start = atlas.place(near)
+        except (InputError, NotFoundError):  # Such as a point outdoors, from which no walk is known.
+            return {}
+        planner = self.planner(atlas, Rules())
+        walks = _nearest(planner, start, places, min(limit, MOST_WALKED))
+        metres = {index: walk.length for index, walk in walks.items()}
+        for chain in planner.estimates(start, places) if limit > len(walks) == MOST_WALKED else ():
+            if len(metres) == limit:
+                break
+            metres.setdefault(chain.goal, chain.cost)
+        return {index: round(metres[index], 2) for index in sorted(metres, key=metres.__getitem__)}
 
     def by_walk(self, atlas: Atlas, near: Where, nodes: list[Node], limit: int) -> list[tuple[Node, float | None]]:
+        """The nearest nodes, each with its metres of walk. Those with no known way come last, with None."""
         origin = atlas.position(near)
-        return [(node, None) for node in sorted(nodes, key=lambda node: effort(origin, node.position))[:limit]]
+        straight = {node.uid: math.dist(origin, node.position[: len(origin)]) for node in nodes}
+        nodes = sorted(nodes, key=lambda node: straight[node.uid])
+        metres: dict[str, float] = {}
+        for tried in (nodes[: max(_TRIED_FIRST, 2 * limit)], nodes):
+            places = [place for node in tried for place in atlas.places_of(node)]
+            # A door has a place on each side.
+            wanted = limit * (2 if len(places) > len(tried) else 1)
+            metres = {}
+            for index, walked in self.distances(atlas, near, places, wanted).items():
+                metres.setdefault(places[index].uid, walked)
+            furthest = list(metres.values())[limit - 1] if len(metres) >= limit else math.inf
+            if len(tried) == len(nodes) or straight[tried[-1].uid] > furthest:
+                break
+        listed: list[tuple[Node, float | None]] = [(atlas.graph.nodes[uid], walked) for uid, walked in metres.items()]
+        listed += [(node, None) for node in nodes[: 2 * limit] if node.uid not in metres]
+        return listed[:limit]
 
-    def walk(self, atlas: Atlas, start: Place, goal: Place, rules: Rules) -> Walk:
+    def planner(self, atlas: Atlas, rules: Rules) -> Planner:
+        """For one request."""
         if not 0 <= rules.min_width <= WIDEST:
             raise InputError(f"The robot's width is in metres, from 0 to {WIDEST:g}, and not {rules.min_width}.")
-        with self._lock:
-            planner = self._planner(atlas, rules)
-            try:
-                return planner.plan(start, goal)
-            except NoRouteError as error:
-                message = f"No route from {start.name} to {goal.name}: {error}."
-            if planner.blocked and not rules.optimistic:
-                with suppress(NoRouteError):
-                    self._planner(atlas, replace(rules, optimistic=True)).plan(start, goal)
-                    message += " There may be one over unseen floor or through a shut door: ask with `optimistic`."
-        raise NoRouteError(message)
+        with deadline.holding(self._lock):
+            if self._network is None or self._network[0] is not atlas:
+                self._network = atlas, Network(atlas.graph)
+            network = self._network[1]
+        return Planner(atlas.graph, network, self.floors(), rules)
 
-    def _planner(self, atlas: Atlas, rules: Rules) -> Planner:
-        if self._network is None or self._network[0] is not atlas:
-            self._network = atlas, Network(atlas.graph)
-        if self._floors is None:
-            with suppress(SiteError):  # The graph has just been read, so this means Neo4j with no folder.
-                self._floors = Floors(Ground(self._reader.folder))
+    def floors(self) -> Floors | None:
+        """As the map is now. None for Neo4j with no folder."""
+        with deadline.holding(self._lock), suppress(SiteError):
+            self._floors = self._floors or Floors(Ground(self._reader.folder))
         if self._floors:
-            self._floors.ground.refresh()
-        return Planner(atlas.graph, self._network[1], self._floors, rules)
+            with deadline.holding(self._floors.lock):
+                self._floors.ground.refresh()
+        return self._floors
+
+
+def _nearest(planner: Planner, start: Place, goals: Sequence[Place], count: int) -> dict[int, Walk]:
+    """By the index of the goal, nearest first. Goals are walked to in the order of their estimates."""
+    walks: dict[int, Walk] = {}
+    untried = dict(enumerate(goals))
+    while untried:
+        indexes = list(untried)
+        for chain in planner.estimates(start, list(untried.values())):
+            lengths = sorted(walk.length for walk in walks.values())
+            if len(lengths) >= count and chain.cost - ESTIMATE_SLACK > lengths[count - 1]:
+                untried = {}
+                break
+            if walk := planner.find(start, untried.pop(index := indexes[chain.goal])):
+                walks[index] = walk
+            if walk is None or walk.length > 1.1 * chain.cost + 2 * ESTIMATE_SLACK:
+                break  # Something was in the way, which may change the other estimates.
+        else:
+            break
+    return dict(sorted(walks.items(), key=lambda item: item[1].length)[:count])

@@ -3,25 +3,34 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 
-from pix2g_kg.queries.routes.clearance import COMFORT, Piece, clearance_of
+from pix2g_kg.queries.routes.clearance import BRUSHES_STRAYS, COMFORT, Piece, clearance_of
 from pix2g_kg.queries.routes.grid_paths import Lattice, least_along, straightened
 from pix2g_kg.queries.routes.ground import Ground
+from pix2g_kg.schema import deadline
 from pix2g_kg.structure.topdown import CELL
+
+if TYPE_CHECKING:
+    from pix2g_kg.queries.routes.roadmap import Roadmap
+
+Point = Sequence[float]
 
 _COMFORT_CM = round(100 * COMFORT)
 _SQUEEZE = 4.0
 """A metre that brushes past things costs this many metres more."""
-_STRIDE = round(0.2 / CELL)
-"""Blocks of 20 cm find most walks at a sixteenth of the cost. Single cells find the rest."""
-_STARTS_TRIED = 3
-_WORTH_KEEPING = 40.0
-"""Square metres of floor. A smaller lattice is quickly made again, and takes more memory than its room."""
+_THROUGH_STRAYS = 20.0
+"""Likewise for a metre through stray points."""
+_WHOLE_BLOCKS = 32
+"""Cells. The grid's sides are multiples of the roadmap's largest block."""
+_ROUGHLY_THERE = 2.0
+"""Metres from a point within which an estimate takes the walk to have arrived."""
 _CELLS_PER_WALK = 128
 """A small room keeps some fifty walks, and a long corridor those between most of its doors."""
 _numbers = itertools.count()
@@ -33,29 +42,38 @@ class Spots(NamedTuple):
     cells: np.ndarray
     penalties: np.ndarray
 
-    def best(self) -> Spots:
-        first = [self.penalties.argmin()] if len(self.cells) else []
-        return Spots(self.cells[first], self.penalties[first])
+    def best(self) -> np.ndarray:
+        return self.cells[self.penalties.argmin()]
+
+
+class Path(NamedTuple):
+    xy: np.ndarray
+    """(n, 2) corners."""
+    brushes_strays: bool
 
 
 class Space:
+    """For one thread at a time."""
+
     def __init__(self, pieces: Sequence[Piece], ground: Ground, earlier: Space | None = None) -> None:
         """Takes over the pieces of its `earlier` self that have not changed."""
         boxes = np.array([piece.box for piece in pieces] or [(0, 0, 1, 1)])
         self._corner = boxes[:, :2].min(0)
         shape = boxes[:, 2:].max(0) - self._corner
-        self.clearance = np.zeros(shape + -shape % _STRIDE, np.uint8)
+        self.clearance = np.zeros(shape + -shape % _WHOLE_BLOCKS, np.uint8)
         """Centimetres, and 0 where the robot's middle may not be."""
         self._parts: dict[object, np.ndarray] = {}
         for piece, (top, left, bottom, right) in zip(pieces, boxes - np.tile(self._corner, 2), strict=False):
+            deadline.check()
             key = _key(piece, ground)
             part = self._parts[key] = self.clearance[top:bottom, left:right]
             part[:] = earlier._parts[key] if earlier and key in earlier._parts else clearance_of(piece, ground)
-        self.walks: LRUCache[object, np.ndarray | None] = LRUCache(1 + self.clearance.size // _CELLS_PER_WALK)
-        """Those asked for lately. They go with the space, so a changing map leaves none behind."""
         self.number = next(_numbers)
         """Tells this space from every other, so that what is worked out from it need not keep it alive."""
-        self._coarse: Lattice | None = None
+        self.walks: LRUCache[object, Path | None] = LRUCache(self.clearance.size // _CELLS_PER_WALK)
+        """Those asked for lately. They go with the space, so a changing map leaves none behind."""
+        self._landings: LRUCache[Point, dict[int, float]] = LRUCache(self.walks.maxsize)
+        self._costs: LRUCache[Point, np.ndarray] = LRUCache(self.clearance.nbytes, lambda costs: costs.nbytes)
 
     def is_current(self, pieces: Sequence[Piece], ground: Ground) -> bool:
         return list(self._parts) == [_key(piece, ground) for piece in pieces]
@@ -63,7 +81,7 @@ class Space:
     def xy(self, cells: np.ndarray) -> np.ndarray:
         return ((cells + self._corner + 0.5) * CELL)[..., ::-1]
 
-    def cells(self, xy: np.ndarray | Sequence[float]) -> np.ndarray:
+    def cells(self, xy: np.ndarray | Point) -> np.ndarray:
         return np.floor(np.asarray(xy)[..., ::-1] / CELL).astype(np.int64) - self._corner
 
     def allows(self, xy: np.ndarray) -> np.ndarray:
@@ -72,75 +90,100 @@ class Space:
         inside = ((cells >= 0) & (cells < self.clearance.shape)).all(1)
         return inside & (self.clearance[tuple((cells * inside[:, None]).T)] > 0)
 
-    def near(self, xy: Sequence[float] | np.ndarray, reach: float, *, roomy: bool = False) -> Spots:
-        """The cells within reach of a point, the nearer the better, and with `roomy` the clearer too."""
-        middle, cells_out = self.cells(xy), round(reach / CELL) + 1
-        low, high = np.maximum(middle - cells_out, 0), np.maximum(middle + cells_out + 1, 0)
-        cells = np.argwhere(self.clearance[low[0] : high[0], low[1] : high[1]]) + low
-        distances = np.hypot(*(self.xy(cells) - xy).T)
-        cells, distances = cells[distances <= reach], distances[distances <= reach]
-        return Spots(cells, distances + self.cramp(cells) if roomy else distances)
+    def near(self, point: Point, reach: float, *, every: int = 1) -> Spots:
+        """The cells within reach of a point, the nearer the better. `every` thins out the rows and columns."""
+        row, col = point[1] / CELL - self._corner[0] - 0.5, point[0] / CELL - self._corner[1] - 0.5
+        top, left = (max(math.ceil(middle - reach / CELL), 0) for middle in (row, col))
+        bottom, right = (max(math.floor(middle + reach / CELL) + 1, 0) for middle in (row, col))
+        rows, cols = np.nonzero(self.clearance[top:bottom:every, left:right:every])
+        rows, cols = rows * every + top, cols * every + left
+        distances = np.sqrt((rows - row) ** 2 + (cols - col) ** 2) * CELL
+        within = distances <= reach
+        return Spots(np.column_stack([rows[within], cols[within]]), distances[within])
 
     def cramp(self, cells: np.ndarray) -> np.ndarray:
         """Twice the metres by which each cell falls short of a comfortable clearance."""
         return np.maximum(_COMFORT_CM - self.clearance[cells[:, 0], cells[:, 1]].astype(float), 0) / 50
 
-    def walk(self, starts: Spots, goals: Spots) -> np.ndarray | None:
-        """(n, 2) points from one of the starts to the most welcome goal that can be reached from there."""
+    def straight_walk(self, starts: Spots, goals: Spots) -> Path | None:
+        """From the most welcome start to the most welcome goal, if the line between them is clear."""
         if not (len(starts.cells) and len(goals.cells)):
             return None
-        if len(starts.cells) > len(goals.cells):
-            back = self.walk(goals, starts)
-            return None if back is None else back[::-1]
-        start, goal = starts.best().cells[0], goals.best().cells[0]
-        ends = np.array([start, goal])
-        if least_along(self.clearance, start, goal) >= 0.9 * min(*self.clearance[tuple(ends.T)], _COMFORT_CM):
-            return self.xy(ends)
-        path = self._coarse_path(start, goal)
-        path = self._fine_path(starts, goals) if path is None else path
-        return None if path is None else self.xy(straightened(path, self.clearance, _COMFORT_CM))
-
-    def _coarse_path(self, start: np.ndarray, goal: np.ndarray) -> np.ndarray | None:
-        stride = _STRIDE
-        lattice = self._coarse or self._lattice(stride)
-        if len(lattice.cells) * (stride * CELL) ** 2 > _WORTH_KEEPING:
-            self._coarse = lattice
-        around = np.argwhere(np.ones((5, 5))) - 2
-        rows: list[int] = []
-        for end in (start, goal):
-            near = lattice.index_of(around + end // stride)
-            near = near[near >= 0]
-            middles = lattice.cells[near] * stride + stride // 2
-            order = np.argsort(np.hypot(*(middles - end).T))
-            row = next((near[i] for i in order if least_along(self.clearance, end, middles[i])), None)
-            if row is None:
-                return None
-            rows.append(row)
-        costs, before = lattice.spread(rows[0])
-        if np.isinf(costs[rows[1]]):
+        ends = np.array([starts.best(), goals.best()])
+        least = least_along(self.clearance, *ends)
+        if least < 0.9 * min(*self.clearance[*ends.T], _COMFORT_CM):
             return None
-        return np.vstack([start, lattice.trace(before, rows[1]) * stride + stride // 2, goal])
+        return Path(self.xy(ends), least == BRUSHES_STRAYS)
 
-    def _fine_path(self, starts: Spots, goals: Spots) -> np.ndarray | None:
-        lattice = self._lattice(1)
-        firsts, lasts = lattice.index_of(starts.cells), lattice.index_of(goals.cells)
-        firsts = firsts[np.argsort(starts.penalties)]
-        for _ in range(_STARTS_TRIED):
-            costs, before = lattice.spread(firsts[0])
-            if (reached := np.isfinite(costs[lasts])).any():
-                return lattice.trace(before, lasts[reached][goals.penalties[reached].argmin()])
-            if not len(firsts := firsts[np.isinf(costs[firsts])]):
-                break
-        return None
+    def walk(self, starts: Spots, goals: Spots) -> Path | None:
+        """Between the most welcome start and goal that are joined at all."""
+        if not (len(starts.cells) and len(goals.cells)):
+            return None
+        if straight := self.straight_walk(starts, goals):
+            return straight
+        firsts, lasts = self._best_of_each_part(starts), self._best_of_each_part(goals)
+        if not (shared := firsts.keys() & lasts.keys()):
+            return None
+        part = min(shared, key=lambda part: starts.penalties[firsts[part]] + goals.penalties[lasts[part]])
+        gates = self._roadmap.path(starts.cells[firsts[part]], goals.cells[lasts[part]])
+        corners = straightened(gates, self.clearance, _COMFORT_CM)
+        corners = np.vstack([corners[:1], *(self._way_round(*step)[1:] for step in itertools.pairwise(corners))])
+        least = min(least_along(self.clearance, *step) for step in itertools.pairwise(corners))
+        return Path(self.xy(corners), least == BRUSHES_STRAYS)
 
-    def _lattice(self, stride: int) -> Lattice:
-        """Of the blocks whose every cell is passable."""
-        sampled = self.clearance[::stride, ::stride] > 0
-        cells = np.column_stack(np.divmod(np.flatnonzero(sampled), sampled.shape[1]))
-        blocks = self.clearance.reshape(sampled.shape[0], stride, sampled.shape[1], stride)[cells[:, 0], :, cells[:, 1]]
-        least = blocks.min((1, 2))
-        short = np.maximum(1 - least[least > 0] / _COMFORT_CM, 0)
-        return Lattice(cells[least > 0], 1 + _SQUEEZE * short**2)
+    def estimates_from(self, origin: Point) -> Callable[[Point], float]:
+        """Roughly the metres of walk from one point to any other, at the cost of one search."""
+        if not (firsts := self._landings_at(origin)):
+            return lambda target: math.dist(origin, target)
+        if (costs := self._costs.get(origin)) is None:
+            costs = self._costs[origin] = self._roadmap.costs_from(list(firsts)) * np.float32(CELL)
+        lead_in = min(firsts.values())
+
+        def estimate(target: Point) -> float:
+            walks = [lead_in + costs.item(gate) + rest for gate, rest in self._landings_at(target).items()]
+            return max(min(walks, default=0.0), math.dist(origin, target))
+
+        return estimate
+
+    @cached_property
+    def _roadmap(self) -> Roadmap:
+        from pix2g_kg.queries.routes.roadmap import Roadmap  # SciPy is slow to import, and a straight walk needs none.
+
+        return Roadmap(self.clearance, _cost_at)
+
+    def _landings_at(self, point: Point) -> dict[int, float]:
+        """The gate nearest to the point in each part of the floor around it, with the metres to it."""
+        if (landings := self._landings.get(point)) is None:
+            spots, landings = self.near(point, _ROUGHLY_THERE, every=2), {}
+            for index in self._best_of_each_part(spots).values():
+                gates, _ = self._roadmap.gates_beside(spots.cells[index])
+                if len(gates):
+                    distances = np.hypot(*(self.xy(self._roadmap.gates[gates]) - point[:2]).T)
+                    landings[int(gates[distances.argmin()])] = float(distances.min())
+            self._landings[point] = landings
+        return landings
+
+    def _best_of_each_part(self, spots: Spots) -> dict[int, int]:
+        """By the number of the part, the index of its most welcome spot."""
+        parts = self._roadmap.parts(spots.cells)
+        return {part: int(np.where(parts == part, spots.penalties, np.inf).argmin()) for part in set(parts.tolist())}
+
+    def _way_round(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """The corners of one step of a path. Two gates of a region may have something between them."""
+        ends = np.array([start, end])
+        if least_along(self.clearance, start, end) >= 0.75 * min(*self.clearance[*ends.T], _COMFORT_CM):
+            return ends
+        side = self._roadmap.side
+        low, high = ends.min(0) // side * side, (ends.max(0) + 1) // side * side + side
+        cells = np.argwhere(self.clearance[low[0] : high[0], low[1] : high[1]]) + low
+        lattice = Lattice(cells, _cost_at(self.clearance[*cells.T]))
+        first, last = lattice.index_of(ends)
+        return straightened(lattice.trace(lattice.spread(first)[1], last), self.clearance, _COMFORT_CM)
+
+
+def _cost_at(clearance: np.ndarray) -> np.ndarray:
+    shortfall = np.maximum(1 - clearance / _COMFORT_CM, 0)
+    return 1 + _SQUEEZE * shortfall**2 + _THROUGH_STRAYS * (clearance == BRUSHES_STRAYS)
 
 
 def _key(piece: Piece, ground: Ground) -> object:
