@@ -74,7 +74,7 @@ def home(files, tmp_path, monkeypatch):
 # The route in `api` names rooms of the site that `service/test_docs` runs it on.
 @pytest.mark.parametrize("page", [page for page in sorted(PAGES) if commands(page) and page != "api"])
 def test_the_commands_run_in_order(home, page):
-    if page in ("bim", "cypher", "exports"):  # These begin with a site.
+    if page in ("bim", "corrections", "cypher", "exports"):  # These begin with a site.
         shutil.copytree("warehouse", "pix2g-site")
     for words in commands(page):
         if NEEDS_MORE.search(" ".join(words) + " "):
@@ -101,6 +101,12 @@ def test_the_readme_builds_asks_and_exports(home, capsys):
     example("README")
     assert "'name': 'Room" in capsys.readouterr().out
     assert "IFCSPACE" in Path("office.ifc").read_text()
+
+
+def test_a_place_is_added_and_taken_back(home):
+    shutil.copytree("warehouse", "pix2g-site")
+    CliRunner().invoke(app, commands("corrections")[0], catch_exceptions=False)
+    assert example("corrections")["made"] == {"id": 2}
 
 
 def test_the_environment_takes_a_step(home):

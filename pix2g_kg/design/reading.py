@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from ifcopenshell.util.element import get_predefined_type, get_type
 
-from pix2g_kg.design.model_file import Entity, ModelFile
+from pix2g_kg.design.model_file import Entity, ModelFile, own_properties
 from pix2g_kg.design.openings import add_openings
 from pix2g_kg.design.sketch import Sketch
 from pix2g_kg.design.spaces import ENCLOSING, WALLS, drawn_spaces, enclosed_spaces, rooms_among
@@ -21,6 +21,7 @@ from pix2g_kg.mapping.passages import PARTY_WALL, link_neighbours, set_adjacent,
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.schema.model import UNKNOWN
+from pix2g_kg.schema.transforms import yaw_of
 
 IN_WALL = 0.3
 """Metres outside a room at which an object, such as a built-in cupboard, is still that room's."""
@@ -71,6 +72,8 @@ def _read(path: Path, site: str) -> Graph:
     add_stairs(sketch)
     for element, kind in things:
         _add_thing(sketch, element, kind, root.uid)
+    for annotation in file.all("IfcAnnotation") if sketch.is_ours else ():
+        _add_place(sketch, annotation, root.uid)
     for room in sketch.graph.labelled("Room"):
         link_neighbours(sketch.draft, room.uid)
         footprint = sketch.index[room.uid]
@@ -114,6 +117,14 @@ def _things(sketch: Sketch) -> list[tuple[Entity, str]]:
         if not is_lift(element) and (kind != UNKNOWN or element.is_a("IfcFurnishingElement") or sketch.is_ours):
             things.append((element, kind))
     return things
+
+
+def _add_place(sketch: Sketch, annotation: Entity, site: str) -> None:
+    if own_properties(annotation):
+        pose = sketch.file.pose(annotation)
+        rooms = [sketch.rooms.get(tie.RelatingStructure.id()) for tie in annotation.ContainedInStructure]
+        x, y, z = pose[:3, 3]
+        sketch.add("Place", annotation, next(filter(None, rooms), site), None, x=x, y=y, z=z, yaw=yaw_of(pose))
 
 
 def _add_thing(sketch: Sketch, element: Entity, kind: str, site: str) -> None:

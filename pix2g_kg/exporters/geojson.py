@@ -12,8 +12,9 @@ import shapely
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.crs import projected_crs
 from pix2g_kg.schema.graph import Graph
+from pix2g_kg.schema.model import CONTENTS, ELEMENTS, OPENINGS
 
-DRAWN = ("Building", "Room", "Wall", "Stair", "Door", "Window", "Object", "Scene", "Robot")
+DRAWN = ("Building", "Room", *ELEMENTS, *OPENINGS, *CONTENTS, "Robot")
 LOCAL_METRES = {"type": "name", "properties": {"name": 'LOCAL_CS["pix2g site",UNIT["metre",1]]'}}
 """RFC 7946 knows only longitude and latitude. This member of the 2008 format says that these are not."""
 

@@ -14,18 +14,18 @@ from pix2g_kg.schema.graph import Graph, Node
 COLUMNS = (
     *("building", "storey", "number", "name", "type"),
     *("area_m2", "perimeter_m", "height_m", "height_measured", "volume_m3", "doors", "objects"),
-    *("explored", "confidence", "no_go", "uid", "global_id"),
+    *("explored", "confidence", "no_go", "uid", "global_id", "note", "tags"),
 )
 
 
 def write_schedule(graph: Graph, path: Path) -> None:
     ids = global_ids(graph)
-    rows = [[*_row(graph, room), ids[room.uid]] for level in shapes.levels(graph) for room in level["Room"]]
+    rows = [_row(graph, room, ids[room.uid]) for level in shapes.levels(graph) for room in level["Room"]]
     # Excel reads accents rightly only after a byte order mark.
     path.write_bytes(csv_text(COLUMNS, rows).encode("utf-8-sig"))
 
 
-def _row(graph: Graph, room: Node) -> list[Any]:
+def _row(graph: Graph, room: Node, global_id: str) -> list[Any]:
     above = (shapes.ancestor(graph, room, label) for label in ("Building", "Storey"))
     things = Counter(thing["type"] for thing in graph.targets(room.uid, "CONTAINS", "Object"))
     return [
@@ -44,4 +44,7 @@ def _row(graph: Graph, room: Node) -> list[Any]:
         room.props.get("confidence"),
         room.props.get("no_go", False),
         room.uid,
+        global_id,
+        room.props.get("note", ""),
+        ", ".join(room.props.get("tags", ())),
     ]

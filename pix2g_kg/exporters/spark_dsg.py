@@ -33,7 +33,12 @@ _LAYERS: dict[int, tuple[str, str, dict[str, Any]]] = {
     BUILDINGS: ("B", "SemanticNodeAttributes", {}),
 }
 """The letter of a node's symbol, its class, and the fields of that class which we have nothing for."""
-_LABELS = {OBJECTS: ["Object"], PLACES: ["Room", "Door", "Stair", "Scene"], ROOMS: ["Room"], BUILDINGS: ["Building"]}
+_LABELS = {
+    OBJECTS: ["Object"],
+    PLACES: ["Room", "Door", "Stair", "Scene", "Place"],
+    ROOMS: ["Room"],
+    BUILDINGS: ["Building"],
+}
 
 
 def write_spark_dsg(graph: Graph, path: Path) -> None:
@@ -67,11 +72,11 @@ def _links(graph: Graph) -> list[tuple[tuple[int, str], tuple[int, str]]]:
     links = []
     for room in graph.labelled("Room"):
         own, spot = (ROOMS, room.uid), (PLACES, room.uid)
-        scenes = [(PLACES, scene.uid) for scene in graph.targets(room.uid, "CONTAINS", "Scene")]
+        points = [(PLACES, node.uid) for node in graph.targets(room.uid, "CONTAINS") if node.label in _LABELS[PLACES]]
         building = shapes.ancestor(graph, room, "Building")
-        links += [(own, other) for other in [spot, *scenes, *([(BUILDINGS, building.uid)] if building else [])]]
+        links += [(own, other) for other in [spot, *points, *([(BUILDINGS, building.uid)] if building else [])]]
         links += [(own, (ROOMS, other.uid)) for other in graph.targets(room.uid, "LEADS_TO")]
-        links += [(spot, place) for place in scenes + [(PLACES, n.uid) for n in graph.sources(room.uid, "CONNECTS")]]
+        links += [(spot, place) for place in points + [(PLACES, n.uid) for n in graph.sources(room.uid, "CONNECTS")]]
         links += [(spot, (OBJECTS, thing.uid)) for thing in graph.targets(room.uid, "CONTAINS", "Object")]
     return links
 

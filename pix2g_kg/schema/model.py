@@ -160,7 +160,8 @@ def _playing(*roles: Role) -> tuple[str, ...]:
 
 
 OPENINGS = _playing("opening")
-BUILT = _playing("opening", "element")
+ELEMENTS = _playing("element")
+BUILT = ELEMENTS + OPENINGS
 """What a storey holds besides its rooms."""
 CONTENTS = _playing("content")
 

@@ -140,3 +140,7 @@ def test_the_command_names_the_rooms_of_a_2d_map_and_marks_the_plan(tmp_path):
     assert [(row["change"], row["element"]) for row in json.loads(text)["differences"]] == [("extra", "door")] * 2
     assert "built, not designed" in (tmp_path / "plan.svg").read_text()
     assert json.loads(run("--hint", hint, "--format", "json")[0])["renamed"] == 0
+
+    with pix2g_kg.open(tmp_path / "site") as opened:
+        opened.rename("=Tea & <b>", "Operator's own")
+    assert "Operator's own" in run("--hint", hint)[1]

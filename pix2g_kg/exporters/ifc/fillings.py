@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pix2g_kg.exporters import shapes
-from pix2g_kg.exporters.ifc.model import Model, Place, boolean, length
+from pix2g_kg.exporters.ifc.model import Container, Model, boolean, length
 from pix2g_kg.exporters.ifc.step import UNSET, real
 from pix2g_kg.schema.graph import Node
 
@@ -13,7 +13,7 @@ PANEL = {"Door": 0.04, "Window": 0.02}
 """Metres through a leaf or a pane."""
 
 
-def add_filling(model: Model, node: Node, floor: Place, placement: str, depth: float) -> str:
+def add_filling(model: Model, node: Node, floor: Container, placement: str, depth: float) -> str:
     """`placement` lies at one bottom corner, on the wall's axis, with x along the width."""
     kind, width, height, solids = node.label, max(node["width"], 0.01), max(node["height"], 0.01), model.solids
     if shapes.is_bare_opening(node):

@@ -11,7 +11,7 @@ import shapely
 from shapely import Polygon
 
 from pix2g_kg.exporters import shapes
-from pix2g_kg.exporters.ifc.model import IDENTITY, Model, Place, boolean, label
+from pix2g_kg.exporters.ifc.model import IDENTITY, Container, Model, boolean, label
 from pix2g_kg.exporters.ifc.solids import profiles
 from pix2g_kg.exporters.ifc.step import UNSET
 from pix2g_kg.exporters.wall_joints import JoinedWall
@@ -29,7 +29,7 @@ WAIST = 0.15
 """Metres of stair under each step."""
 
 
-def add_slab(model: Model, storey: Node, floor: Place, walls: Sequence[JoinedWall], below: Node | None) -> None:
+def add_slab(model: Model, storey: Node, floor: Container, walls: Sequence[JoinedWall], below: Node | None) -> None:
     graph, key = model.graph, f"{storey.uid}/slab"
     covered = [shapes.footprint(room) for room in shapes.children(graph, storey, "Room")]
     covered = [shapes.shifted(area, floor.origin) for area in covered + [wall.outline() for wall in walls]]
@@ -68,7 +68,7 @@ def _thickness(model: Model, storey: Node, below: Node | None) -> tuple[float, b
     return ASSUMED_SLAB, False
 
 
-def add_stair(model: Model, stair: Node, floor: Place) -> None:
+def add_stair(model: Model, stair: Node, floor: Container) -> None:
     """Even steps along the walking line. Its course and rise are measured; the number of steps is not."""
     solids = model.solids
     placement = solids.placement(floor.placement)

@@ -18,7 +18,13 @@ IDENTITY = "Pix2g_Element"
 """What a thing is, and which of its sizes are measured. These change only when the building does."""
 OBSERVATION = "Pix2g_Observation"
 """When and how surely it was seen. These change whenever a robot passes."""
-FLAGS = {"height_measured": "HeightMeasured", "thickness_measured": "ThicknessMeasured", "no_go": "NoGo"}
+FLAGS = {
+    "height_measured": "HeightMeasured",
+    "thickness_measured": "ThicknessMeasured",
+    "no_go": "NoGo",
+    "corrected": "Corrected",
+}
+WORDS = {"state": "State", "colour": "Colour"}
 RATIOS = {"confidence": "Confidence", "explored": "Explored"}
 _TIMES = {"first_seen": "FirstSeen", "last_seen": "LastSeen"}
 _VIEWS = {"IFC4": "DesignTransferView", "IFC2X3": "CoordinationView_V2.0, QuantityTakeOffAddOnView"}
@@ -36,7 +42,7 @@ def length(value: float) -> str:
     return f"IFCLENGTHMEASURE({real(value)})"
 
 
-class Place(NamedTuple):
+class Container(NamedTuple):
     """A site, storey or space, and where its own origin lies in the graph."""
 
     uid: str
@@ -69,13 +75,13 @@ class Model:
         return self.step.add(entity, f"'{identity}'", self._history, name, UNSET, *attributes)
 
     def element(
-        self, entity: str, node: Node, place: Place | None, placement: str, shape: str, *rest: str, **own: str
+        self, entity: str, node: Node, container: Container | None, placement: str, shape: str, *rest: str, **own: str
     ) -> str:
         """The element that stands for a node; `rest` are the attributes after the tag, and `own` more properties."""
         head = text(node["type"]), placement, shape, text(node.uid)
         element = self.rooted(entity, node.uid, node["name"], *head, *rest)
-        if place:
-            self.contain(place, element)
+        if container:
+            self.contain(container, element)
         self.describe(node, element, **own)
         return element
 
@@ -84,6 +90,9 @@ class Model:
         props = node.props
         identity = {"Uid": f"IFCIDENTIFIER({text(node.uid)})", "Type": label(node["type"])}
         identity |= {name: boolean(props[flag]) for flag, name in FLAGS.items() if flag in props}
+        identity |= {name: label(props[word]) for word, name in WORDS.items() if word in props}
+        identity |= {"Note": f"IFCTEXT({text(node['note'], None)})"} if "note" in props else {}
+        identity |= {"Tags": listed(map(label, node["tags"]))} if "tags" in props else {}
         identity |= {"Width": length(node["width"])} if node.label == "Stair" else {}
         self.properties(node.uid, entity, IDENTITY, identity | own)
         seen = {
@@ -100,7 +109,7 @@ class Model:
 
     def properties(self, key: str, entity: str, name: str, values: Mapping[str, str]) -> None:
         if values:
-            items = (self.step.shared("IfcPropertySingleValue", f"'{n}',$", v, UNSET) for n, v in values.items())
+            items = (self._property(title, value) for title, value in values.items())
             self._define(key, entity, "IfcPropertySet", name, listed(items))
 
     def quantities(self, key: str, entity: str, kind: str, **values: float) -> None:
@@ -112,8 +121,8 @@ class Model:
             items.append(self.step.add(f"IfcQuantity{measure}", *attributes))
         self._define(key, entity, "IfcElementQuantity", f"Qto_{kind}BaseQuantities", "'BaseQuantities'", listed(items))
 
-    def contain(self, place: Place, element: str) -> None:
-        self._gathered["IfcRelContainedInSpatialStructure", place.uid, place.entity].append(element)
+    def contain(self, container: Container, element: str) -> None:
+        self._gathered["IfcRelContainedInSpatialStructure", container.uid, container.entity].append(element)
 
     def aggregate(self, key: str, whole: str, part: str) -> None:
         self._gathered["IfcRelAggregates", key, whole].append(part)
@@ -153,6 +162,10 @@ class Model:
             ends = (one, listed(many)) if relationship == "IfcRelAggregates" else (listed(many), one)
             self.rooted(relationship, f"{key}/{relationship}", None, *ends)
         return self.step.contents(name, self.schema, _VIEWS[self.schema], f"pix2g-kg - pix2g - {self._version}")
+
+    def _property(self, name: str, value: str) -> str:
+        kind = "IfcPropertyListValue" if value.startswith("(") else "IfcPropertySingleValue"
+        return self.step.shared(kind, f"'{name}',$", value, UNSET)
 
     def _define(self, key: str, entity: str, kind: str, name: str, *attributes: str) -> None:
         definition = self.rooted(kind, f"{key}/{name}", name, *attributes)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import shapely
 
 from pix2g_kg.exporters import shapes
-from pix2g_kg.exporters.ifc.model import Model, Place, boolean, length
+from pix2g_kg.exporters.ifc.model import Container, Model, boolean, length
 from pix2g_kg.exporters.ifc.solids import profiles
 from pix2g_kg.exporters.ifc.step import UNSET, real, text
 from pix2g_kg.schema.graph import Node
@@ -16,7 +16,7 @@ REACH = 0.3
 """Metres from a window's wall face within which a room counts as lit by it."""
 
 
-def add_spaces(model: Model, storey: Node, floor: Place, above: Node | None) -> Iterator[tuple[Node, Place]]:
+def add_spaces(model: Model, storey: Node, floor: Container, above: Node | None) -> Iterator[tuple[Node, Container]]:
     rooms = shapes.children(model.graph, storey, "Room")
     outlines = [shapes.shifted(shapes.footprint(room), floor.origin) for room in rooms]
     index = shapely.STRtree(outlines)
@@ -47,7 +47,7 @@ def add_spaces(model: Model, storey: Node, floor: Place, above: Node | None) -> 
             GrossVolume=gross * height,
             NetVolume=net * height,
         )
-        yield room, Place(room.uid, space, placement, floor.origin)
+        yield room, Container(room.uid, space, placement, floor.origin)
 
 
 def add_boundaries(model: Model) -> None:

@@ -14,8 +14,8 @@ LONGEST_LABEL = 255
 _NOT_PLAIN = re.compile(r"[^ -~]+")
 
 
-def text(value: str) -> str:
-    escaped = value[:LONGEST_LABEL].replace("\\", "\\\\").replace("'", "''")
+def text(value: str, longest: int | None = LONGEST_LABEL) -> str:
+    escaped = value[:longest].replace("\\", "\\\\").replace("'", "''")
     return f"'{_NOT_PLAIN.sub(code_points, escaped)}'"
 
 

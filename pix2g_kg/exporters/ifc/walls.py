@@ -14,7 +14,7 @@ from shapely import Polygon
 
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.ifc.fillings import add_filling
-from pix2g_kg.exporters.ifc.model import Model, Place, boolean
+from pix2g_kg.exporters.ifc.model import Container, Model, boolean
 from pix2g_kg.exporters.ifc.step import UNSET
 from pix2g_kg.exporters.wall_joints import JoinedWall, cut_walls
 from pix2g_kg.schema.graph import Node
@@ -40,7 +40,7 @@ class Hole(NamedTuple):
         return shapely.box(self.start, self.bottom, self.start + self.node["width"], self.bottom + self.height)
 
 
-def add_walls(model: Model, storey: Node, floor: Place, walls: Sequence[JoinedWall]) -> None:
+def add_walls(model: Model, storey: Node, floor: Container, walls: Sequence[JoinedWall]) -> None:
     openings = shapes.children(model.graph, storey, "Door") + shapes.children(model.graph, storey, "Window")
     holes = _holes(model, openings, walls)
     for wall in walls:
@@ -80,7 +80,7 @@ def _holes(model: Model, openings: list[Node], walls: Sequence[JoinedWall]) -> d
     return holes
 
 
-def _add_wall(model: Model, floor: Place, wall: JoinedWall, holes: list[Hole]) -> None:
+def _add_wall(model: Model, floor: Container, wall: JoinedWall, holes: list[Hole]) -> None:
     node, solids, profile = wall.node, model.solids, Polygon(wall.profile())
     height, thickness = node["height"], 2 * wall.half
     x, y = wall.start - floor.origin[:2]
@@ -125,7 +125,7 @@ def _removed(profile: Polygon, height: float, holes: list[Hole]) -> float:
     return volume
 
 
-def _add_opening(model: Model, floor: Place, wall: JoinedWall, element: str, parent: str, hole: Hole) -> None:
+def _add_opening(model: Model, floor: Container, wall: JoinedWall, element: str, parent: str, hole: Hole) -> None:
     node, solids, depth = hole.node, model.solids, 2 * wall.half
     width, bare = node["width"], hole.hosted and shapes.is_bare_opening(hole.node)
     key = f"{node.uid}/opening" if hole.hosted else f"{node.uid}/opening/{wall.node.uid}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.ifc.floors import add_slab, add_stair
 from pix2g_kg.exporters.ifc.furniture import add_objects
-from pix2g_kg.exporters.ifc.model import Model, Place, label, length
+from pix2g_kg.exporters.ifc.model import Container, Model, label, length
 from pix2g_kg.exporters.ifc.spaces import add_boundaries, add_spaces
 from pix2g_kg.exporters.ifc.step import UNSET, listed, real, text
 from pix2g_kg.exporters.ifc.walls import add_walls
@@ -29,7 +29,7 @@ def write_ifc(graph: Graph, path: Path, schema: str) -> None:
     project = model.rooted("IfcProject", f"{site.uid}/project", site["name"], UNSET, UNSET, UNSET, contexts, assignment)
     _georeference(model, project, origin, metre=units[0])
 
-    ground = _spatial(model, "IfcSite", site, Place(f"{site.uid}/project", project, UNSET, origin), 0, *[UNSET] * 5)
+    ground = _spatial(model, "IfcSite", site, Container(f"{site.uid}/project", project, UNSET, origin), 0, *[UNSET] * 5)
     add_objects(model, site, ground)
     for building in shapes.in_order(graph.labelled("Building")):
         plot = _spatial(model, "IfcBuilding", building, ground, 0, *[UNSET] * 3)
@@ -46,7 +46,7 @@ def write_ifc(graph: Graph, path: Path, schema: str) -> None:
         path.write_bytes(model.contents(name))
 
 
-def _add_storey(model: Model, building: Place, below: Node | None, storey: Node, above: Node | None) -> None:
+def _add_storey(model: Model, building: Container, below: Node | None, storey: Node, above: Node | None) -> None:
     graph, elevation = model.graph, storey["elevation"]
     floor = _spatial(model, "IfcBuildingStorey", storey, building, elevation, real(elevation))
     model.quantities(storey.uid, floor.entity, "BuildingStorey", GrossHeight=storey["height"])
@@ -60,12 +60,12 @@ def _add_storey(model: Model, building: Place, below: Node | None, storey: Node,
         add_objects(model, room, space)
 
 
-def _spatial(model: Model, entity: str, node: Node, parent: Place, z: float, *rest: str) -> Place:
+def _spatial(model: Model, entity: str, node: Node, parent: Container, z: float, *rest: str) -> Container:
     placement = model.solids.placement(parent.placement, z=z)
     element = model.rooted(entity, node.uid, node["name"], UNSET, placement, UNSET, UNSET, ".ELEMENT.", *rest)
     model.aggregate(parent.uid, parent.entity, element)
     model.describe(node, element)
-    return Place(node.uid, element, placement, (*parent.origin[:2], z))
+    return Container(node.uid, element, placement, (*parent.origin[:2], z))
 
 
 def _georeference(model: Model, project: str, origin: tuple[float, float, float], metre: str) -> None:

@@ -31,7 +31,7 @@ CLASSES = {
     "Robot": ("sosa:Platform", "prov:Agent"),
 }
 """The first class of each label is that label's alone."""
-WITHOUT_GLOBAL_ID = ("Scene", "Place", "Robot")
+WITHOUT_GLOBAL_ID = ("Scene", "Robot")
 """IFC has no counterpart of these."""
 
 CLASSES_OF_TYPES = {
