@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 import cv2
@@ -14,7 +14,7 @@ from pix2g_kg.navigation.frontier import frontier_move
 from pix2g_kg.navigation.guided import follow
 from pix2g_kg.navigation.prior import Prediction, predict
 from pix2g_kg.navigation.sight import STEP
-from pix2g_kg.navigation.site_chart import SiteChart
+from pix2g_kg.navigation.site_chart import SiteChart, Storey
 from pix2g_kg.navigation.ways import Ways
 from pix2g_kg.queries.exploring import NARROWEST_FRONTIER, seen_by_camera
 from pix2g_kg.queries.frames import frames_for
@@ -64,11 +64,12 @@ class Guide:
         return self._to_object(target.strip())
 
     def _to_exit(self, heat: bool) -> NextGoal:
-        storey = self._storey()
-        prediction = predict(storey.chart, storey.robot)
-        usable = prediction._replace(cells=storey.for_planning(prediction.cells, prediction.corner))
-        move = follow(usable, storey.robot) or frontier_move(_usable(storey), storey.robot)
-        if move is None:
+        for storey in self._charts():
+            prediction = predict(storey.chart, storey.robot)
+            usable = prediction._replace(cells=storey.for_planning(prediction.cells, prediction.corner))
+            if move := follow(usable, storey.robot) or frontier_move(_usable(storey), storey.robot):
+                break
+        else:
             return self._answer("stop", None, "All floor of this storey that the robot can reach is checked.")
         note = "The exit may be in view from there." if move.camera else "The way to the exit may lead on from there."
         answer = self._answer("camera" if move.camera else "scan", storey.goal(move.path[-1]), note)
@@ -77,20 +78,10 @@ class Guide:
         return answer
 
     def _to_frontier(self) -> NextGoal:
-        storey = self._storey()
-        chart = _usable(storey)
-        ways = Ways(chart.cells, chart.corner, storey.robot)
-        edge = ways.image(ways.at_spots(frontier(chart.cells))).astype(np.uint8)
-        _, labels, stats, middles = cv2.connectedComponentsWithStats(edge)
-        parts = ways.at_spots(labels)
-        lengths = np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]) * STEP
-        gains = np.minimum(lengths, WIDEST_GAIN)[parts] * (lengths[parts] >= NARROWEST_FRONTIER) * (parts > 0)
-        if not gains.any():
-            return self._answer("stop", None, "No frontier is left on this storey that the robot can reach.")
-        best = parts[(gains / (ways.metres + WIDEST_GAIN)).argmax()]
-        cells = ways.cells[parts == best]
-        middle = cells[np.hypot(*(cells - middles[best][::-1]).T).argmin()]
-        return self._answer("scan", storey.goal(middle), f"The map ends there along {lengths[best]:.1f} m.")
+        for storey in self._charts():
+            if best := _best_frontier(_usable(storey), storey.robot):
+                return self._answer("scan", storey.goal(best[0]), f"The map ends there along {best[1]:.1f} m.")
+        return self._answer("stop", None, "No frontier is left on this storey that the robot can reach.")
 
     def _to_object(self, word: str) -> NextGoal:
         atlas = self._atlas
@@ -130,11 +121,11 @@ class Guide:
             return self._router.walk_to_nearest(self._atlas, self._start, places, self._rules)
         return None
 
-    def _storey(self) -> SiteChart:
+    def _charts(self) -> Iterator[SiteChart]:
         floors = self._router.floors()
         if floors is None:
             raise SiteError("Exploring needs the map, which Neo4j does not hold. Give the site folder with --db.")
-        return SiteChart(self._atlas, floors, self._start, self._checked, self._rules.min_width)
+        return Storey(self._atlas, floors, self._start, self._checked).charts(self._rules.min_width)
 
     def _answer(self, action: Action, position: list[float] | None, note: str, yaw: float | None = None) -> NextGoal:
         """By default the robot looks on in the direction of its goal."""
@@ -153,6 +144,22 @@ class Guide:
 
 def _usable(storey: SiteChart) -> Chart:
     return Chart(storey.for_planning(storey.chart.cells, storey.chart.corner))
+
+
+def _best_frontier(chart: Chart, robot: np.ndarray) -> tuple[np.ndarray, float] | None:
+    """The middle cell and the length of the frontier that promises most for the walk."""
+    _, labels, stats, middles = cv2.connectedComponentsWithStats(frontier(chart.cells).view(np.uint8))
+    lengths = np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]) * STEP
+    gains = np.minimum(lengths, WIDEST_GAIN) * (lengths >= NARROWEST_FRONTIER)
+    gains[0] = 0
+    if not gains.any():
+        return None
+    ways = Ways(chart.cells, chart.corner, robot)
+    parts = ways.at_spots(labels)
+    if not (best := parts[(gains[parts] / (ways.metres + WIDEST_GAIN)).argmax()]) or not gains[best]:
+        return None
+    cells = ways.cells[parts == best]
+    return cells[np.hypot(*(cells - middles[best][::-1]).T).argmin()], lengths[best]
 
 
 def _heat(prediction: Prediction, xy: Callable[[np.ndarray], np.ndarray]) -> Heat:

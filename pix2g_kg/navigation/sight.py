@@ -6,6 +6,7 @@ import math
 from functools import cache
 
 import numpy as np
+from scipy.sparse import csr_array
 
 STEP = 0.14
 """Metres. The edge of a cell, and so one step of the robot."""
@@ -31,7 +32,7 @@ def laser_scan(blocked: np.ndarray, cell: np.ndarray) -> np.ndarray:
 
 def camera_views(blocked: np.ndarray, spots: np.ndarray) -> np.ndarray:
     """(spots, offsets) bool: from each of (n, 2) cells, which cells of `camera_disc` are in plain view."""
-    return around(blocked, spots).astype(np.float32) @ _in_the_way() == 0
+    return (_in_the_way() @ around(blocked, spots).T.astype(np.uint8, order="C")).T == 0
 
 
 def around(image: np.ndarray, spots: np.ndarray) -> np.ndarray:
@@ -49,12 +50,12 @@ def camera_disc() -> np.ndarray:
 
 
 @cache
-def _in_the_way() -> np.ndarray:
-    """[i, j] is 1 where the line to offset j touches cell i, be it only at a corner."""
+def _in_the_way() -> csr_array:
+    """[j, i] is 1 where the line to offset j touches cell i, be it only at a corner."""
     cells, ends = camera_disc()[:, None], camera_disc()[None]
     between = ((cells >= np.minimum(ends, 0)) & (cells <= np.maximum(ends, 0))).all(2)
     aside = np.abs(cells[..., 0] * ends[..., 1] - cells[..., 1] * ends[..., 0])
-    return (between & (2 * aside <= np.abs(ends).sum(2))).astype(np.float32)
+    return csr_array((between & (2 * aside <= np.abs(ends).sum(2))).T.astype(np.uint8))
 
 
 @cache

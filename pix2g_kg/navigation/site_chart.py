@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from pix2g_kg.navigation.chart import BLOCKED, CHECKED, FREE, UNSEEN, Chart, cro
 from pix2g_kg.navigation.sight import LASER_RANGE, STEP, camera_disc, camera_views
 from pix2g_kg.queries.places import Atlas, Place
 from pix2g_kg.queries.routes import ground
-from pix2g_kg.queries.routes.clearance import LEAST_RADIUS, box_of, filled
+from pix2g_kg.queries.routes.clearance import LEAST_RADIUS, box_of, filled, overlap
 from pix2g_kg.queries.routes.floors import Floors
 from pix2g_kg.queries.routes.overlay import closed_areas, opened_areas
 from pix2g_kg.queries.routes.standing import NUDGE
@@ -32,42 +33,76 @@ SOLID_SHARE, FREE_SHARE = 0.1, 0.3
 """Of a chart cell's area, from which it counts as blocked, or else as free."""
 GIVE_UP = 0.5
 """Metres beyond a robot's body. What stayed unseen this near to it, such as glass, will not show on a second visit."""
+NEARBY = 20.0, 80.0
+"""Metres around the start within which a goal is looked for first."""
 STOREY_BAND = (-0.4, 2.0)
 """Metres above the floor between which a point is on this storey."""
 
 
-class SiteChart:
-    """`chart` holds what was seen, and `usable` the cells of it that this robot can get to."""
+class Storey:
+    """What the graph and the log say of the storey that a search starts on."""
 
-    def __init__(
-        self, atlas: Atlas, floors: Floors, start: Place, checked: Sequence[Sequence[float]], width: float
-    ) -> None:
+    def __init__(self, atlas: Atlas, floors: Floors, start: Place, checked: Sequence[Sequence[float]]) -> None:
         assert atlas.folder
-        self.z, radius = start.room["floor_z"], max(width / 2, LEAST_RADIUS)
-        rooms = [room for room in atlas.graph.labelled("Room") if self._is_here(room.position)]
-        box, bits = _measured(floors, self.z, shapely.GeometryCollection([*map(footprint, rooms)]))
+        if not floors.ground.is_mapped:
+            raise SiteError("This site comes from a design model, so it has no map to explore. Ask for a route.")
+        self.floors, self.start, self.z = floors, start, start.room["floor_z"]
+        rooms = [room for room in atlas.graph.labelled("Room") if self._is_here(room["z"])]
+        self.box = box_of(shapely.GeometryCollection([*map(footprint, rooms)]), round(LASER_RANGE / CELL))
+        no_go = [footprint(room) for room in rooms if room.props.get("no_go") and room.uid != start.room.uid]
+        self.opened, self.closed = opened_areas(atlas.graph, rooms), closed_areas(atlas.graph, rooms) + no_go
+        self.checked = self._on_it([(*point, self.z)[:3] for point in checked])
+        self.trail = self._on_it([_sensor_position(sweep) for _, sweep in atlas.folder.states("map/sweep/")])
+
+    def charts(self, width: float) -> Iterator[SiteChart]:
+        """Of more and more of the storey, so that a goal nearby costs no more in a large building."""
+        for reach in NEARBY:
+            near = box_of(shapely.Point(self.start.position[:2]), round(reach / CELL))
+            window = overlap(near, self.box)
+            if _area(window) > _area(self.box) / 2:
+                break
+            yield SiteChart(self, window, width)
+        yield SiteChart(self, self.box, width)
+
+    def _on_it(self, points: Sequence[Sequence[float]]) -> np.ndarray:
+        """(n, 2) x and y of those on this storey."""
+        xyz = np.reshape(points, (-1, 3))
+        return xyz[self._is_here(xyz[:, 2]), :2]
+
+    def _is_here(self, z: Any) -> Any:
+        return (z > self.z + STOREY_BAND[0]) & (z < self.z + STOREY_BAND[1])
+
+
+class SiteChart:
+    """`chart` holds what was seen in a window, and `usable` the cells of it that this robot can get to."""
+
+    def __init__(self, storey: Storey, window: Box, width: float) -> None:
+        radius = max(width / 2, LEAST_RADIUS)
+        self.z, self._radius = storey.z, radius
+        box, bits = _measured(storey, window)
         self._origin = np.array(box[:2]) * CELL
-        opened = _drawn(opened_areas(atlas.graph, rooms), box)
+        opened = _drawn(storey.opened, box)
         blocked = (bits & ground.BLOCKED > 0) & ~opened
         if (strays := ground.strays(bits)) is not None:
             blocked &= ~strays
-        no_go = [footprint(room) for room in rooms if room.props.get("no_go") and room.uid != start.room.uid]
-        blocked |= _drawn([*closed_areas(atlas.graph, rooms), *no_go], box)
+        blocked |= _drawn(storey.closed, box)
         seen = (bits & (ground.FREE | ground.FLOOR) > 0) | opened
         free = raster.morph(seen, cv2.MORPH_CLOSE, 2 * ground.FLOOR_GAP) & ~blocked
-        cells = np.select([_shares(blocked) > SOLID_SHARE, _shares(free) > FREE_SHARE], [BLOCKED, FREE], UNSEEN)
-        self.chart = Chart(cells.astype(np.uint8))
-        self.robot, self._standing = self._stand(free & ~_grown(blocked, radius / CELL + 0.49), start)
+        cells = np.where(_shares(free) > FREE_SHARE, np.uint8(FREE), np.uint8(UNSEEN))
+        cells[_shares(blocked) > SOLID_SHARE] = BLOCKED
+        self.chart = Chart(cells)
+        self.robot, self._standing = self._stand(free & ~_grown(blocked, radius / CELL + 0.49), storey.start)
         self.usable = _within(self._standing, radius)
-        trail = [_sensor_position(sweep) for _, sweep in atlas.folder.states("map/sweep/")]
-        self._close_off(trail, checked, radius)
+        self._close_off(storey, radius)
 
     def xy(self, cells: np.ndarray) -> np.ndarray:
         return (self._origin + (cells + 0.5) * STEP)[..., ::-1]
 
     def goal(self, cell: np.ndarray) -> list[float]:
         """The nearest position at which the robot fits."""
-        return [round(float(value), 3) for value in (*self.xy(_nearest(self._standing, cell)), self.z)]
+        nearest = _nearest(self._standing, cell, self._radius + 2 * STEP)
+        assert nearest is not None, "Every usable cell has one."
+        return [*self.xy(nearest).tolist(), self.z]
 
     def for_planning(self, cells: np.ndarray, corner: np.ndarray) -> np.ndarray:
         """A window of the chart, with floor that the robot cannot use as blocked."""
@@ -78,15 +113,15 @@ class SiteChart:
         """The robot's cell, and the cells that its middle can get to."""
         standing = (_shares(roomy) > 0) & (self.chart.cells == FREE)
         wanted = (np.array(start.position[1::-1]) - self._origin) / STEP - 0.5
-        if not standing.any() or math.dist(robot := _nearest(standing, wanted), wanted) * STEP > NUDGE:
+        if (robot := _nearest(standing, wanted, NUDGE)) is None:
             raise NotFoundError(f"No free floor for so wide a robot was seen near {start.name}. Give another start.")
         _, parts = cv2.connectedComponents(standing.view(np.uint8), connectivity=4)
         return robot, parts == parts[*robot]
 
-    def _close_off(self, trail: Sequence[Sequence[float]], checked: Sequence[Sequence[float]], radius: float) -> None:
+    def _close_off(self, storey: Storey, radius: float) -> None:
         cells = self.chart.cells
-        spots = self._marked(checked)
-        trodden = self._marked(trail) | spots
+        spots = self._marked(storey.checked)
+        trodden = self._marked(storey.trail) | spots
         trodden[*self.robot] = True
         views = np.argwhere(spots)
         rim = camera_disc().max()
@@ -95,27 +130,27 @@ class SiteChart:
         cells[_within(spots, radius + STEP) & (cells == FREE)] = CHECKED
         cells[_within(trodden, radius + GIVE_UP) & (cells == UNSEEN)] = BLOCKED
 
-    def _marked(self, points: Sequence[Sequence[float]]) -> np.ndarray:
-        places = np.reshape([point[1::-1] for point in points if self._is_here(point)], (-1, 2))
-        places, mask = (places - self._origin) // STEP, np.zeros(self.chart.cells.shape, bool)
+    def _marked(self, xy: np.ndarray) -> np.ndarray:
+        places, mask = (xy[:, ::-1] - self._origin) // STEP, np.zeros(self.chart.cells.shape, bool)
         mask[*places[((places >= 0) & (places < mask.shape)).all(1)].astype(int).T] = True
         return mask
 
-    def _is_here(self, point: Sequence[float]) -> bool:
-        return len(point) == 2 or STOREY_BAND[0] < point[2] - self.z < STOREY_BAND[1]
 
-
-def _measured(floors: Floors, z: float, rooms: shapely.Geometry) -> tuple[Box, np.ndarray]:
-    """The cells of the map in and around the rooms, cut down to what was seen and a rim."""
-    top, left, bottom, right = box_of(rooms, round(LASER_RANGE / CELL))
-    with deadline.holding(floors.lock):
-        if not floors.ground.is_mapped:
-            raise SiteError("This site comes from a design model, so it has no map to explore. Ask for a route.")
-        bits = floors.ground.cells(z, (top, left, bottom, right))
+def _measured(storey: Storey, window: Box) -> tuple[Box, np.ndarray]:
+    """The cells of the map in the window, cut down to what was seen and a rim."""
+    with deadline.holding(storey.floors.lock):
+        bits = storey.floors.ground.cells(storey.z, window)
+    # The map goes on where the window cuts through it, so that is no frontier.
+    for edge in (bits[:3], bits[-3:], bits[:, :3], bits[:, -3:]):
+        edge[edge > 0] = ground.BLOCKED
     col, row, width, height = cv2.boundingRect(bits)
-    low = ((np.array([top + row, left + col]) // MAP_CELLS) - 1) * MAP_CELLS
+    low = (np.add(window[:2], (row, col)) // MAP_CELLS - 1) * MAP_CELLS
     shape = (np.array([height, width]) // MAP_CELLS + 4) * MAP_CELLS
-    return (*low.tolist(), *(low + shape).tolist()), crop(bits, low - (top, left), shape)
+    return (*low.tolist(), *(low + shape).tolist()), crop(bits, low - window[:2], shape)
+
+
+def _area(box: Box) -> int:
+    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def _drawn(areas: list[shapely.Geometry], box: Box) -> np.ndarray:
@@ -145,6 +180,10 @@ def _grown(mask: np.ndarray, cells: float) -> np.ndarray:
     return cv2.dilate(mask.view(np.uint8), disc.view(np.uint8)).view(bool)
 
 
-def _nearest(mask: np.ndarray, place: np.ndarray) -> np.ndarray:
-    cells = np.argwhere(mask)
-    return cells[((cells - place) ** 2).sum(1).argmin()]
+def _nearest(mask: np.ndarray, place: np.ndarray, metres: float) -> np.ndarray | None:
+    """The cell of the mask that is nearest to the place, if one lies within so many metres."""
+    reach = math.ceil(metres / STEP)
+    corner = np.round(place).astype(int) - reach
+    cells = np.argwhere(crop(mask, corner, (2 * reach + 1, 2 * reach + 1))) + corner
+    distances = np.hypot(*(cells - place).T)
+    return cells[distances.argmin()] if (distances <= reach).any() else None

@@ -65,8 +65,8 @@ def pieces_of(outlines: Outlines, elevation: float, body: Body) -> list[Piece]:
     limits = box_of(outlines.around, 2)
     result = []
     for box in _cut(box_of(outlines.inside, 0)):
-        window = _overlap((box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin), limits)
-        box = _overlap(box, window)
+        window = overlap((box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin), limits)
+        box = overlap(box, window)
         if box[0] < box[2] and box[1] < box[3]:
             left, bottom, right, top = outline_of(window).bounds
             clipped = shapely.clip_by_rect(outlines, left - CELL, bottom - CELL, right + CELL, top + CELL)
@@ -116,8 +116,8 @@ def _centimetres(roomy: np.ndarray, radius: float) -> np.ndarray:
     """To the edge of the nearest cell outside the mask, up to `COMFORT`. 0 where a disc of the radius does not fit."""
     cells = cv2.distanceTransform(roomy.view(np.uint8), cv2.DIST_L2, 5)
     fits = cells >= (radius - 1e-3) / CELL + 0.5
-    centimetres = cv2.convertScaleAbs(cv2.min(cells, COMFORT / CELL + 0.5), alpha=100 * CELL, beta=-50 * CELL)
-    return centimetres * fits
+    centimetres = cv2.convertScaleAbs(cells, alpha=100 * CELL, beta=-50 * CELL)
+    return cv2.threshold(centimetres, round(100 * COMFORT), 0, cv2.THRESH_TRUNC)[1] * fits
 
 
 def _cut(box: Box) -> Iterator[Box]:
@@ -126,8 +126,8 @@ def _cut(box: Box) -> Iterator[Box]:
         return
     for row in range(box[0] // _PIECE_CELLS * _PIECE_CELLS, box[2], _PIECE_CELLS):
         for col in range(box[1] // _PIECE_CELLS * _PIECE_CELLS, box[3], _PIECE_CELLS):
-            yield _overlap((row, col, row + _PIECE_CELLS, col + _PIECE_CELLS), box)
+            yield overlap((row, col, row + _PIECE_CELLS, col + _PIECE_CELLS), box)
 
 
-def _overlap(a: Box, b: Box) -> Box:
+def overlap(a: Box, b: Box) -> Box:
     return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])

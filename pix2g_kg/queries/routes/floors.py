@@ -36,9 +36,10 @@ class Crossing(NamedTuple):
 
 
 class _Known(NamedTuple):
+    moment: object
+    """The graph and the map that it was last found to fit."""
     shapes: object
     pieces: list[Piece]
-    map_version: object
     space: Space
 
 
@@ -53,53 +54,56 @@ class Floors:
         self._crossings: LRUCache[object, tuple[object, Crossing | None]] = LRUCache(4096)
 
     def of_room(self, graph: Graph, room: Node, body: Body) -> Space:
+        if space := self._unchanged(graph, name := (room.uid, body)):
+            return space
         passages, things = graph.sources(room.uid, "CONNECTS"), []
         if not self.ground.is_mapped:
             things = [thing for thing in graph.targets(room.uid, "CONTAINS", "Object") if _in_the_way(thing, room)]
-
-        def outlines() -> Outlines:
-            floor = footprint(room)
-            unlocked = [door for door in passages if door.label == "Door" and not doors.is_locked(door)]
-            throats = [doors.throat(door, doors.gap(door, floor) + max(body.radius, COMFORT)) for door in unlocked]
-            around = shapely.union_all([floor, *throats]) if throats else floor
-            # A stair is no floor, though rays pass over it and over the hole that it comes up through.
-            if blockers := [*map(object_outline, things), *map(footprint, filter(is_flight, passages))]:
-                around -= shapely.union_all(blockers)
-            opened = [doors.opened_doorway(door, [floor]) for door in unlocked if doors.is_said_open(door)]
-            return Outlines(floor, around, shapely.union_all([doors.former_doorways(room), *opened]))
-
         shapes = [_shape_of(node) for node in (room, *passages, *things)]
-        return self._space((room.uid, body), shapes, outlines, room["floor_z"], body)
+        return self._space(graph, name, shapes, partial(_in_room, room, passages, things, body), room["floor_z"], body)
 
     def crossing(self, graph: Graph, way: Way, body: Body, spaces: tuple[Space, Space]) -> Crossing | None:
         """`spaces` are those of the two rooms. None if the robot cannot stand on both sides."""
-        rooms = graph.nodes[way.source], graph.nodes[way.target]
-        if way.passage.label == "Stair":
+        door, rooms = way.passage, (graph.nodes[way.source], graph.nodes[way.target])
+        if door.label == "Stair":
             return _climb(way, rooms, spaces, body)
-        door = way.passage
-        is_only_way = _has_corrections(graph, min(rooms, key=lambda room: room["area"]))
-        shapes = {is_only_way, *map(_shape_of, (door, *rooms))}
-        outlines = partial(_around_door, door, rooms, body, is_only_way)
-        doorway = self._space((frozenset(way.key), body), shapes, outlines, rooms[0]["floor_z"], body)
+        if not (doorway := self._unchanged(graph, name := (frozenset(way.key), body))):
+            is_only_way = _has_corrections(graph, min(rooms, key=lambda room: room["area"]))
+            shapes = {is_only_way, *map(_shape_of, (door, *rooms))}
+            outlines = partial(_around_door, door, rooms, body, is_only_way)
+            doorway = self._space(graph, name, shapes, outlines, rooms[0]["floor_z"], body)
         made_of = [doors.is_said_shut(door), *(space.number for space in (doorway, *spaces))]
         known = self._crossings.get((way.key, body))
         if known is None or known[0] != made_of:
             known = self._crossings[way.key, body] = made_of, _through(door, doorway, rooms, spaces, body)
         return known[1]
 
-    def _space(self, name: object, shapes: object, outlines: Callable[[], Outlines], z: float, body: Body) -> Space:
+    def _unchanged(self, graph: Graph, name: object) -> Space | None:
         known = self._spaces.get(name)
-        if known and known.shapes == shapes:
-            if known.map_version == self.ground.version:
-                return known.space
-            pieces = known.pieces
-        else:
-            pieces = pieces_of(outlines(), z, body)
+        return known.space if known and known.moment == (graph.seq, self.ground.version) else None
+
+    def _space(
+        self, graph: Graph, name: object, shapes: object, outlines: Callable[[], Outlines], z: float, body: Body
+    ) -> Space:
+        known = self._spaces.get(name)
+        pieces = known.pieces if known and known.shapes == shapes else pieces_of(outlines(), z, body)
         space = known.space if known else None
         if space is None or not space.is_current(pieces, self.ground):
             space = Space(pieces, self.ground, space)
-        self._spaces[name] = _Known(shapes, pieces, self.ground.version, space)
+        self._spaces[name] = _Known((graph.seq, self.ground.version), shapes, pieces, space)
         return space
+
+
+def _in_room(room: Node, passages: list[Node], things: list[Node], body: Body) -> Outlines:
+    floor = footprint(room)
+    unlocked = [door for door in passages if door.label == "Door" and not doors.is_locked(door)]
+    throats = [doors.throat(door, doors.gap(door, floor) + max(body.radius, COMFORT)) for door in unlocked]
+    around = shapely.union_all([floor, *throats]) if throats else floor
+    # A stair is no floor, though rays pass over it and over the hole that it comes up through.
+    if blockers := [*map(object_outline, things), *map(footprint, filter(is_flight, passages))]:
+        around -= shapely.union_all(blockers)
+    opened = [doors.opened_doorway(door, [floor]) for door in unlocked if doors.is_said_open(door)]
+    return Outlines(floor, around, shapely.union_all([doors.former_doorways(room), *opened]))
 
 
 def _around_door(door: Node, rooms: tuple[Node, Node], body: Body, is_only_way: bool) -> Outlines:

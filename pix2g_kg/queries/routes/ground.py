@@ -12,6 +12,7 @@ from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.store.folder import SiteFolder
 from pix2g_kg.structure.fusion.sparse_map import TileKey
+from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.fusion.windows import Box
 from pix2g_kg.structure.raster import closed, morph
@@ -86,11 +87,13 @@ class Ground:
     def cells(self, elevation: float, box: Box) -> np.ndarray:
         """(rows, columns) uint8 of the bits above."""
         result = np.zeros((box[2] - box[0], box[3] - box[1]), np.uint8)
-        for key in self._keys(elevation, box):
-            if self._stamp(key):
+        for key, stamp in zip(self._keys(elevation, box), self.stamps(elevation, box), strict=True):
+            if stamp:
+                if key not in self._tiles or self._tiles[key][0] != stamp:
+                    self._tiles[key] = stamp, _bits_of(self._stored.view(key))
                 top, left = key[1] * TILE_CELLS - box[0], key[2] * TILE_CELLS - box[1]
                 into = result[max(top, 0) : top + TILE_CELLS, max(left, 0) : left + TILE_CELLS]
-                into[:] = self._tile(key)[max(-top, 0) :, max(-left, 0) :][: into.shape[0], : into.shape[1]]
+                into[:] = self._tiles[key][1][max(-top, 0) :, max(-left, 0) :][: into.shape[0], : into.shape[1]]
         return result
 
     def _keys(self, elevation: float, box: Box) -> list[TileKey]:
@@ -99,22 +102,17 @@ class Ground:
         rows, cols = (range(box[i] // TILE_CELLS, (box[i + 2] - 1) // TILE_CELLS + 1) for i in (0, 1))
         return list(itertools.product([nearest_level(self._elevations, elevation)], rows, cols))
 
-    def _stamp(self, key: TileKey) -> int:
-        if key not in self._stamps:
-            self._stamps[key] = self._stored.stamp(key)
-        return self._stamps[key]
 
-    def _tile(self, key: TileKey) -> np.ndarray:
-        if key not in self._tiles or self._tiles[key][0] != self._stamp(key):
-            bits = np.zeros((TILE_CELLS, TILE_CELLS), np.uint8)
-            if view := self._stored.view(key):
-                standing, floor = view.columns & _BODY != 0, view.columns & _UNDERFOOT != 0
-                if view.trails is not None and view.floor is not None:
-                    points = np.bitwise_count(view.columns & _BODY) * ~view.trails
-                    standing, floor = morph(points > 0, cv2.MORPH_CLOSE, _POINT_GAP), view.floor
-                    is_sure = view.occupied | (view.columns & _ON_THE_FLOOR == _ON_THE_FLOOR)
-                    bits |= (points + 1 << _POINTS_SHIFT) * (standing & ~is_sure)
-                bits |= (view.occupied | standing) * np.uint8(BLOCKED)
-                bits |= view.free * np.uint8(FREE) | floor * np.uint8(FLOOR)
-            self._tiles[key] = self._stamp(key), bits
-        return self._tiles[key][1]
+def _bits_of(view: TileView | None) -> np.ndarray:
+    if view is None:
+        return np.zeros((TILE_CELLS, TILE_CELLS), np.uint8)
+    bits = view.occupied.view(np.uint8) * np.uint8(BLOCKED) | view.free.view(np.uint8) * np.uint8(FREE)
+    if view.trails is not None and view.floor is not None:  # A saved cloud.
+        points = np.bitwise_count(view.columns & _BODY) * ~view.trails
+        standing = morph(points > 0, cv2.MORPH_CLOSE, _POINT_GAP)
+        is_sure = view.occupied | (view.columns & _ON_THE_FLOOR == _ON_THE_FLOOR)
+        bits |= standing * np.uint8(BLOCKED) | view.floor * np.uint8(FLOOR)
+        bits |= ((points + 1) << _POINTS_SHIFT) * (standing & ~is_sure)
+    elif view.columns.max():
+        bits |= (view.columns & _BODY != 0) * np.uint8(BLOCKED) | (view.columns & _UNDERFOOT != 0) * np.uint8(FLOOR)
+    return bits

@@ -36,7 +36,7 @@ class Roadmap:
         blocks = clearance.reshape(rows, side, cols, side)[places[:, 0], :, places[:, 1]]
         self._block_at = np.full((rows + 1, cols + 1), -1, np.int32)
         self._block_at[:-1, :-1][in_use] = np.arange(len(places))
-        region_count, self._regions = _regions_of(blocks)
+        region_count, self._labels, self._label_offsets = _regions_of(blocks)
 
         firsts, seconds = (np.vstack(cells) for cells in zip(*self._touching_cells(blocks, places), strict=True))
         self.gates = firsts
@@ -52,14 +52,11 @@ class Roadmap:
         lengths = np.hypot(*(axis[here] - axis[there] for axis in self.gates.T.astype(np.float32)))
         self._steps.data = lengths * (costs[here] + costs[there]) / 2
 
-    @property
-    def nbytes(self) -> int:
-        return self._regions.nbytes + 20 * self._steps.nnz
-
     def regions(self, cells: np.ndarray) -> np.ndarray:
         """Of (n, 2) passable cells."""
-        blocks, within = np.divmod(cells.T, self.side)
-        return self._regions[self._block_at[*blocks], *within]
+        places, within = np.divmod(cells.T, self.side)
+        blocks = self._block_at[*places]
+        return self._labels[blocks, *within] + self._label_offsets[blocks]
 
     def parts(self, cells: np.ndarray) -> np.ndarray:
         """For (n, 2) passable cells, numbers that are equal where one can walk from one to the other."""
@@ -109,13 +106,22 @@ class Roadmap:
         return found
 
 
-def _regions_of(blocks: np.ndarray) -> tuple[int, np.ndarray]:
-    """Labels (n, side, side) blocks in one pass, by stacking them with an impassable row between."""
+def _regions_of(blocks: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
+    """Labels (n, side, side) blocks many at a time, by stacking them with an impassable row between.
+
+    Returns the number of labels, uint16 labels, and for each block what to add to those.
+    """
     count, side, _ = blocks.shape
-    stack = np.zeros((max(count, 1), side + 1, side), np.uint8)
-    stack[:count, :side] = blocks
-    label_count, labels = cv2.connectedComponents(stack.reshape(-1, side), connectivity=4)
-    return label_count, labels.reshape(stack.shape).astype(np.min_scalar_type(label_count))
+    stack = np.zeros((count, side + 1, side), np.uint8)
+    stack[:, :side] = blocks
+    labels, offsets, total = np.empty(stack.shape, np.uint16), np.empty(count, np.int32), 0
+    at_once = np.iinfo(np.uint16).max // side**2
+    for first in range(0, count, at_once):
+        some = slice(first, first + at_once)
+        found, image = cv2.connectedComponents(stack[some].reshape(-1, side), connectivity=4, ltype=cv2.CV_16U)
+        labels[some], offsets[some] = image.reshape(-1, side + 1, side), total
+        total += found
+    return total, labels, offsets
 
 
 def _clearest_of_each_run(borders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
