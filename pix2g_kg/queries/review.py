@@ -43,6 +43,8 @@ class Doubt(TypedDict):
     uids: list[str]
     position: list[float]
     outline: NotRequired[str]
+    width: NotRequired[float]
+    """Of a gap in a wall."""
 
 
 def review(graph: Graph, measured: MeasuredMap | None = None) -> list[Doubt]:
@@ -92,7 +94,7 @@ def _unreachable(graph: Graph) -> Iterator[Doubt]:
         by_size = sorted(groups.values(), key=lambda group: -sum(room["area"] for room in group))
         for group in by_size[1:]:
             if not all(room.props.get("no_go") for room in group):
-                yield _about("unreachable", group, f"No way leads here from {by_size[0][0]['name']}.")
+                yield _about("unreachable", group, f"{sum(room['area'] for room in group):,.0f} m²")
 
 
 def _doubtful_doors(graph: Graph) -> Iterator[Doubt]:
@@ -138,7 +140,8 @@ def _wall_gaps(graph: Graph, walls: list[Node], measured: MeasuredStorey) -> Ite
                 gap = shapely.LineString(start + stations[[first, last - 1], None] * along)
                 outline = gap.buffer(reach, cap_style="flat")
                 near = [room for room in graph.targets(wall.uid, "BOUNDS") if footprint(room).intersects(outline)]
-                yield _spot("wall gap", _names(near) or wall["name"], f"{width:.1f} m long", outline, wall["z"])
+                spot = _spot("wall gap", _names(near) or wall["name"], f"{width:.1f} m long", outline, wall["z"])
+                yield spot | {"width": round(float(width), 2)}
 
 
 def _loose_floor(rooms: list[Node], measured: MeasuredStorey, elevation: float) -> Iterator[Doubt]:

@@ -4,12 +4,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from fastapi import APIRouter
 from fastapi.responses import FileResponse
 
 from pix2g_kg.exporters.formats import FORMATS
 from pix2g_kg.exporters.palette import tint_of_type
 from pix2g_kg.queries.description import EXAMPLES
+from pix2g_kg.queries.named import named_queries
 from pix2g_kg.schema.model import LABELS, UNKNOWN
 from pix2g_kg.schema.vocabulary import OBJECTS, PLACES
 
@@ -38,11 +40,20 @@ def router() -> APIRouter:
             "rooms": {kind: "#{:02x}{:02x}{:02x}".format(*tint_of_type(kind)) for kind in (*PLACES, UNKNOWN)},
             "objects": list(OBJECTS),
             "units": {name: p.unit for label in LABELS.values() for name, p in label.properties.items()},
-            "formats": {extension: kind.meaning for extension, kind in FORMATS.items()},
-            "examples": EXAMPLES,
+            "formats": {extension: {"meaning": kind.meaning, "is_plan": kind.takes == "measured"} for extension, kind in FORMATS.items()},
+            "examples": _examples(),
         }
 
     return routes
+
+
+def _examples() -> dict[str, Any]:
+    """By title: the Cypher, without a named query's opening comments, and what is known of its parameters."""
+    examples = {title: {"cypher": cypher, "parameters": {}} for title, cypher in EXAMPLES.items()}
+    for query in named_queries().values():
+        cypher = "\n".join(line for line in query.cypher.splitlines() if not line.startswith("//"))
+        examples[query.summary.rstrip(".")] = {"cypher": cypher, "parameters": msgspec.to_builtins(query.parameters)}
+    return examples
 
 
 def _offer(routes: APIRouter, path: str, file: Path, headers: dict[str, str] | None = None) -> None:

@@ -17,7 +17,7 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 export function fill(element, ...children) {
   const fragment = new DocumentFragment();
-  for (const child of children.flat(2)) if (child || child === 0) fragment.append(child);
+  for (const child of children.flat(3)) if (child || child === 0) fragment.append(child);
   element.replaceChildren(fragment);
   return element;
 }
@@ -28,10 +28,17 @@ export function refill(element, ...children) {
   if (!fresh.isEqualNode(element)) element.replaceChildren(...fresh.childNodes);
 }
 
+/** The second click of a double click does nothing, since by then another button may have taken this one's place. */
+export const button = (text, action, attributes = {}) =>
+  html("button", { type: "button", onclick: (event) => event.detail < 2 && action(), ...attributes }, text);
+export const field = (name, input) => html("label", {}, name, input);
+export const option = (value, text) => html("option", { value }, text);
+export const hint = (...text) => html("p", { class: "hint" }, text);
+export const problem = (error) => html("p", { class: "problem" }, error.message);
 export const figure = (name, value, attributes = {}) =>
   html("div", attributes, html("dt", {}, name), html("dd", {}, value));
-export const problem = (error) => html("p", { class: "problem" }, error.message);
 export const rounded = (value, digits = 0) => value.toLocaleString("en", { maximumFractionDigits: digits });
+export const coordinates = (point) => point.map((value) => value.toFixed(2)).join(", ");
 
 export function onSubmit(form, action) {
   form.addEventListener("submit", (event) => {
@@ -43,14 +50,18 @@ export function onSubmit(form, action) {
 
 let toastTimer;
 /** With no seconds it stays until the next one. Empty text hides it. */
-export function toast(text, seconds = 5) {
+export function toast(text, { seconds = 6, action = null, isBad = false } = {}) {
   clearTimeout(toastTimer);
-  fill($("toast"), text).hidden = !text;
+  fill($("toast"), html("span", {}, text), action).hidden = !text;
+  $("toast").classList.toggle("bad", isBad);
   if (text && seconds) toastTimer = setTimeout(toast, seconds * 1000, "");
 }
+export const complain = (error) => toast(error.message, { seconds: 12, isBad: true, action: button("Close", () => toast("")) });
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
+export let currentTab = "site";
 export function openTab(name) {
+  currentTab = name;
   for (const tab of tabs) {
     const panel = $(tab.getAttribute("aria-controls"));
     panel.hidden = panel.id !== name;

@@ -1,71 +1,77 @@
 // The Explore tab: the next goal of a search, and the guessed heat map of the exit.
 
-import { ask } from "./api.js";
-import { isPicking } from "./corrections.js";
+import { ask, tables } from "./api.js";
 import { item } from "./details.js";
-import { $, fill, html, on, onSubmit, problem, rounded, svg } from "./dom.js";
-import { levelAt, storeys } from "./graph.js";
-import { layers, level, showLevel } from "./plan.js";
-import { pathOf } from "./shapes.js";
-import { toScreen } from "./viewport.js";
+import { $, coordinates, currentTab, fill, hint, html, on, onSubmit, option, rounded, svg } from "./dom.js";
+import { levelAt } from "./graph.js";
+import { pin } from "./labels.js";
+import { LiveAnswer } from "./live.js";
+import { floorAt, layers, level, showLevel } from "./plan.js";
+import { pathOf, rectangle } from "./shapes.js";
+import { bringIntoView } from "./viewport.js";
 
-const ACTIONS = { scan: "Scan at", camera: "Use the camera at", arrive: "Go to" };
-const pin = $("screen").appendChild(svg("g"));
+const ACTIONS = { scan: "Scan", camera: "Use the camera", arrive: "Arrive" };
 const heat = layers.overlay.appendChild(svg("g", { id: "heat", fill: "#e25c2e", "pointer-events": "none" }));
 let goal = null;
-let latest = 0;
-
-const isHere = () => goal?.position && levelAt(goal.position[2]) === level;
-
-function drawPin() {
-  const [cx, cy] = isHere() ? toScreen(...goal.position) : [];
-  fill(pin, isHere() && svg("circle", { class: "pin goal", cx, cy, r: 7.5 }));
-}
+/** Where the search was started by a tap. */
+let start = null;
 
 function draw() {
-  const { cell, squares } = (isHere() && goal.heat) || { squares: [] };
+  const isHere = goal?.position && levelAt(goal.position[2]) === level;
+  const { cell, squares } = (isHere && goal.heat) || { squares: [] };
   const most = Math.max(...squares.map((square) => square[2]));
-  const corners = (x, y) => [[-1, -1], [1, -1], [1, 1], [-1, 1]].map(([i, j]) => [x + (i * cell) / 2, y + (j * cell) / 2]);
-  const square = ([x, y, chance]) => svg("path", { d: pathOf([corners(x, y)]), opacity: 0.85 * Math.sqrt(chance / most) });
+  const square = ([x, y, chance]) => svg("path", { d: pathOf([rectangle({ x, y }, cell, cell)]), opacity: 0.85 * Math.sqrt(chance / most) });
   fill(heat, squares.map(square));
-  drawPin();
+  const pins = [goal?.position && { position: goal.position, text: `${ACTIONS[goal.action]} here`, kind: "goal" }, start && { position: start, text: "From here", kind: "start" }];
+  pin("explore", ...pins.filter(Boolean));
 }
 
-function show(answer, ...panel) {
-  goal = answer;
-  if (goal?.position && !isHere()) showLevel(levelAt(goal.position[2]));
-  draw();
-  fill($("next"), panel);
-  return ++latest;
-}
-
-async function find() {
-  const mine = show(null);
-  try {
-    const start = $("seeker").value.trim() || null;
-    const answer = await ask("next_goal", { target: $("target").value, start, heat: true });
-    if (mine !== latest) return;
-    const place = answer.position?.slice(0, 2).map((value) => value.toFixed(2));
-    const rooms = answer.likely_rooms?.map((room) => item(room, `${rounded(100 * room.chance)} %`));
-    show(
-      answer,
-      html("h3", {}, place ? `${ACTIONS[answer.action]} ${place.join(", ")}` : "Nowhere is left to look"),
-      html("p", { class: "hint" }, answer.note, answer.heat && " The heat map is a guess, and is not stored."),
-      rooms && html("div", { class: "list" }, html("h3", {}, "Likely rooms"), rooms),
-    );
-  } catch (error) {
-    if (mine === latest) show(null, problem(error));
+function show(next, isFirst) {
+  goal = next;
+  if (isFirst && goal.position) {
+    if (levelAt(goal.position[2]) !== level) showLevel(levelAt(goal.position[2]));
+    bringIntoView(start ? [start, goal.position] : [goal.position]);
   }
+  draw();
+  const rooms = goal.likely_rooms?.map((room) => item(room, `${rounded(100 * room.chance)} %`));
+  const where = goal.position && `${goal.room ? `in ${goal.room.name}, ` : ""}at ${coordinates(goal.position.slice(0, 2))}`;
+  return [
+    html("h3", { class: "strong" }, where ? `${ACTIONS[goal.action]} ${where}` : "Nowhere is left to look"),
+    hint(goal.note, goal.heat && " The heat map is a guess, and is not stored."),
+    rooms && html("div", { class: "list" }, html("h3", {}, "Likely rooms"), rooms),
+  ];
 }
 
-on("tap", ({ point }) => {
-  if ($("explore").hidden || isPicking()) return;
-  const floor = storeys.find((storey) => storey.level === level)?.elevation ?? 0;
-  $("seeker").value = [...point, floor].map((value) => value.toFixed(2)).join(", ");
+function hide() {
+  goal = null;
+  draw();
+}
+
+const answer = new LiveAnswer($("next"), { show, hide, onAge: (isOld) => heat.classList.toggle("old", isOld) });
+
+function find() {
+  if (start && $("seeker").value !== coordinates(start)) start = null;
+  const question = { target: $("target").value, start: $("seeker").value.trim() || null, heat: true };
+  answer.ask((signal) => ask("next_goal", question, { signal }));
+}
+
+function clear() {
+  start = null;
+  $("seeker").value = "";
+  draw();
+}
+
+on("tap", (tap) => {
+  if (currentTab !== "explore") return;
+  start = floorAt(tap);
+  $("seeker").value = coordinates(start);
   find();
 });
-on("graph", ({ anew }) => anew && show(null));
+fill($("targets"), ["exit", "coverage", ...tables.objects].map((target) => option(target)));
+on("graph", ({ anew }) => anew && clear());
 on("drawn", draw);
-on("view", drawPin);
 onSubmit($("explore-form"), find);
-$("explore-clear").onclick = () => show(null);
+$("explore-clear").onclick = () => {
+  clear();
+  answer.clear();
+};

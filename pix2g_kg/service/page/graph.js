@@ -1,7 +1,7 @@
 // The page's copy of the graph, kept current by the change feed.
 
 import { get } from "./api.js";
-import { emit, pause } from "./dom.js";
+import { emit, on, pause } from "./dom.js";
 
 /** By uid: each node's properties, and its `label`. */
 export const nodes = new Map();
@@ -16,6 +16,7 @@ export const targets = (uid, type) =>
 export const sources = (uid, type) =>
   edgesOf(uid).flatMap((edge) => (edge.type === type && edge.end === uid ? nodes.get(edge.start) : []));
 export const parentOf = (node) => sources(node.uid, "CONTAINS")[0] ?? targets(node.uid, "LOCATED_IN")[0];
+export const successorOf = (uid) => [...nodes.values()].find((node) => node.former_uids?.includes(uid));
 const collator = new Intl.Collator("en", { numeric: true });
 export const byName = (a, b) => collator.compare(a.name, b.name);
 
@@ -23,6 +24,8 @@ export const byName = (a, b) => collator.compare(a.name, b.name);
 export let storeys = [];
 const UNDERFOOT = 0.4;
 export const levelAt = (z) => (storeys.findLast((storey) => storey.elevation < z + UNDERFOOT) ?? storeys[0])?.level ?? 0;
+
+export const elevationOf = (level) => storeys.find((storey) => storey.level === level)?.elevation ?? 0;
 
 export function levelOf(node) {
   let above = node;
@@ -54,23 +57,44 @@ function apply(delta, changed) {
   Object.assign(head, { site: delta.site, seq: delta.seq });
 }
 
+function publish(changed, anew) {
+  storeys = labelled("Storey").sort((a, b) => a.elevation - b.elevation);
+  emit("graph", { changed, anew });
+}
+
+function forget() {
+  const changed = new Set(nodes.keys());
+  nodes.clear();
+  touching.clear();
+  return changed;
+}
+
+const LONG_POLL = 20; // Seconds.
+let polling = new AbortController();
+
 export async function follow() {
   for (;;) {
-    let page;
-    try {
-      page = await get(`changes?wait=20${head.site ? `&site=${head.site}&after=${head.seq}` : ""}`);
-    } catch {
-      await pause(1);
-      continue;
+    polling = new AbortController();
+    const since = head.site ? `&site=${head.site}&after=${head.seq}` : "";
+    const page = await get(`changes?wait=${LONG_POLL}${since}`, { signal: polling.signal }).catch(() => null);
+    if (!page || polling.signal.aborted) await pause(0.5);
+    else if (page.deltas.length) {
+      const anew = page.deltas[0].site !== head.site;
+      const changed = page.snapshot ? forget() : new Set();
+      for (const delta of page.deltas) apply(delta, changed);
+      publish(changed, anew);
+      // A mapper that replays a file commits faster than anyone can watch.
+      await pause(0.03);
     }
-    if (!page.deltas.length) continue;
-    const changed = new Set(page.snapshot ? nodes.keys() : []);
-    const anew = page.deltas[0].site !== head.site;
-    if (page.snapshot) for (const map of [nodes, touching]) map.clear();
-    for (const delta of page.deltas) apply(delta, changed);
-    storeys = labelled("Storey").sort((a, b) => a.elevation - b.elevation);
-    emit("graph", { changed, anew });
-    // A mapper that replays a file commits faster than anyone can watch.
-    await pause(0.03);
   }
 }
+
+// The feed of a server with no site is silent, so only its status tells that the old site is gone.
+on("status", ({ site, siteWhenAsked }) => {
+  if (site || !siteWhenAsked) return;
+  polling.abort();
+  Object.assign(head, { site: null, seq: 0 });
+  publish(forget(), true);
+});
+// A request that began before a break in the link may never be answered.
+on("reconnected", () => polling.abort());

@@ -1,76 +1,114 @@
-// The bar at the top: how mapping keeps up, and downloads.
+// The bar at the top: whether what the page shows is current, and what holds mapping up.
 
-import { ask, request, tables } from "./api.js";
-import { $, emit, figure, fill, html, pause, refill, rounded, toast } from "./dom.js";
+import { ask, inPlainWords } from "./api.js";
+import { $, button, emit, figure, fill, html, pause, refill, rounded } from "./dom.js";
+import { head } from "./graph.js";
+import { askForToken } from "./tokens.js";
 
-const QUIET_AFTER = 5000; // Milliseconds without an observation.
+const PATIENCE = 5; // Seconds for which the server, a robot or the feed may be quiet before that is said.
+const seconds = () => performance.now() / 1000;
 const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
-let received = 0;
+const duration = (time) => (time < 120 ? `${rounded(time)} s` : time < 7200 ? `${rounded(time / 60)} min` : `${rounded(time / 3600)} h`);
+const dismissed = new Set();
+let received = null;
 let heardAt = -Infinity;
-let lastError = null;
+/** The oldest status that the plan has not caught up with: its `seq`, and when it came. */
+let awaited = null;
+let answeredAt = null;
 
-function setState(text, kind = "", title = "") {
-  Object.assign(fill($("state"), text), { className: `pill ${kind}`, title });
+function setState(text, kind = "") {
+  refill($("state"), text);
+  $("state").className = `pill ${kind}`;
 }
 
-function show({ mapping, source, source_finished, last_delta }) {
-  const gauges = [figure("Updates", rounded(last_delta))];
+const alert = (text, action = null) => html("p", {}, html("span", {}, text), action);
+
+function dismissible(key, text) {
+  const dismiss = () => {
+    dismissed.add(key);
+    for (const line of $("alerts").children) if (line.firstChild.textContent === text) line.remove();
+  };
+  return !dismissed.has(key) && alert(text, button("Dismiss", dismiss, { class: "link" }));
+}
+
+const silentRobots = (mapping) => Object.entries(mapping.silent).filter(([, time]) => time > PATIENCE);
+
+function neo4jGauge({ neo4j_delta, neo4j_error, last_delta }) {
+  if (neo4j_error) return figure("Neo4j", "unreachable", { class: "bad", title: neo4j_error });
+  if (neo4j_delta === null) return null;
+  return last_delta > neo4j_delta ? figure("Neo4j", `${rounded(last_delta - neo4j_delta)} behind`, { class: "slow" }) : figure("Neo4j", "current");
+}
+
+function gauges(mapping) {
+  const skipped = Object.entries(mapping.skipped).map(([kind, count]) => figure(`Skipped ${kind}`, rounded(count), { class: "bad" }));
+  return [neo4jGauge(mapping), figure("Lag", `${mapping.lag.toFixed(1)} s`), skipped.length ? skipped : figure("Skipped", 0)];
+}
+
+function alerts(mapping) {
+  const lacking = mapping.last_delta - (mapping.neo4j_delta ?? 0);
+  const neo4j = lacking > 0 ? `It is ${rounded(lacking)} ${lacking === 1 ? "update" : "updates"} behind, and catches up once it is back.` : "";
+  const fault = mapping.error && inPlainWords(mapping.error);
+  return [
+    mapping.source_error && alert(inPlainWords(mapping.source_error)),
+    !mapping.source_error && silentRobots(mapping).map(([robot, time]) => alert(`Nothing has come from ${robot} for ${duration(time)}.`)),
+    mapping.neo4j_error && alert(`Neo4j takes no updates. ${neo4j}`),
+    fault && (mapping.stalled ? alert(fault) : dismissible(fault, `Last fault: ${fault}`)),
+    mapping.visits.map(({ robot, stream, held }) => held > 0 && dismissible(`${robot} ${stream}`, `What ${robot} sees is held aside until it can be placed on the map.`)),
+  ];
+}
+
+function isPlanBehind({ site, last_delta }) {
+  if (awaited && (awaited.site !== site || (head.site === site && head.seq >= awaited.seq))) awaited = null;
+  if (site && (head.site !== site || head.seq < last_delta)) awaited ??= { site, seq: last_delta, since: seconds() };
+  return awaited !== null && seconds() - awaited.since > PATIENCE / 2;
+}
+
+/** The pill's text and kind. Green is only for a plan that is known to be current. */
+function stateOf(status) {
+  const { mapping, source, source_finished, last_delta } = status;
+  const isBehind = isPlanBehind(status);
+  if (mapping?.stalled) return ["Mapping stopped", "bad"];
+  if (mapping?.source_error) return ["Link lost", "bad"];
+  if (mapping && silentRobots(mapping).length) return ["Robot silent", "bad"];
+  if (isBehind) return ["Catching up", "slow"];
+  if (!mapping) return ["Read-only"];
+  if (seconds() - heardAt < PATIENCE) return ["Mapping", "good"];
+  if (!last_delta || (source && !source_finished)) return ["Waiting for data"];
+  return mapping.neo4j_error ? ["Neo4j behind", "slow"] : ["Up to date", "good"];
+}
+
+function show(status) {
+  const { mapping } = status;
   if (mapping) {
-    if (total(mapping.received) > received || mapping.queued) heardAt = performance.now();
+    if (total(mapping.received) > (received ?? Infinity) || mapping.queued) heardAt = seconds();
     received = total(mapping.received);
-    gauges.push(figure("Lag", `${mapping.lag.toFixed(1)} s`));
-    for (const kind of new Set(["scans", "frames", ...Object.keys(mapping.skipped)])) {
-      gauges.push(figure(`Skipped ${kind}`, rounded(mapping.skipped[kind] ?? 0), { class: kind in mapping.skipped && "bad" }));
-    }
-    for (const { robot, held, note } of mapping.visits) {
-      if (held) gauges.push(figure(`Held aside: ${robot}`, rounded(held), { class: "bad", title: note }));
-    }
-    const behind = last_delta - mapping.neo4j_delta;
-    const neo4j = mapping.neo4j_error ? "unreachable" : behind > 0 ? `${behind} behind` : "current";
-    const attributes = { class: mapping.neo4j_error && "bad", title: mapping.neo4j_error };
-    if (mapping.neo4j_delta !== null) gauges.push(figure("Neo4j", neo4j, attributes));
-    if (mapping.error && mapping.error !== lastError) toast(mapping.error, 15);
-    lastError = mapping.error;
-    if (mapping.error) gauges.push(figure("Last fault", mapping.error, { class: "bad", title: mapping.error }));
   }
-  refill($("gauges"), gauges);
-  if (!mapping) setState("Read-only");
-  else if (performance.now() - heardAt < QUIET_AFTER || (source && !source_finished)) setState("Mapping", "good", source ?? "");
-  else setState(last_delta ? "Up to date" : "Waiting for data", last_delta ? "good" : "");
+  refill($("gauges"), mapping && gauges(mapping), figure("Updates", rounded(status.last_delta)));
+  refill($("alerts"), mapping && alerts(mapping));
+  setState(...stateOf(status));
+}
+
+function showFailure(error) {
+  const since = answeredAt ? ` The plan is as it was at ${answeredAt.toLocaleTimeString()}.` : "";
+  const enter = error.kind === "token" && button("Enter token", () => askForToken("read"), { class: "link" });
+  fill($("gauges"));
+  refill($("alerts"), alert(error.message + since, enter));
+  setState({ silent: "Not answering", token: "Token needed" }[error.kind] ?? "Offline", "bad");
 }
 
 export async function watchStatus() {
   for (;;) {
-    try {
-      const status = await ask("status");
+    const siteWhenAsked = head.site;
+    const { status, error } = await ask("status", {}, { seconds: PATIENCE }).then((status) => ({ status }), (error) => ({ error }));
+    const wasCutOff = document.body.classList.contains("cut-off");
+    document.body.classList.toggle("cut-off", Boolean(error));
+    if (error) showFailure(error);
+    else {
+      answeredAt = new Date();
       show(status);
-      emit("status", status);
-    } catch (error) {
-      setState("Offline", "bad", error.message);
+      emit("status", { ...status, siteWhenAsked });
+      if (wasCutOff) emit("reconnected");
     }
     await pause(1);
   }
 }
-
-async function download(extension) {
-  $("downloads").hidePopover();
-  toast(`Writing site${extension}…`, 0);
-  try {
-    const reply = await request(`export?name=site${extension}`);
-    const href = URL.createObjectURL(await reply.blob());
-    html("a", { href, download: reply.headers.get("Content-Disposition").split('"')[1] }).click();
-    setTimeout(URL.revokeObjectURL, 60_000, href);
-    toast("");
-  } catch (error) {
-    toast(error.message, 8);
-  }
-}
-
-const choice = ([extension, meaning]) =>
-  html(
-    "button",
-    { class: "item", onclick: () => download(extension) },
-    html("span", { class: "name" }, meaning),
-    html("code", { class: "hint" }, extension),
-  );
-fill($("downloads"), Object.entries(tables.formats).map(choice));

@@ -2,19 +2,22 @@
 
 import { tables } from "./api.js";
 import { $, emit, html, on, refill, svg } from "./dom.js";
-import { head, labelled, levelOf, nodes, storeys, targets } from "./graph.js";
-import { linesOf, outlineOf, pathOf } from "./shapes.js";
-import { bringIntoView, fit, origin, view } from "./viewport.js";
+import { elevationOf, head, labelled, levelAt, levelOf, nodes, storeys, targets } from "./graph.js";
+import { linesOf, mainDirection, outlineOf, pathOf, ringsOf } from "./shapes.js";
+import { bringIntoView, fit, origin, turnTo, view } from "./viewport.js";
 
 /** From the bottom up. `overlay` is for pictures that lie on the floor. */
-const ORDER = "Room lit overlay Stair trails Object Wall rim Door Window marks way cut".split(" ");
-export const layers = Object.fromEntries(ORDER.map((name) => [name, $("world").appendChild(svg("g"))]));
+const ORDER = "Room lit measurements overlay Stair trails Object Wall rim Door Window Place marks way sketch".split(" ");
+export const layers = Object.fromEntries(ORDER.map((name) => [name, $("world").appendChild(svg("g", { id: `${name}-layer` }))]));
 /** By uid, what is on the plan: `node`, `rings` and `element`. */
 export const drawn = new Map();
 export let level = 0;
 const OBJECTS_FROM = 8; // Pixels a metre.
 let levelChosenByHand = false;
-const marks = { hit: new Set(), chosen: new Set() };
+/** By kind, the uids that are lit. */
+const marks = { hit: new Set(), doubt: new Set(), blocking: new Set(), chosen: new Set() };
+const LEGIBLE = 22; // Pixels a metre at which a door can be judged.
+const UNSURE_BELOW = 0.5;
 
 /** Rooms carry the colour, so furniture is kept quiet, and only told apart by its family. */
 const FAMILIES = {
@@ -27,7 +30,22 @@ const OBJECT_COLOURS = new Map(Object.entries(FAMILIES).flatMap(([hex, types]) =
 
 export function colourOf({ label, type }) {
   if (label === "Object") return OBJECT_COLOURS.get(type) ?? "#ffffff";
+  if (label !== "Room") return `var(--${label.toLowerCase()}, #fff)`;
   return tables.rooms[Object.hasOwn(tables.rooms, type) ? type : "unknown"];
+}
+
+/** What the style sheet needs to show a node's state, and what about it is assumed or doubtful. */
+function classesOf(node) {
+  const classes = {
+    [node.label]: true,
+    "no-go": node.no_go,
+    bare: node.type === "opening",
+    shut: node.state === "shut",
+    locked: node.state === "locked",
+    assumed: node.thickness_measured === false,
+    unsure: node.state === "unknown" || node.explored < UNSURE_BELOW || (node.label === "Object" && node.confidence < UNSURE_BELOW),
+  };
+  return Object.keys(classes).filter((name) => classes[name]).join(" ");
 }
 
 function isShown(node) {
@@ -42,13 +60,16 @@ function draw(uid) {
   drawn.delete(uid);
   if (!node || !isShown(node)) return;
   const rings = outlineOf(node);
+  const d = pathOf(rings);
   const lines = linesOf(node);
   const element = svg(
     "g",
     { "data-uid": uid },
     svg("title", {}, node.name),
-    svg("path", { class: node.label + (node.no_go ? " no-go" : ""), d: pathOf(rings), fill: colourOf(node) }),
-    lines.length > 0 && svg("path", { class: "leaf thin", d: pathOf(lines) }),
+    ["Door", "Window", "Place"].includes(node.label) && svg("path", { class: "reach thin", d }),
+    svg("path", { class: classesOf(node), d, fill: colourOf(node) }),
+    node.explored < UNSURE_BELOW && svg("path", { class: "unseen", d }),
+    lines.length > 0 && svg("path", { class: "tread thin", d: pathOf(lines) }),
   );
   // A cup stays on top of its table, whichever was seen last.
   const isLarge = node.label === "Object" && node.size_x * node.size_y > 0.5;
@@ -78,7 +99,8 @@ export function mark(kind, uids) {
 
 function fitUnlessMoved() {
   const rooms = [...drawn.values()].filter(({ node }) => node.label === "Room");
-  if (!view.movedByHand) fit(rooms.flatMap(({ rings }) => rings[0] ?? []));
+  const aroundRobots = labelled("Robot").flatMap(({ x, y }) => [[x - 8, y - 8], [x + 8, y + 8]]);
+  if (!view.movedByHand) fit(rooms.length ? rooms.flatMap(({ rings }) => rings[0] ?? []) : aroundRobots);
 }
 
 function drawStoreys() {
@@ -107,12 +129,27 @@ export function showLevel(wanted) {
 export function reveal(node) {
   if (!outlineOf(node).length) return;
   if (!isHere(node)) showLevel(levelOf(node));
-  bringIntoView(node.x, node.y);
+  bringIntoView(outlineOf(node).flat(), node.footprint ? 0 : LEGIBLE);
+}
+
+/** The same for any points, on the storey of `z`. */
+export function revealSpot(points, z) {
+  showLevel(levelAt(z));
+  bringIntoView(points, LEGIBLE);
+}
+
+/** The point of this storey's floor at a tap. */
+export const floorAt = ({ uid, point }) => [...point, nodes.get(uid)?.floor_z ?? elevationOf(level)];
+
+function align() {
+  const isOn = $("align").ariaPressed === "true";
+  turnTo(isOn ? mainDirection(labelled("Wall").map((wall) => ringsOf(wall.axis)[0])) : 0);
+  fitUnlessMoved();
 }
 
 on("graph", ({ changed, anew }) => {
-  $("empty").hidden = true;
-  const [first] = drawn.size && !anew ? [] : [...labelled("Room"), ...labelled("Object")];
+  $("empty").hidden = Boolean(head.site);
+  const [first] = drawn.size && !anew ? [] : ["Room", "Object", "Robot"].flatMap(labelled);
   if (first) Object.assign(origin, [Math.round(first.x), Math.round(first.y)]);
   if (anew) levelChosenByHand = view.movedByHand = false;
   // Until the operator picks a storey, the plan stays with a lone robot.
@@ -128,10 +165,16 @@ on("graph", ({ changed, anew }) => {
   const everything = wanted !== level || first;
   level = wanted;
   redraw(everything ? [...changed, ...nodes.keys()] : changed);
+  if (anew) align();
 });
+on("status", ({ site }) => ($("empty").hidden = Boolean(site || head.site)));
 on("resize", fitUnlessMoved);
 // From afar objects are specks, and thousands of them would slow every frame.
 on("view", () => (layers.Object.style.display = view.scale < OBJECTS_FROM ? "none" : ""));
+$("align").onclick = () => {
+  $("align").ariaPressed = $("align").ariaPressed !== "true";
+  align();
+};
 $("fit").onclick = () => {
   view.movedByHand = false;
   fitUnlessMoved();

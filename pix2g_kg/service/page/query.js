@@ -2,12 +2,16 @@
 
 import { ask, tables } from "./api.js";
 import { choose } from "./details.js";
-import { $, fill, html, onSubmit, problem, rounded } from "./dom.js";
+import { $, field, fill, hint, html, onSubmit, option, rounded } from "./dom.js";
 import { levelOf, nodes } from "./graph.js";
+import { LiveAnswer } from "./live.js";
 import { level, mark, showLevel } from "./plan.js";
 
 const SHOWN_ROWS = 500;
-let latest = 0;
+/** Comments and quoted text come first, so that a `$` inside them is passed over. */
+const PARAMETER = /\/\/.*|\/\*[^]*?\*\/|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|\$(\w+)/g;
+/** By name, the field of each parameter that has been in the box. */
+const inputs = new Map();
 
 function strings(value) {
   if (typeof value === "string") return [value];
@@ -37,7 +41,7 @@ function show({ rows, truncated }) {
   const kind = (value) => typeof value === "number" && "number";
   const line = (row, index) => {
     const open = () => choose(found[index][0].uid);
-    const clickable = { tabindex: 0, onclick: open, onkeydown: ({ key }) => key === "Enter" && open() };
+    const clickable = { tabindex: 0, "data-item": found[index][0]?.uid, onclick: open, onkeydown: ({ key }) => key === "Enter" && open() };
     const cells = columns.map((name) => html("td", { class: kind(row[name]), title: cellText(row[name]) }, cellText(row[name])));
     return html("tr", found[index].length ? clickable : {}, cells);
   };
@@ -47,36 +51,59 @@ function show({ rows, truncated }) {
     rows.length > SHOWN_ROWS && `the first ${SHOWN_ROWS} are listed`,
     hits.length && `${rounded(hits.length)} lit on the plan`,
   ];
-  fill(
-    $("rows"),
-    html("p", { class: "hint" }, count.filter(Boolean).join(" · ")),
+  return [
+    hint(count.filter(Boolean).join(" · ")),
     truncated && html("p", { class: "warning" }, "The answer was cut at the limit of rows. Narrow the query."),
     html("div", { class: "scroll" }, html("table", {}, heading, rows.slice(0, SHOWN_ROWS).map(line))),
-  );
+  ];
 }
 
-function clear(...instead) {
-  mark("hit", []);
-  fill($("rows"), instead);
-  return ++latest;
+// A query may be costly, so it is run again only when the operator asks.
+const answer = new LiveAnswer($("rows"), { show, hide: () => mark("hit", []), renews: () => false });
+
+const parameterNames = () => [...new Set([...$("cypher").value.matchAll(PARAMETER)].flatMap((match) => match[1] ?? []))];
+
+function showParameters() {
+  const fields = parameterNames().map((name) => {
+    if (!inputs.has(name)) inputs.set(name, html("input", { required: true, placeholder: "A number, a word or a [list]" }));
+    return field(`$${name}`, inputs.get(name));
+  });
+  fill($("parameters"), fields);
 }
 
-async function run() {
-  const mine = clear(html("p", { class: "hint" }, "Running…"));
+/** What reads as JSON is taken so, unless a named query wants text there. */
+function valueOf(input) {
   try {
-    const answer = await ask("query", { cypher: $("cypher").value });
-    if (mine === latest) show(answer);
-  } catch (error) {
-    if (mine === latest) clear(problem(error));
+    return input.dataset.kind === "string" ? input.value : JSON.parse(input.value);
+  } catch {
+    return input.value;
   }
 }
 
-fill($("examples"), Object.entries(tables.examples).map(([title, value]) => html("option", { value }, title)));
-$("cypher").value = $("examples").value;
+function run() {
+  const params = Object.fromEntries(parameterNames().map((name) => [name, valueOf(inputs.get(name))]));
+  const question = { cypher: $("cypher").value, params };
+  answer.ask((signal) => ask("query", question, { signal }));
+}
+
+function takeExample() {
+  const { cypher, parameters } = tables.examples[$("examples").value];
+  $("cypher").value = cypher;
+  inputs.clear();
+  for (const [name, about] of Object.entries(parameters)) {
+    inputs.set(name, html("input", { required: true, value: about.default, placeholder: about.meaning, title: about.meaning, "data-kind": about.kind }));
+  }
+  showParameters();
+}
+
+fill($("examples"), Object.keys(tables.examples).map((title) => option(title, title)));
+takeExample();
 $("examples").onchange = () => {
-  $("cypher").value = $("examples").value;
-  run();
+  takeExample();
+  answer.clear();
+  $("query-form").requestSubmit();
 };
-$("cypher").onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run();
-$("query-clear").onclick = () => clear();
+$("cypher").oninput = showParameters;
+$("cypher").onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && $("query-form").requestSubmit();
+$("query-clear").onclick = () => answer.clear();
 onSubmit($("query-form"), run);

@@ -5,7 +5,7 @@ import { $, fill, on, svg } from "./dom.js";
 import { labelled, levelAt, levelOf } from "./graph.js";
 import { layers, level } from "./plan.js";
 import { pathOf } from "./shapes.js";
-import { toScreen } from "./viewport.js";
+import { toScreen, view } from "./viewport.js";
 
 const REREAD_AFTER = 60_000; // Milliseconds. A loop closure moves what was drawn.
 const JUMP = 8; // Metres between two points that were not walked in a line.
@@ -45,7 +45,7 @@ function marker(robot) {
     { class: "Robot", "data-uid": robot.uid, transform: `translate(${x} ${y})` },
     svg("circle", { class: "halo", r: 16 }),
     svg("circle", { class: "body", r: 9 }),
-    svg("path", { class: "nose", d: "M5.5 0L-3.5 4L-1.5 0L-3.5-4Z", transform: `rotate(${(-robot.yaw * 180) / Math.PI})` }),
+    svg("path", { class: "nose", d: "M5.5 0L-3.5 4L-1.5 0L-3.5-4Z", transform: `rotate(${((view.yaw - robot.yaw) * 180) / Math.PI})` }),
     robots.length > 1 ? svg("text", { class: "label minor", y: -20 }, robot.name) : svg("title", {}, robot.name),
   );
 }

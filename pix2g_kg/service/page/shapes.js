@@ -1,7 +1,7 @@
 // The outline of each kind of node, as rings of [x, y] in the graph's metres.
 
 import { sources } from "./graph.js";
-import { origin } from "./viewport.js";
+import { origin, turned } from "./viewport.js";
 
 const ASSUMED_THICKNESS = 0.15;
 const TREAD = 0.28;
@@ -15,10 +15,11 @@ export const pathOf = (rings, closed = true) =>
     .map((path) => (closed ? `${path}Z` : path))
     .join("");
 
-const placed = ({ x, y, yaw = 0 }, points) =>
-  points.map(([a, b]) => [x + a * Math.cos(yaw) - b * Math.sin(yaw), y + a * Math.sin(yaw) + b * Math.cos(yaw)]);
+export const pairs = (points) => points.slice(1).map((end, index) => [points[index], end]);
 
-const rectangle = (pose, length, width) =>
+const placed = ({ x, y, yaw = 0 }, points) => points.map((point) => turned(point, yaw)).map(([a, b]) => [x + a, y + b]);
+
+export const rectangle = (pose, length, width) =>
   placed(pose, [[-1, -1], [1, -1], [1, 1], [-1, 1]].map(([a, b]) => [(a * length) / 2, (b * width) / 2]));
 
 function segment([x0, y0], [x1, y1]) {
@@ -31,14 +32,14 @@ const axisOf = (wall) => segment(...ringsOf(wall.axis)[0]);
 function seat(opening) {
   const [wall] = sources(opening.uid, "HOSTS");
   if (!wall) return { ...opening, depth: ASSUMED_THICKNESS };
-  const axis = axisOf(wall);
-  const along = (opening.x - axis.x) * Math.cos(axis.yaw) + (opening.y - axis.y) * Math.sin(axis.yaw);
-  const [[x, y]] = placed(axis, [[along, 0]]);
-  return { x, y, yaw: axis.yaw, depth: wall.thickness };
+  return nearestOnWall(wall, [opening.x, opening.y]);
 }
+
+export const arrow = (pose) => placed(pose, [[0.3, 0], [-0.21, 0.21], [-0.09, 0], [-0.21, -0.21]]);
 
 export function outlineOf(node) {
   if (node.footprint) return ringsOf(node.footprint);
+  if (node.label === "Place") return [arrow(node)];
   if (node.label === "Object") return [rectangle(node, node.size_x, node.size_y)];
   if (node.label === "Wall") {
     const axis = axisOf(node);
@@ -52,14 +53,17 @@ export function outlineOf(node) {
   return ["Scene", "Robot"].includes(node.label) ? [rectangle(node, 0.6, 0.6)] : [];
 }
 
-/** Which way a door swings is not measured, so it is drawn as a leaf across its gap. */
+/** The treads of a stair, or the cross of a lift. */
 export function linesOf(node) {
-  if (node.label === "Door" && node.type === "door") return [rectangle(seat(node), node.width, 0.04)];
   if (node.label !== "Stair") return [];
+  if (node.type === "elevator") {
+    const [ring] = ringsOf(node.footprint);
+    return ring?.length === 5 ? [[ring[0], ring[2]], [ring[1], ring[3]]] : [];
+  }
   const [path = []] = ringsOf(node.path);
-  return path.slice(1).flatMap((end, index) => {
-    if (Math.abs(end[2] - path[index][2]) < 0.1) return [];
-    const run = segment(path[index], end);
+  return pairs(path).flatMap(([start, end]) => {
+    if (Math.abs(end[2] - start[2]) < 0.1) return [];
+    const run = segment(start, end);
     const count = Math.max(Math.round(run.length / TREAD), 1);
     return Array.from({ length: count }, (_, step) => ((step + 0.5) / count - 0.5) * run.length).map((along) =>
       placed(run, [[along, -node.width / 2], [along, node.width / 2]]),
@@ -68,16 +72,29 @@ export function linesOf(node) {
 }
 
 /** The stretch of the horizontal line through a point that lies inside the rings, as [left, right]. */
-export function spanThrough(rings, x, y) {
+export function spanThrough(rings, [x, y]) {
   const span = [-Infinity, Infinity];
-  for (const ring of rings) {
-    ring.slice(1).forEach(([x1, y1], index) => {
-      const [x0, y0] = ring[index];
-      if (y0 > y === y1 > y) return;
-      const crossing = x0 + ((y - y0) / (y1 - y0)) * (x1 - x0);
-      if (crossing < x) span[0] = Math.max(span[0], crossing);
-      else span[1] = Math.min(span[1], crossing);
-    });
+  for (const [[x0, y0], [x1, y1]] of rings.flatMap(pairs)) {
+    if (y0 > y === y1 > y) continue;
+    const crossing = x0 + ((y - y0) / (y1 - y0)) * (x1 - x0);
+    if (crossing < x) span[0] = Math.max(span[0], crossing);
+    else span[1] = Math.min(span[1], crossing);
   }
   return span;
+}
+
+/** The direction, within 45 degrees of the x axis, that these lines mostly run along or across. */
+export function mainDirection(lines) {
+  // At four times their angles, lines at right angles point the same way.
+  const runs = lines.map((line) => segment(...line));
+  const sum = (part) => runs.reduce((total, { yaw, length }) => total + length ** 2 * part(4 * yaw), 0);
+  return Math.atan2(sum(Math.sin), sum(Math.cos)) / 4;
+}
+
+/** The spot on a wall's centre line that is nearest to a point, with the wall's `yaw` and the `distance`. */
+export function nearestOnWall(wall, [x, y]) {
+  const axis = axisOf(wall);
+  const [along] = turned([x - axis.x, y - axis.y], -axis.yaw);
+  const [spot] = placed(axis, [[Math.min(Math.max(along, -axis.length / 2), axis.length / 2), 0]]);
+  return { x: spot[0], y: spot[1], yaw: axis.yaw, depth: wall.thickness, distance: Math.hypot(spot[0] - x, spot[1] - y) };
 }

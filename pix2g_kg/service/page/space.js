@@ -1,6 +1,6 @@
 // The 3-D view: viser's own viewer in a frame, playing a scene that this page fetched with its token.
 
-import { request } from "./api.js";
+import { getBlob } from "./api.js";
 import { $, fill, html, on } from "./dom.js";
 import { head } from "./graph.js";
 
@@ -15,7 +15,7 @@ async function draw() {
   frame?.remove();
   fill(notice, "Drawing the scene…");
   try {
-    const blob = await (await request("scene")).blob();
+    const blob = await getBlob("scene", { seconds: 300 });
     URL.revokeObjectURL(scene);
     scene = URL.createObjectURL(blob);
     frame?.remove();
@@ -37,4 +37,9 @@ function show(inSpace) {
 $("show-3d").onclick = () => show(true);
 $("show-plan").onclick = () => show(false);
 $("redraw").onclick = draw;
-on("graph", () => ($("redraw").hidden = false));
+on("graph", ({ anew }) => {
+  $("redraw").hidden = false;
+  if (!anew) return;
+  drawnAt = null;
+  if (!$("space").hidden) draw();
+});

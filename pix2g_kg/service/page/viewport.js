@@ -3,50 +3,70 @@
 import { $, emit, fill } from "./dom.js";
 
 const plan = $("plan");
-const MARGIN = 52;
-const DRAG = 4;
+const MARGIN = 60;
+const CLOSEST_FIT = 70; // Pixels a metre.
+const DRAG = { mouse: 4, other: 10 }; // Pixels. A finger wobbles more.
 const SCALES = [0.2, 600];
 export const origin = [0, 0];
-export const view = { x: 0, y: 0, scale: 20, width: 1, height: 1, movedByHand: false };
+/** `yaw` is the direction in the site that points to the right on the screen. */
+export const view = { x: 0, y: 0, yaw: 0, scale: 20, width: 1, height: 1, movedByHand: false };
 
-export const toScreen = (x, y) => [
-  view.width / 2 + (x - view.x) * view.scale,
-  view.height / 2 - (y - view.y) * view.scale,
-];
+export const turned = ([x, y], yaw) => [x * Math.cos(yaw) - y * Math.sin(yaw), x * Math.sin(yaw) + y * Math.cos(yaw)];
+
+export function toScreen(x, y) {
+  const [right, up] = turned([x - view.x, y - view.y], -view.yaw);
+  return [view.width / 2 + right * view.scale, view.height / 2 - up * view.scale];
+}
+
+export function fromScreen(column, row) {
+  const [dx, dy] = turned([(column - view.width / 2) / view.scale, (view.height / 2 - row) / view.scale], view.yaw);
+  return [view.x + dx, view.y + dy];
+}
 
 function toWorld(event) {
   const box = plan.getBoundingClientRect();
-  return [
-    view.x + (event.clientX - box.left - view.width / 2) / view.scale,
-    view.y - (event.clientY - box.top - view.height / 2) / view.scale,
-  ];
+  return fromScreen(event.clientX - box.left, event.clientY - box.top);
 }
+
+/** The least and the greatest value along each of two axes. */
+export const rangesOf = (points) =>
+  [0, 1].map((axis) =>
+    points.reduce(([low, high], point) => [Math.min(low, point[axis]), Math.max(high, point[axis])], [Infinity, -Infinity]),
+  );
 
 const clamped = (scale) => Math.min(Math.max(scale, SCALES[0]), SCALES[1]);
 
 function update() {
   const [x, y] = toScreen(...origin);
-  $("world").setAttribute("transform", `matrix(${view.scale} 0 0 ${-view.scale} ${x} ${y})`);
+  $("world").setAttribute("transform", `translate(${x} ${y}) scale(${view.scale} ${-view.scale}) rotate(${(-view.yaw * 180) / Math.PI})`);
   const metres = [0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500].find((length) => length * view.scale >= 60) ?? 500;
   fill($("scale"), `${metres} m`).style.width = `${metres * view.scale}px`;
   emit("view");
 }
 
-export function fit(points) {
+export function fit(points, closest = CLOSEST_FIT) {
   if (!points.length) return;
-  const [[left, right], [bottom, top]] = [0, 1].map((axis) =>
-    points.reduce(([low, high], p) => [Math.min(low, p[axis]), Math.max(high, p[axis])], [Infinity, -Infinity]),
-  );
-  const margin = Math.min(MARGIN, view.width / 20);
-  const fits = [(view.width - 2 * margin) / (right - left), (view.height - 2 * MARGIN) / (top - bottom), 70];
-  Object.assign(view, { x: (left + right) / 2, y: (bottom + top) / 2, scale: clamped(Math.min(...fits)) });
+  const [[left, right], [bottom, top]] = rangesOf(points.map((point) => turned(point, -view.yaw)));
+  const width = view.width - 2 * Math.min(MARGIN, view.width / 20);
+  const height = view.height - 2 * Math.min(MARGIN, view.height / 6);
+  const [x, y] = turned([(left + right) / 2, (bottom + top) / 2], view.yaw);
+  Object.assign(view, { x, y, scale: clamped(Math.min(width / (right - left), height / (top - bottom), closest)) });
   update();
 }
 
-export function bringIntoView(x, y) {
-  const [column, row] = toScreen(x, y);
-  if (column > 0 && column < view.width && row > 0 && row < view.height) return;
-  Object.assign(view, { x, y, movedByHand: true });
+/** Moves only if the points are not all in view, or are drawn at fewer than `legible` pixels a metre. */
+export function bringIntoView(points, legible = 0) {
+  if (!points.length) return;
+  const [[left, right], [top, bottom]] = rangesOf(points.map((point) => toScreen(...point)));
+  const rim = Math.min(MARGIN / 2, view.width / 25);
+  const isInView = left > rim && right < view.width - rim && top > rim && bottom < view.height - rim;
+  if (isInView && view.scale >= legible) return;
+  view.movedByHand = true;
+  fit(points, Math.max(view.scale, legible));
+}
+
+export function turnTo(yaw) {
+  view.yaw = yaw;
   update();
 }
 
@@ -58,7 +78,8 @@ function zoom(factor, [x, y] = [view.x, view.y]) {
 }
 
 function pan(right, down) {
-  Object.assign(view, { x: view.x - right / view.scale, y: view.y + down / view.scale, movedByHand: true });
+  const [x, y] = fromScreen(view.width / 2 - right, view.height / 2 - down);
+  Object.assign(view, { x, y, movedByHand: true });
   update();
 }
 
@@ -77,7 +98,7 @@ plan.onpointerdown = (event) => {
 plan.onpointermove = (event) => {
   const last = fingers.get(event.pointerId);
   if (!last) return emit("hover", toWorld(event));
-  if (pressed && apart(event, pressed) < DRAG) return;
+  if (pressed && apart(event, pressed) < (DRAG[event.pointerType] ?? DRAG.other)) return;
   pressed = null;
   fingers.set(event.pointerId, event);
   const other = [...fingers.values()].find((finger) => finger !== event);
@@ -86,7 +107,7 @@ plan.onpointermove = (event) => {
 };
 plan.onpointerup = plan.onpointercancel = (event) => {
   fingers.delete(event.pointerId);
-  if (pressed && event.type === "pointerup") emit("tap", { uid: pressed.uid, point: toWorld(event) });
+  if (pressed && event.type === "pointerup") emit("pointed", { uid: pressed.uid, point: toWorld(event) });
   pressed = null;
 };
 plan.addEventListener(
