@@ -23,7 +23,7 @@ from pix2g_kg.structure.topdown import CELL, band
 UNSEEN, FLOOR, LOW, TALL, SOLID = range(5)
 """The shades of a cell. From afar a pixel takes the highest shade among its cells, so that thin walls stay."""
 COLOURS = np.array(
-    [(0, 0, 0, 0), (70, 160, 255, 26), (20, 22, 30, 70), (20, 22, 30, 160), (20, 22, 30, 255)], dtype=np.uint8
+    [(0, 0, 0, 0), (206, 230, 255, 84), (20, 22, 30, 70), (20, 22, 30, 160), (20, 22, 30, 255)], dtype=np.uint8
 )
 """RGBA of each shade."""
 PICTURE_PIXELS = 256

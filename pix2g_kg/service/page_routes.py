@@ -40,7 +40,10 @@ def router() -> APIRouter:
             "rooms": {kind: "#{:02x}{:02x}{:02x}".format(*tint_of_type(kind)) for kind in (*PLACES, UNKNOWN)},
             "objects": list(OBJECTS),
             "units": {name: p.unit for label in LABELS.values() for name, p in label.properties.items()},
-            "formats": {extension: {"meaning": kind.meaning, "is_plan": kind.takes == "measured"} for extension, kind in FORMATS.items()},
+            "formats": {
+                extension: {"meaning": kind.meaning, "is_plan": kind.takes == "measured"}
+                for extension, kind in FORMATS.items()
+            },
             "examples": _examples(),
         }
 

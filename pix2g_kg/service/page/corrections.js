@@ -14,7 +14,7 @@ function row({ id, summary, in_force, position }) {
     revealSpot([position], position[2]);
     pin("correction", { position, text: summary, kind: "goal" });
   };
-  const words = [summary, !in_force && html("span", { class: "lapsed" }, "Not in force: the map no longer has what it was about.")];
+  const words = [!in_force && html("span", { class: "lapsed" }, "Not in force"), summary];
   const text = position ? button(words, showWhere, { class: "name plain" }) : html("span", { class: "name" }, words);
   return html("div", { class: "item", "data-id": id, "data-position": position?.join() }, text, button("Undo", () => undo(id)));
 }

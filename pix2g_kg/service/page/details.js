@@ -70,7 +70,7 @@ function shown(node, name) {
 
 function showDetails(node) {
   const where = parentOf(node);
-  const kind = [node.label, node.type !== "unknown" && node.type, where && `in ${where.name}`].filter(Boolean);
+  const kind = [node.label, !["unknown", node.label.toLowerCase()].includes(node.type) && node.type, where && `in ${where.name}`].filter(Boolean);
   refill($("title"), html("h2", {}, node.name), hint(kind.join(" · ")));
   editor?.follow(node);
   const facts = Object.keys(node)

@@ -7,7 +7,8 @@ import { nodes } from "./graph.js";
 import { merge, split } from "./tools.js";
 
 const DOOR_STATES = { open: "Open", shut: "Shut", locked: "Locked", unknown: "Unknown" };
-const TYPED = ["Room", "Object"];
+const TYPED = ["Room", "Object", "Place"];
+const FIELDS_OF = { retype: ["type"], rename: ["name"], annotate: ["note", "tags"] };
 const tagsIn = (text) => text.split(",").map((tag) => tag.trim()).filter(Boolean);
 const valuesOf = ({ name, type, note = "", tags = [] }) => ({ name, type, note, tags: tags.join(", ") });
 
@@ -19,8 +20,8 @@ export const setDoor = ({ uid, name }, state) => correct("set_door", { uid, stat
 /** By label, the operation that removes a node. */
 const DELETIONS = { Room: "delete_room", Door: "delete_opening", Window: "delete_opening", Object: "delete_object", Place: "delete_object" };
 
-export function deleteButton({ uid, label, name }) {
-  const remove = () => correct(DELETIONS[label], { uid }, `Deleted ${name}.`);
+export function deleteButton({ uid, label }) {
+  const remove = () => correct(DELETIONS[label], { uid }, `Deleted ${nodes.get(uid)?.name}.`);
   return label in DELETIONS && button(label === "Place" ? "Delete" : "Delete as false", remove, { class: "danger" });
 }
 
@@ -36,7 +37,7 @@ function actions({ uid, label, no_go, state }) {
       button(no_go ? "Allow entry" : "Mark no-go", () => setNoGo(!no_go)),
     ],
     label === "Door" && html("div", { class: "segments", role: "group", "aria-label": "State" }, Object.entries(DOOR_STATES).map(stateButton)),
-    html("span", { "data-name": now().name }, deleteButton(now())),
+    deleteButton(now()),
   ];
 }
 
@@ -44,14 +45,14 @@ export class Editor {
   #uid;
   #inputs;
   /** What each field held when it last agreed with the graph. */
-  #base;
+  #base = {};
+  #isSaving = false;
   #actions = html("div", { class: "row wrap" });
   #conflicts = html("div", { class: "messages" });
   #failure = html("div", { class: "messages", role: "alert" });
 
   constructor(node) {
     this.#uid = node.uid;
-    this.#base = {};
     const inputs = (this.#inputs = {
       name: html("input", { required: true, maxlength: 200 }),
       type: html("input", { required: true, list: `${node.label.toLowerCase()}-types` }),
@@ -85,7 +86,7 @@ export class Editor {
     for (const [name, value] of Object.entries(valuesOf(node))) {
       if (value === this.#base[name]?.value) continue;
       if (!this.#isEdited(name) || this.#inputs[name].value === value) this.#take(name, value);
-      else if (!this.isSaving) conflicts.push(html("p", { class: "warning" }, `While you typed, the ${name} became “${value}”. Save replaces it.`));
+      else if (!this.#isSaving) conflicts.push(html("p", { class: "warning" }, `While you typed, the ${name} became “${value}”. Save replaces it.`));
     }
     refill(this.#conflicts, conflicts);
     refill(this.#actions, actions(node));
@@ -93,30 +94,28 @@ export class Editor {
 
   async #save() {
     const uid = this.#uid;
-    const { name, type, note, tags } = Object.fromEntries(Object.entries(this.#inputs).map(([key, input]) => [key, input.value]));
-    const steps = [
-      { fields: ["type"], operation: "retype", body: { uid, type } },
-      { fields: ["name"], operation: "rename", body: { uid, name } },
-      { fields: ["note", "tags"], operation: "annotate", body: { uid, note, tags: tagsIn(tags) } },
-    ].filter(({ fields }) => fields.some(this.#isEdited));
+    const { name, type, note, tags } = this.#inputs;
+    const typed = { name: name.value, type: type.value, note: note.value, tags: tagsIn(tags.value) };
+    const steps = Object.entries(FIELDS_OF)
+      .map(([operation, fields]) => ({ operation, fields: fields.filter(this.#isEdited) }))
+      .filter(({ fields }) => fields.length);
     if (!steps.length) return;
     const saved = [];
     fill(this.#failure);
     toast("");
-    this.isSaving = true;
+    this.#isSaving = true;
     try {
-      for (const { fields, operation, body } of steps) {
-        const edited = fields.filter(this.#isEdited);
-        await send(operation, body);
-        saved.push(...edited);
+      for (const { operation, fields } of steps) {
+        await send(operation, { uid, ...Object.fromEntries(fields.map((each) => [each, typed[each]])) });
+        saved.push(...fields);
         if (nodes.has(uid)) for (const each of fields) this.#take(each, valuesOf(nodes.get(uid))[each]);
       }
       toast("Saved.");
     } catch (error) {
-      const outcome = saved.length ? `Only the ${saved.join(" and the ")} was saved.` : error.kind === "refused" ? "Nothing was saved." : "";
+      const outcome = saved.length ? `Only the ${saved.join(" and the ")} ${saved.length > 1 ? "were" : "was"} saved.` : error.kind === "refused" ? "Nothing was saved." : "";
       fill(this.#failure, problem({ message: `${error.message} ${outcome}` })).scrollIntoView({ block: "nearest" });
     }
-    this.isSaving = false;
+    this.#isSaving = false;
     if (nodes.has(uid)) this.follow(nodes.get(uid));
   }
 }

@@ -74,7 +74,7 @@ function stateOf(status) {
   if (!mapping) return ["Read-only"];
   if (seconds() - heardAt < PATIENCE) return ["Mapping", "good"];
   if (!last_delta || (source && !source_finished)) return ["Waiting for data"];
-  return mapping.neo4j_error ? ["Neo4j behind", "slow"] : ["Up to date", "good"];
+  return mapping.neo4j_error || (mapping.neo4j_delta ?? last_delta) < last_delta ? ["Neo4j behind", "slow"] : ["Up to date", "good"];
 }
 
 function show(status) {

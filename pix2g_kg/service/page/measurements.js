@@ -21,7 +21,7 @@ const storeyNow = () => `${head.site} ${level} ${origin}`;
 
 function addressNow() {
   const cellsInAPixel = 1 / (0.05 * view.scale * Math.min(devicePixelRatio, 2));
-  const zoom = Math.min(Math.max(Math.round(Math.log2(cellsInAPixel)), 0), FURTHEST_ZOOM);
+  const zoom = Math.min(Math.max(Math.floor(Math.log2(cellsInAPixel) + 0.25), 0), FURTHEST_ZOOM);
   return `elevation=${elevationOf(level)}&zoom=${zoom}`;
 }
 

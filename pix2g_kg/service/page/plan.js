@@ -16,7 +16,8 @@ const OBJECTS_FROM = 8; // Pixels a metre.
 let levelChosenByHand = false;
 /** By kind, the uids that are lit. */
 const marks = { hit: new Set(), doubt: new Set(), blocking: new Set(), chosen: new Set() };
-const LEGIBLE = 22; // Pixels a metre at which a door can be judged.
+const LEGIBLE = 20; // Pixels a metre at which a door can be seen.
+const CLOSE = 45; // The same, at which it can be judged against the measurements.
 const UNSURE_BELOW = 0.5;
 
 /** Rooms carry the colour, so furniture is kept quiet, and only told apart by its family. */
@@ -77,6 +78,12 @@ function draw(uid) {
   drawn.set(uid, { node, rings, element });
 }
 
+/** A small thing is told by a ring around it, since its own outline may be lost among the walls. */
+function ring({ x, y, width = 0, size_x = 0, size_y = 0 }) {
+  const r = Math.max(width, Math.hypot(size_x, size_y), 0.5) / 2 + 0.25;
+  return svg("circle", { class: "mark ring", cx: x - origin[0], cy: y - origin[1], r });
+}
+
 function drawMarks() {
   const into = { lit: [], rim: [], marks: [] };
   for (const [kind, uids] of Object.entries(marks)) {
@@ -84,6 +91,7 @@ function drawMarks() {
       const d = pathOf(drawn.get(node.uid)?.rings ?? outlineOf(node));
       const isArea = ["Room", "Building"].includes(node.label);
       into[isArea ? "rim" : "marks"].push(svg("path", { class: `mark ${kind}${isArea ? " area" : ""}`, d }));
+      if (!isArea && node.label !== "Wall" && kind === "chosen") into.marks.push(ring(node));
       if (isArea && kind === "hit") into.lit.push(svg("path", { class: "lit", d }));
     }
   }
@@ -135,7 +143,7 @@ export function reveal(node) {
 /** The same for any points, on the storey of `z`. */
 export function revealSpot(points, z) {
   showLevel(levelAt(z));
-  bringIntoView(points, LEGIBLE);
+  bringIntoView(points, CLOSE);
 }
 
 /** The point of this storey's floor at a tap. */

@@ -80,7 +80,7 @@ function addDoor() {
 
 function addPlace() {
   const name = html("input", { value: `Place ${labelled("Place").length + 1}`, maxlength: 200 });
-  const type = html("input", { value: "waypoint", list: "place-types" });
+  const type = html("input", { placeholder: "dock or waypoint", list: "place-types" });
   const prompt = "Name the place, and click where it is.";
   let spot = null;
   const yawTo = ([x, y]) => Math.atan2(y - spot[1], x - spot[0]);
@@ -95,7 +95,7 @@ function addPlace() {
         preview(0);
         return setPrompt("Click what a robot should face there.");
       }
-      const place = { name: name.value, type: type.value, point: spot, yaw: yawTo(tap.point) };
+      const place = { name: name.value, type: type.value.trim() || null, point: spot, yaw: yawTo(tap.point) };
       spot = null;
       setPrompt(prompt);
       await finish("add_place", place, `Added ${place.name}.`);

@@ -1,53 +1,22 @@
 import functools
 import http.server
-import shutil
+import io
 import threading
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+import shapely
+from PIL import Image
+from playwright.sync_api import expect
 
 from pix2g_kg.service.client import Client
-from tests.conftest import unavailable
 from tests.exporters.buildings import office, saved
-from tests.service.rig import mapped, serving
-
-PATIENCE = 90_000
-expect.set_options(timeout=PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (executable := shutil.which("chromium") or shutil.which("chromium-browser")):
-        unavailable("the page is tested in Chromium, which is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=["--enable-unsafe-swiftshader"])
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on a script error, a dialog, or a request to anywhere but loopback."""
-    page, faults = browser.new_page(viewport={"width": 1100, "height": 640}), []
-    page.set_default_timeout(PATIENCE)
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: faults.append(dialog))
-    page.on("request", lambda r: r.url.startswith(("http://127.0.0.1:", "blob:", "data:")) or faults.append(r.url))
-    yield page
-    page.close()
-    assert faults == []
-
-
-def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).click()
-
-
-def click_in(page, uid, across=0.5, down=0.3):
-    box = page.locator(f'[data-uid="{uid}"]').bounding_box()
-    page.mouse.click(box["x"] + across * box["width"], box["y"] + down * box["height"])
+from tests.service.page.pointing import click_at, click_in, on_screen, press, visit
+from tests.service.rig import serving
 
 
 def test_the_plan_shows_storeys_details_queries_and_routes(page, furnished):
     page.goto(furnished.url)
-    expect(page.locator("path.Room")).to_have_count(4)
+    expect(page.locator("#world path.Room")).to_have_count(4)
     expect(page.locator("g.Robot")).to_have_count(1)
     expect(page.locator("#state")).to_have_text("Read-only")
     press(page, "Storey 2")
@@ -94,49 +63,65 @@ def test_a_site_far_from_the_origin_pans_and_zooms(page, tmp_path):
         assert room.bounding_box() == pytest.approx(before)
 
 
-def test_an_operator_corrects_and_undoes_and_names_stay_text(page, correctable):
-    name = "<img src=x onerror=alert(1)>'})--"
+def test_the_measurements_lie_under_their_walls_and_have_a_switch(page, correctable):
+    def darkness(x, y):
+        column, row = on_screen(page, x, y)
+        picture = page.screenshot(clip={"x": column, "y": row, "width": 1, "height": 1})
+        return 255 - Image.open(io.BytesIO(picture)).convert("L").getpixel((0, 0))
+
+    visit(page, correctable)
+    expect(page.locator("#world image")).to_have_count(2)
+    page.locator("#Wall-layer").evaluate("layer => layer.remove()")
+    assert darkness(9, 6) > 150 > 50 > darkness(8, 6)
+    page.get_by_label("Opacity").fill("0.3")
+    assert 50 < darkness(9, 6) < 120
+    page.get_by_label("Measured").uncheck()
+    assert darkness(9, 6) < 50
+    press(page, "Download")
+    page.get_by_label("Show the measurements").check()
+    with page.expect_download() as download:
+        page.get_by_role("button", name=".svg").click()
+    assert "data:image/png" in download.value.path().read_text()
+
+
+def test_parameters_get_fields_and_doors_are_found(page, furnished):
+    visit(page, furnished)
+    page.fill("#filter", "door 3")
+    expect(page.locator("#listing .item .name").first).to_have_text("Door 3")
+    press(page, "Query", "tab")
+    page.fill("#cypher", "MATCH (r:Room {type: $kind}) WHERE r.area > $least AND r.name <> '$no' RETURN r.uid")
+    expect(page.locator("#parameters input")).to_have_count(2)
+    page.get_by_label("$kind").fill("office")
+    page.get_by_label("$least").fill("10")
+    press(page, "Run")
+    expect(page.locator("#rows")).to_contain_text("4 rows")
+    press(page, "Route", "tab")
+    page.fill("#goal", "cup")
+    expect(page.locator("#names option")).to_have_count(6)
+
+
+def test_a_click_in_explore_asks_from_there(page, correctable):
+    visit(page, correctable)
+    press(page, "Explore", "tab")
+    page.fill("#target", "cup")
+    click_at(page, 3, 5)
+    expect(page.locator("#next h3").first).to_contain_text("Use the camera")
+    expect(page.locator(".label.pin").first).to_have_text("Use the camera here")
+
+
+@pytest.mark.parametrize(("width", "height"), [(360, 640), (740, 360), (768, 1024), (1024, 768)])
+def test_the_page_fits_phones_and_tablets_and_labels_keep_apart(page, correctable, width, height):
     with Client(correctable.url) as client:
-        first, second, third = (client.locate([x, 5])["room"]["uid"] for x in (3, 7, 11))
-    page.goto(correctable.url)
-    expect(page.locator("#state")).to_have_text("Up to date")
-    click_in(page, first)
-    page.get_by_label("Name", exact=True).fill(name)
-    press(page, "Save")
-    expect(page.locator("#details h2")).to_have_text(name)
-    expect(page.locator("#toast")).to_have_text("Saved.")
-    press(page, "Mark no-go")
-    expect(page.locator(".no-go")).to_have_count(1)
-    click_in(page, second)
-    press(page, "Merge…")
-    click_in(page, third)
-    expect(page.locator("path.Room")).to_have_count(3)
-    expect(page.locator("#toast")).to_have_text("Merged the rooms.")
-    click_in(page, first)
-    press(page, "Split…")
-    click_in(page, first, 0.1, 0.5)
-    click_in(page, first, 0.9, 0.5)
-    expect(page.locator("path.Room")).to_have_count(4)
-    press(page, "Corrections", "tab")
-    expect(page.locator("#corrections .item")).to_have_count(4)
-    expect(page.locator("#corrections .item").last).to_contain_text(name)
-    page.get_by_role("button", name="Undo").first.click()
-    expect(page.locator("path.Room")).to_have_count(3)
-    expect(page.locator("main img, aside img")).to_have_count(0)
-
-
-def test_the_page_asks_for_each_token_when_it_needs_it(page, tmp_path):
-    with serving(mapped(tmp_path / "site"), PIX2G_READ_TOKEN="reader", PIX2G_WRITE_TOKEN="writer") as server:
-        page.goto(server.url)
-        page.fill("#token", "reader")
-        press(page, "Continue")
-        expect(page.locator("#state")).to_have_text("Up to date")
-        page.locator("#listing .item").first.click()
-        press(page, "Mark no-go")
-        expect(page.locator("#login")).to_contain_text("write token")
-        page.fill("#token", "writer")
-        press(page, "Continue")
-        expect(page.locator(".no-go")).to_have_count(1)
+        client.rename(client.locate([7, 5])["room"]["uid"], "The very long lecture theatre of the east wing 12")
+    page.set_viewport_size({"width": width, "height": height})
+    visit(page, correctable)
+    expect(page.locator(".label.name", has_text="… 12")).to_have_count(1)
+    expect(page.locator("#measurements")).to_be_visible()
+    for selector in ("header > button, #state, [role=tab], .edge button, .edge input", ".label.name"):
+        found = filter(None, (each.bounding_box() for each in page.locator(selector).all()))
+        boxes = [shapely.box(b["x"], b["y"], b["x"] + b["width"], b["y"] + b["height"]) for b in found]
+        assert shapely.box(0, 0, width, height).covers(boxes).all()
+        assert shapely.union_all(boxes).area == pytest.approx(shapely.area(boxes).sum())
 
 
 def test_the_demo_grows_on_the_page_without_a_reload(page, tmp_path):
@@ -148,13 +133,13 @@ def test_the_demo_grows_on_the_page_without_a_reload(page, tmp_path):
         with Client(server.url) as client:
             expect(page.locator("#plan")).to_have_attribute("data-delta", str(client.status()["last_delta"]))
             for label in ("Room", "Object", "Door", "Wall"):
-                expect(page.locator(f"path.{label}")).to_have_count(client.find(label)["total"])
-            expect(page.locator(".trail")).to_have_count(1)
+                expect(page.locator(f"#world path.{label}")).to_have_count(client.find(label)["total"])
+            expect(page.locator("#world .trail")).to_have_count(1)
             things = client.find("objects")["total"]
         page.fill("#filter", "chair")
         page.locator("#listing .item").first.click()
         press(page, "Delete as false")
-        expect(page.locator("path.Object")).to_have_count(things - 1)
+        expect(page.locator("#world path.Object")).to_have_count(things - 1)
 
 
 def test_the_3d_view_plays_the_scene_with_no_internet(page, furnished):
