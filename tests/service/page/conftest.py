@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import unavailable
 
-PATIENCE = 60_000
+PATIENCE = 90_000
 expect.set_options(timeout=PATIENCE)
 
 

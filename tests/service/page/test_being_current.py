@@ -1,5 +1,6 @@
 """The page tells the truth about now, whatever happens to the graph, the server, the robot or Neo4j."""
 
+import math
 import os
 import re
 import signal
@@ -96,7 +97,8 @@ def driving(sweeps, port=0):
             sweep, now = sweeps[min(number, len(sweeps) - 1)], time.time()
             ranges = np.linalg.norm(sweep.points, axis=1)
             robot.publish("/tf", now, ros.transform(now, "map", "laser", sweep.map_from_sensor))
-            robot.publish("/scan", now, ros.laser_scan(now, "laser", ranges, 0.0, np.radians(1)))
+            fan = 0, math.tau, math.radians(1), 0, 0, 0.1, 30, ranges, np.zeros(0, "f4")
+            robot.publish("/scan", now, ros.message("sensor_msgs/LaserScan", ros.header(now, "laser"), *fan))
             number += 1
 
     thread = threading.Thread(target=drive)

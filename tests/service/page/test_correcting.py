@@ -63,7 +63,7 @@ def test_doors_and_places_are_added_set_and_deleted(page, correctable):
     visit(page, correctable)
     doors = page.locator("#world path.Door")
     press(page, "Add door")
-    page.get_by_label("Width (m)").fill("1.2")
+    page.get_by_label("Width (m)", exact=True).fill("1.2")
     click_at(page, 5.05, 5)
     told(page, "Added a door")
     expect(doors).to_have_count(4)
