@@ -17,7 +17,7 @@ from pix2g_kg.queries.places import Atlas, Place
 from pix2g_kg.queries.routes import ground
 from pix2g_kg.queries.routes.clearance import LEAST_RADIUS, box_of, filled, overlap
 from pix2g_kg.queries.routes.floors import Floors
-from pix2g_kg.queries.routes.overlay import closed_areas, opened_areas
+from pix2g_kg.queries.routes.overlay import closed_areas, hidden_obstacles, opened_areas
 from pix2g_kg.queries.routes.standing import NUDGE
 from pix2g_kg.schema import deadline
 from pix2g_kg.schema.errors import NotFoundError, SiteError
@@ -50,7 +50,8 @@ class Storey:
         rooms = [room for room in atlas.graph.labelled("Room") if self._is_here(room["z"])]
         self.box = box_of(shapely.GeometryCollection([*map(footprint, rooms)]), round(LASER_RANGE / CELL))
         no_go = [footprint(room) for room in rooms if room.props.get("no_go") and room.uid != start.room.uid]
-        self.opened, self.closed = opened_areas(atlas.graph, rooms), closed_areas(atlas.graph, rooms) + no_go
+        self.opened = opened_areas(atlas.graph, rooms)
+        self.closed = [*closed_areas(atlas.graph, rooms), *hidden_obstacles(atlas.graph, rooms), *no_go]
         self.checked = self._on_it([(*point, self.z)[:3] for point in checked])
         self.trail = self._on_it([_sensor_position(sweep) for _, sweep in atlas.folder.states("map/sweep/")])
 
@@ -81,11 +82,11 @@ class SiteChart:
         self.z, self._radius = storey.z, radius
         box, bits = _measured(storey, window)
         self._origin = np.array(box[:2]) * CELL
-        opened = _drawn(storey.opened, box)
+        opened = filled(storey.opened, box)
         blocked = (bits & ground.BLOCKED > 0) & ~opened
         if (strays := ground.strays(bits)) is not None:
             blocked &= ~strays
-        blocked |= _drawn(storey.closed, box)
+        blocked |= filled(storey.closed, box)
         seen = (bits & (ground.FREE | ground.FLOOR) > 0) | opened
         free = raster.morph(seen, cv2.MORPH_CLOSE, 2 * ground.FLOOR_GAP) & ~blocked
         cells = np.where(_shares(free) > FREE_SHARE, np.uint8(FREE), np.uint8(UNSEEN))
@@ -151,10 +152,6 @@ def _measured(storey: Storey, window: Box) -> tuple[Box, np.ndarray]:
 
 def _area(box: Box) -> int:
     return (box[2] - box[0]) * (box[3] - box[1])
-
-
-def _drawn(areas: list[shapely.Geometry], box: Box) -> np.ndarray:
-    return filled(shapely.union_all(areas), box)
 
 
 @lru_cache(20_000)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -102,13 +103,17 @@ def clearance_of(piece: Piece, ground: Ground) -> np.ndarray:
     return centimetres[box[0] - window[0] : box[2] - window[0], box[1] - window[1] : box[3] - window[1]]
 
 
-def filled(shape: Geometry, window: Box) -> np.ndarray:
-    """bool: the cells of the window that the polygons, which must not overlap, touch."""
+def filled(shapes: Geometry | Sequence[Geometry], window: Box) -> np.ndarray:
+    """bool: the cells of the window that any of the polygons touches."""
     mask = np.zeros((window[2] - window[0], window[3] - window[1]), np.uint8)
-    if not shape.is_empty:
-        xy, ring_numbers = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(shape)), return_index=True)
-        corners = np.rint((xy / CELL - (window[1] + 0.5, window[0] + 0.5)) * (1 << _SUBCELL_BITS)).astype(np.int32)
-        cv2.fillPoly(mask, np.split(corners, np.flatnonzero(np.diff(ring_numbers)) + 1), 1, shift=_SUBCELL_BITS)
+    rings, polygon_of_ring = shapely.get_rings(shapely.get_parts(shapes), return_index=True)
+    if len(rings):
+        xy = shapely.get_coordinates(rings) / CELL - (window[1] + 0.5, window[0] + 0.5)
+        corners = np.rint(xy * (1 << _SUBCELL_BITS)).astype(np.int32)
+        outlines = np.split(corners, shapely.get_num_coordinates(rings).cumsum()[:-1])
+        # OpenCV takes what two rings of one call share for a hole, so each polygon is drawn by itself.
+        for _, own in itertools.groupby(zip(polygon_of_ring.tolist(), outlines, strict=True), lambda pair: pair[0]):
+            cv2.fillPoly(mask, [outline for _, outline in own], 1, shift=_SUBCELL_BITS)
     return mask.view(bool)
 
 

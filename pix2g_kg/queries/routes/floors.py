@@ -15,13 +15,12 @@ from pix2g_kg.queries.routes import doors
 from pix2g_kg.queries.routes.clearance import COMFORT, Body, Outlines, Piece, pieces_of
 from pix2g_kg.queries.routes.ground import Ground
 from pix2g_kg.queries.routes.network import Way, is_flight
+from pix2g_kg.queries.routes.overlay import furniture_in
 from pix2g_kg.queries.routes.space import Space, Spots
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.shapes import footprint, object_outline, offset
 from pix2g_kg.structure.topdown import CELL
 
-_OVERHEAD = 1.5
-"""Metres above the floor beyond which an object of a design model is not in the way."""
 _BYTES_KEPT = 64 << 20
 _NOWHERE = shapely.Polygon()
 _SHAPE_PROPERTIES = "x", "y", "yaw", "width", "size_x", "size_y", "state", "corrected"
@@ -56,9 +55,8 @@ class Floors:
     def of_room(self, graph: Graph, room: Node, body: Body) -> Space:
         if space := self._unchanged(graph, name := (room.uid, body)):
             return space
-        passages, things = graph.sources(room.uid, "CONNECTS"), []
-        if not self.ground.is_mapped:
-            things = [thing for thing in graph.targets(room.uid, "CONTAINS", "Object") if _in_the_way(thing, room)]
+        passages = graph.sources(room.uid, "CONNECTS")
+        things = [] if self.ground.is_mapped else furniture_in(graph, room)
         shapes = [_shape_of(node) for node in (room, *passages, *things)]
         return self._space(graph, name, shapes, partial(_in_room, room, passages, things, body), room["floor_z"], body)
 
@@ -152,10 +150,6 @@ def _climb(way: Way, rooms: tuple[Node, Node], spaces: tuple[Space, Space], body
             return None
         landings.append([*space.xy(spots.best()).tolist(), room["floor_z"]])
     return Crossing([landings[0], *map(list, way.line), landings[1]], False)
-
-
-def _in_the_way(thing: Node, room: Node) -> bool:
-    return thing["z"] - thing["size_z"] / 2 < room["floor_z"] + _OVERHEAD
 
 
 def _shape_of(node: Node) -> tuple[Any, ...]:

@@ -9,12 +9,14 @@ from shapely import Geometry
 from pix2g_kg.queries.routes import doors
 from pix2g_kg.queries.routes.network import is_flight
 from pix2g_kg.schema.graph import Graph, Node
-from pix2g_kg.schema.shapes import footprint, shape_of
+from pix2g_kg.schema.shapes import footprint, object_outline, shape_of
 
 _HALF_A_LEAF = 0.05
 """Metres to each side of a shut door's threshold."""
 _AROUND_A_WINDOW = 0.15
 """Metres to each side of a window, and beyond its ends. Rays pass over a sill that the map may not show."""
+_OVERHEAD = 1.5
+"""Metres above the floor beyond which an object is not in the way."""
 
 
 def opened_areas(graph: Graph, rooms: Sequence[Node]) -> list[Geometry]:
@@ -35,14 +37,31 @@ def closed_areas(graph: Graph, rooms: Sequence[Node]) -> list[Geometry]:
         elif doors.is_locked(passage) or doors.is_said_shut(passage):
             areas.append(doors.throat(passage, _HALF_A_LEAF, 2 * _HALF_A_LEAF))
     for wall in _linked(graph, rooms, "BOUNDS"):
-        hosted = graph.targets(wall.uid, "HOSTS")
-        areas += [doors.throat(node, _AROUND_A_WINDOW, _AROUND_A_WINDOW) for node in hosted if node.label == "Window"]
+        windows = graph.targets(wall.uid, "HOSTS", "Window")
+        areas += [doors.throat(window, _AROUND_A_WINDOW, _AROUND_A_WINDOW) for window in windows]
         if wall.props.get("corrected"):
-            solid = shape_of(wall).buffer(max(wall["thickness"] / 2, _HALF_A_LEAF), cap_style="square")
-            for door in (node for node in hosted if node.label == "Door"):
-                solid -= doors.throat(door, doors.LANDING)
-            areas.append(solid)
+            areas.append(_solid_part(graph, wall))
     return areas
+
+
+def hidden_obstacles(graph: Graph, rooms: Sequence[Node]) -> list[Geometry]:
+    """Furniture, and walls with windows. Rays pass over these, so the map shows their hidden parts as free."""
+    walls = [wall for wall in _linked(graph, rooms, "BOUNDS") if graph.targets(wall.uid, "HOSTS", "Window")]
+    things = [thing for room in rooms for thing in furniture_in(graph, room)]
+    return [*(_solid_part(graph, wall) for wall in walls), *map(object_outline, things)]
+
+
+def furniture_in(graph: Graph, room: Node) -> list[Node]:
+    """The objects that are low enough to be in a robot's way."""
+    things = graph.targets(room.uid, "CONTAINS", "Object")
+    return [thing for thing in things if thing["z"] - thing["size_z"] / 2 < room["floor_z"] + _OVERHEAD]
+
+
+def _solid_part(graph: Graph, wall: Node) -> Geometry:
+    solid = shape_of(wall).buffer(max(wall["thickness"] / 2, _HALF_A_LEAF), cap_style="square")
+    for door in graph.targets(wall.uid, "HOSTS", "Door"):
+        solid -= doors.throat(door, doors.LANDING)
+    return solid
 
 
 def _linked(graph: Graph, rooms: Sequence[Node], relationship: str) -> list[Node]:
