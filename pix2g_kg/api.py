@@ -6,7 +6,7 @@ import functools
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from pix2g_kg.mapping.corrections.operations import Correcting, correcting_methods
 from pix2g_kg.queries.questions import Questions
@@ -15,6 +15,7 @@ from pix2g_kg.schema.errors import InputError, QueryLimitError
 from pix2g_kg.store import DEFAULT_DB
 
 if TYPE_CHECKING:
+    from pix2g_kg.exporters.formats import Options
     from pix2g_kg.mapping.live import LiveMapper
     from pix2g_kg.mapping.offline import Built, Report
     from pix2g_kg.schema.settings import Choices
@@ -91,11 +92,11 @@ class Site(Questions, Correcting):
             raise QueryLimitError(f"The answer has more than {len(result.rows):,} rows. Page it with SKIP and LIMIT.")
         return result.rows
 
-    def export(self, path: PathLike, *, schema: str = "IFC4") -> list[Path]:
+    def export(self, path: PathLike, **options: Unpack[Options]) -> list[Path]:
         """The extension picks the format. Returns the files written."""
         from pix2g_kg.exporters.formats import export_from
 
-        return export_from(self.reader, Path(path), schema=schema)
+        return export_from(self.reader, Path(path), **options)
 
     def close(self) -> None:
         self.reader.close()

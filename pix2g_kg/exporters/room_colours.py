@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.palette import colour_of
-from pix2g_kg.exporters.spans import ranges, spans
-from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.exporters.spans import cells_in, spans
+from pix2g_kg.schema.graph import Graph
 from pix2g_kg.schema.shapes import footprint
-from pix2g_kg.semantics.point_labels import BLOCK
 from pix2g_kg.structure.topdown import CELL
 
 NO_ROOM = (150, 150, 150)
@@ -23,7 +23,6 @@ FLOOR_DEPTH = 0.12
 """Metres under a room's floor height in which points are its floor, and not the ceiling below."""
 CEILING_DEPTH = 0.25
 """Metres under a room's height from which points count as its ceiling."""
-_ROW = 2**32
 
 
 class RoomCloud(NamedTuple):
@@ -35,38 +34,65 @@ class RoomCloud(NamedTuple):
     """(n, 3) uint8."""
 
 
+class RoomColours:
+    """Colours the map's points a tile at a time."""
+
+    def __init__(self, graph: Graph) -> None:
+        levels = [level["Room"] for level in shapes.levels(graph)]
+        rooms = [room for level in levels for room in level]
+        self._levels = np.repeat(np.arange(len(levels)), list(map(len, levels)))
+        outlines = np.array([footprint(room) for room in rooms], object)
+        with_walls = shapely.buffer(outlines, WALL_DEPTH)
+        self._tree = shapely.STRtree(with_walls)
+        self._spans = [list(map(spans, areas)) for areas in (with_walls, outlines)]
+        # Each table ends with an entry for the points in no room, whose number is -1.
+        bottoms = [room["floor_z"] - FLOOR_DEPTH for room in rooms]
+        self._bottoms = np.append(np.where(self._levels > 0, bottoms, -math.inf), math.inf)
+        self._ceilings = np.array([*(room["floor_z"] + room["height"] - CEILING_DEPTH for room in rooms), math.inf])
+        self._numbers = np.array([*(int(room.uid.rpartition(":")[2]) for room in rooms), 0], np.uint32)
+        self._colours = np.array([*(colour_of(room.uid) for room in rooms), NO_ROOM], np.uint8)
+
+    def __call__(self, points: np.ndarray, *, ceilings: bool = True) -> RoomCloud:
+        """Its cost also follows the area that the (n, 3) points span."""
+        owners = self._owners(points)
+        if not ceilings:
+            under = points[:, 2] < self._ceilings[owners]
+            points, owners = points[under], owners[under]
+        return RoomCloud(points, self._numbers.take(owners), self._colours.take(owners, axis=0))
+
+    def _owners(self, points: np.ndarray) -> np.ndarray:
+        """A point belongs to the highest room over whose floor it lies."""
+        x, y, z = points.T
+        columns, rows = np.floor(x / CELL).astype(np.int64), np.floor(y / CELL).astype(np.int64)
+        left, bottom, right, top = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
+        cells = (rows - bottom) * (right - left) + (columns - left)
+        near = np.sort(self._tree.query(shapely.box(*np.multiply((left, bottom, right, top), CELL))))
+        near = near[self._bottoms[near] <= z.max()]
+        owners = np.full(len(points), -1)
+        for level in np.unique(self._levels[near])[::-1]:
+            plan = np.full((top - bottom) * (right - left), -1)
+            for spans_of_room in self._spans:
+                for room in near[self._levels[near] == level]:
+                    plan[cells_in(spans_of_room[room], (bottom, left, top, right))] = room
+            found = plan.take(cells)
+            owners = np.where((owners < 0) & (z >= self._bottoms.take(found)), found, owners)
+            if owners.min() >= 0:
+                break
+        return owners
+
+
 def colour_by_room(
     graph: Graph, chunks: Iterable[np.ndarray], *, most: int | None = None, ceilings: bool = True
 ) -> RoomCloud:
     """A picture wants at most `most` points, evenly picked, and no ceilings to hide the rooms."""
-    points = np.vstack([np.empty((0, 3)), *chunks])
-    if most and len(points) > most:
-        points = points[np.random.default_rng(0).choice(len(points), most, replace=False, shuffle=False)]
-    rooms: list[Node] = []
-    layers = []
-    for depth, level in enumerate(shapes.levels(graph)):
-        for reach in (WALL_DEPTH, 0):
-            for number, room in enumerate(level["Room"], len(rooms)):
-                rows, first, end = spans(footprint(room).buffer(reach))
-                layers.append(
-                    (number, rows * _ROW + (first, end), room["floor_z"] - FLOOR_DEPTH if depth else -math.inf)
-                )
-        rooms += level["Room"]
-    owner = np.full(len(points), -1, np.int32)
-    for start in range(0, len(points), BLOCK):
-        x, y, z = points[start : start + BLOCK].T
-        cells = np.floor(y / CELL).astype(np.int64) * _ROW + np.floor(x / CELL).astype(np.int64)
-        cells, top = cells[order := np.argsort(cells)], z.max()
-        for number, runs, lowest in (layer for layer in layers if layer[2] <= top):
-            over = order[ranges(*np.searchsorted(cells, runs))]
-            owner[start + over[z[over] >= lowest]] = number
-    if not ceilings:
-        tops = np.array([*(room["floor_z"] + room["height"] - CEILING_DEPTH for room in rooms), math.inf])
-        under = points[:, 2] < tops[owner]
-        points, owner = points[under], owner[under]
-    numbers = np.array([*(int(room.uid.rpartition(":")[2]) for room in rooms), 0], np.uint32)
-    colours = np.array([*(colour_of(room.uid) for room in rooms), NO_ROOM], np.uint8)
-    return RoomCloud(points, numbers[owner], colours[owner])
+    colours = RoomColours(graph)
+    nothing = RoomCloud(np.empty((0, 3)), np.empty(0, np.uint32), np.empty((0, 3), np.uint8))
+    parts = [nothing, *(colours(chunk, ceilings=ceilings) for chunk in chunks)]
+    cloud = RoomCloud(*map(np.concatenate, zip(*parts, strict=True)))
+    if most and len(cloud.points) > most:
+        picked = np.random.default_rng(0).choice(len(cloud.points), most, replace=False, shuffle=False)
+        return RoomCloud(*(column[picked] for column in cloud))
+    return cloud
 
 
 def packed_colours(colours: np.ndarray) -> np.ndarray:

@@ -17,14 +17,22 @@ def spans(area: shapely.Geometry) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     xy, joined = xy / CELL - 0.5, ring[1:] == ring[:-1]
     (x0, y0), (x1, y1) = xy[:-1][joined].T, xy[1:][joined].T
     low, high = np.ceil(np.sort([y0, y1], axis=0)).astype(np.int64)
-    rows, edge = ranges(low, high), np.repeat(np.arange(len(low)), high - low)
+    rows, edge = _ranges(low, high), np.repeat(np.arange(len(low)), high - low)
     crossings = x0[edge] + (rows - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
     order = np.lexsort((crossings, rows))
     columns = np.ceil(crossings[order]).astype(np.int64)
     return rows[order][::2], columns[::2], columns[1::2]
 
 
-def ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def cells_in(runs: tuple[np.ndarray, np.ndarray, np.ndarray], box: tuple[int, int, int, int]) -> np.ndarray:
+    """The cells of some `spans` that lie in a box of the grid, numbered row by row within the box."""
+    (rows, first, end), (bottom, left, top, right) = runs, box
+    inside = slice(*np.searchsorted(rows, (bottom, top)))
+    row_starts = (rows[inside] - bottom) * (right - left) - left
+    return _ranges(*(row_starts + np.minimum(np.maximum(columns[inside], left), right) for columns in (first, end)))
+
+
+def _ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """The integers of each range, one after the other."""
     lengths = ends - starts
     return np.arange(lengths.sum()) + np.repeat(ends - lengths.cumsum(), lengths)

@@ -14,7 +14,7 @@ from pix2g_kg.store import records
 from pix2g_kg.store.folder import SiteFolder
 from pix2g_kg.structure.fusion.sparse_map import SparseMap, TileKey, tile_name
 from pix2g_kg.structure.fusion.tiles import TileView
-from pix2g_kg.structure.fusion.voxels import corner_of, places_in
+from pix2g_kg.structure.fusion.voxels import TILE, corner_of, places_in
 from pix2g_kg.structure.fusion.windows import assemble
 from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.topdown import CELL, TopDown
@@ -56,15 +56,23 @@ class StoredMap:
         views = {place: self.view((level, *place)) for place in places_in(*bounds)}
         return assemble({place: view for place, view in views.items() if view}, box, floors[level].elevation)
 
+    def tile_corners(self, elevation: float) -> np.ndarray:
+        """(n, 2) x and y of the least and the greatest corner of each tile of the storey nearest that elevation."""
+        prefix = f"map/view/{nearest_level(self.elevations(), elevation)}/"
+        places = [key.removeprefix(prefix).split("/") for key in self.folder.state_keys(prefix)]
+        least = np.array(places, int).reshape(-1, 2)[:, ::-1] * TILE
+        return np.vstack([least, least + TILE])
+
     def points(self) -> Iterator[np.ndarray]:
-        """(n, 3) chunks, with a point for each voxel and for each occupied cell of a 2-D map."""
+        """(n, 3) points of one tile at a time, with a point for each voxel and for each occupied cell of a 2-D map."""
         floors, sparse = self._floors(), SparseMap(Checkpoint(self.folder))
         keys = sparse.keys()
         for start in range(0, len(keys), 64):
             for key, tile in sparse.tiles(keys[start : start + 64]).items():
                 rows, cols = np.nonzero(tile.odds > 0)
-                flat = np.column_stack([(cols + 0.5) * CELL, (rows + 0.5) * CELL, np.full(len(rows), LASER_HEIGHT)])
-                points = np.concatenate([tile.voxels.means.T, flat]) + corner_of(key[1:])
+                flat = np.array([(cols + 0.5) * CELL, (rows + 0.5) * CELL, np.full(len(rows), LASER_HEIGHT)])
+                # Each coordinate stays together in memory, which makes all that follows quicker.
+                points = (np.hstack([tile.voxels.means, flat]) + corner_of(key[1:])[:, None]).T
                 if len(points):
                     points[:, 2] += floors[key[0]].height_at(points)
                     yield points

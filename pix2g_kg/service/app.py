@@ -14,7 +14,14 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from pix2g_kg.schema.errors import Pix2gError
-from pix2g_kg.service import observation_routes, operation_routes, page_routes, site_routes
+from pix2g_kg.service import (
+    downloads,
+    measurement_routes,
+    observation_routes,
+    operation_routes,
+    page_routes,
+    site_routes,
+)
 from pix2g_kg.service.access import Access, Gate, Need
 from pix2g_kg.service.catalogue import catalogue, function_schemas
 from pix2g_kg.service.metrics import Stopwatch, registry_of
@@ -76,6 +83,8 @@ def make_app(operations: Operations, access: Access, stopping: Callable[[], bool
 
     app.include_router(operation_routes.router(operations))
     include(site_routes.router(operations, stopping), "read")
+    include(downloads.router(operations), "read")
+    include(measurement_routes.router(operations.reader), "read")
     include(page_routes.router(), "nothing")
     if operations.mapper:
         include(observation_routes.router(cast(Any, operations.mapper)), "write")

@@ -8,12 +8,12 @@ import inspect
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import httpx
 import msgspec
 
-from pix2g_kg.exporters.formats import publish
+from pix2g_kg.exporters.formats import Options, publish
 from pix2g_kg.schema import errors
 from pix2g_kg.schema.graph import GraphDelta
 from pix2g_kg.schema.marks import marks_of
@@ -21,8 +21,8 @@ from pix2g_kg.service.access import READ_TOKEN, WRITE_TOKEN, is_loopback
 from pix2g_kg.service.changes import LONGEST_WAIT
 from pix2g_kg.service.operations import Operations, operation_names
 
-TIMEOUT = 120.0
-"""Seconds. An export of a large site takes the longest."""
+TIMEOUT = 330.0
+"""Seconds: a little more than the server gives an export, which takes the longest."""
 
 
 class Client(Operations):
@@ -48,10 +48,11 @@ class Client(Operations):
         pinned._view = {"view": view}
         return pinned
 
-    def export(self, path: str | os.PathLike[str], *, schema: str = "IFC4") -> Path:
+    def export(self, path: str | os.PathLike[str], **options: Unpack[Options]) -> Path:
         """The extension picks the format. A format of several files arrives as PATH.zip."""
         path = Path(path)
-        reply = self._request("GET", "export", params={"name": path.name, "schema": schema, **self._view})
+        params = {name: value for name, value in options.items() if value is not None} | self._view
+        reply = self._request("GET", "export", params={"name": path.name, **params})
         if reply.headers["content-type"] == "application/zip" and not path.name.lower().endswith("zip"):
             path = path.with_name(f"{path.name}.zip")
         return publish(path, lambda draft: (draft.write_bytes(reply.content), None)[1], self._is_input)[0]

@@ -17,6 +17,7 @@ import msgspec
 from annotated_types import Ge, Le, MaxLen, MinLen
 from typing_extensions import TypedDict
 
+from pix2g_kg.exporters.pictures import Pictures
 from pix2g_kg.mapping.corrections.operations import Correcting
 from pix2g_kg.navigation.answers import NextGoal
 from pix2g_kg.queries import answers
@@ -66,10 +67,11 @@ class Status(TypedDict):
 
 
 def operation_names() -> list[str]:
-    return [name for kind in (Questions, Operations, Correcting) for name in vars(kind) if not name.startswith("_")]
+    kinds = Questions, Pictures, Operations, Correcting
+    return [name for kind in kinds for name in vars(kind) if not name.startswith("_")]
 
 
-class Operations(Questions, Correcting):
+class Operations(Pictures, Correcting):
     def __init__(self, reader: Reader, mapper: MapperProcess | None = None) -> None:
         super().__init__(reader)
         self.mapper = mapper

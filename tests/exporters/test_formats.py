@@ -28,7 +28,7 @@ def test_the_command_writes_each_format_whatever_the_names(tmp_path, extension):
     assert target.stat().st_size > 100
 
 
-@pytest.mark.parametrize("extension", [extension for extension in OF_THE_GRAPH if extension != ".yaml"])
+@pytest.mark.parametrize("extension", [each for each in OF_THE_GRAPH if "robot" not in FORMATS[each].takes])
 def test_an_empty_graph_exports(tmp_path, extension):
     assert export(Graph(), tmp_path / f"site{extension}")[0].stat().st_size
 
@@ -43,7 +43,14 @@ def test_the_order_in_which_an_engine_gives_nodes_does_not_matter(tmp_path, exte
 
 @pytest.mark.parametrize(
     ("name", "options", "remedy"),
-    [("site.rvt", {}, r"\.ifc"), ("site.ifc", {"schema": "IFC5"}, "IFC2X3"), ("site.ply", {}, "--db")],
+    [
+        ("site.graph.geojson", {"min_width": 50}, "metres"),
+        ("site.building.yaml", {"min_width": 5}, "--min-width"),
+        ("site.ifc", {"shema": "IFC4"}, "schema"),
+        ("site.rvt", {}, r"\.ifc"),
+        ("site.ifc", {"schema": "IFC5"}, "IFC2X3"),
+        ("site.ply", {}, "--db"),
+    ],
 )
 def test_a_mistake_names_its_remedy_and_writes_nothing(tmp_path, name, options, remedy):
     with pytest.raises(InputError, match=remedy):

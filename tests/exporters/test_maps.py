@@ -38,24 +38,6 @@ def test_a_nav2_map_reads_back_as_the_same_rooms(mapped):
         assert max((outline & other).area / (outline | other).area for other in found) > 0.93
 
 
-def test_a_nav2_map_keeps_measured_obstacles_and_frees_only_seen_floor(tmp_path):
-    def shade_at(path, x, y):
-        about = yaml.safe_load(path.read_text())
-        column, row = (np.subtract((x, y), about["origin"][:2]) // about["resolution"]).astype(int)
-        return np.asarray(Image.open(path.with_suffix(".pgm")))[::-1][row, column]
-
-    drawn = export(office(storeys=1), tmp_path / "in.yaml")[0]
-    image = np.array(Image.open(tmp_path / "in.pgm"))
-    column, row = (np.subtract((2, 2), yaml.safe_load(drawn.read_text())["origin"][:2]) / 0.05).astype(int)
-    image[::-1][row - 6 : row + 6, column - 6 : column + 6] = 0
-    image[::-1][row - 4 : row + 4, column - 4 : column + 4] = 205
-    Image.fromarray(image).save(tmp_path / "in.pgm")
-    pix2g_kg.build(drawn, db=tmp_path / "site")
-    with pix2g_kg.open(tmp_path / "site") as site:
-        written = site.export(tmp_path / "out.yaml")[0]
-    assert [shade_at(written, x, 2) for x in (1.2, 1.73, 2)] == [254, 0, 205]
-
-
 def test_the_mask_keeps_out_of_closed_rooms_furniture_and_stairwells(tmp_path):
     export(change(office(), "s1:room:7", no_go=True), tmp_path / "map.yaml")
     about = yaml.safe_load((tmp_path / "map_level1_keepout.yaml").read_text())

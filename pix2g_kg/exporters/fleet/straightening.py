@@ -1,0 +1,133 @@
+"""Turns a network of short steps into few straight lanes, with a point to wait at on each side of a door."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from pix2g_kg.exporters.fleet.centre_lines import ROOMY, FreeFloor
+from pix2g_kg.schema.graph import Node
+
+SHORTEST_LANE = 0.6
+"""Metres. Junctions and stops that are closer than this become one where they can."""
+BEFORE_DOOR = 0.5
+"""Metres between a door and the body of a robot that waits for it."""
+CORNER_CUT = 0.7
+"""The share of a way's least clearance that its straight lane keeps."""
+_STEP = 0.15
+"""Metres between the points of a way that may become corners."""
+
+
+class Network:
+    def __init__(self, points: np.ndarray) -> None:
+        self.points: list[np.ndarray] = list(points)
+        self.neighbours: dict[int, set[int]] = defaultdict(set)
+        self.stops: dict[int, Node] = {}
+
+    def join(self, start: int, end: int) -> None:
+        self.neighbours[start].add(end)
+        self.neighbours[end].add(start)
+
+    def add(self, xy: np.ndarray) -> int:
+        self.points.append(xy)
+        return len(self.points) - 1
+
+    def prune(self, point: int) -> None:
+        """Removes the dead end that the point is the tip of, if it is, back to a junction or a stop."""
+        while len(self.neighbours.get(point, ())) == 1 and point not in self.stops:
+            (next_point,) = self.neighbours[point]
+            self.remove(point)
+            point = next_point
+
+    def remove(self, point: int) -> None:
+        for other in self.neighbours.pop(point):
+            self.neighbours[other].discard(point)
+
+    def lanes(self) -> np.ndarray:
+        pairs = [(start, end) for start, ends in self.neighbours.items() for end in ends if start < end]
+        return np.array(sorted(pairs), int).reshape(-1, 2)
+
+    def chains(self) -> Iterator[list[int]]:
+        """The runs of points from one junction, stop or dead end to the next."""
+        ends = {point for point, others in self.neighbours.items() if len(others) != 2 or point in self.stops}
+        taken = set()
+        for start in sorted(ends):
+            for second in sorted(self.neighbours[start]):
+                if (start, second) not in taken:
+                    chain = [start, second]
+                    while chain[-1] not in ends:
+                        chain.extend(self.neighbours[chain[-1]] - {chain[-2]})
+                    taken.add((chain[-1], chain[-2]))
+                    yield chain
+
+
+def straighten(network: Network, floor: FreeFloor, thresholds: list[Geometry]) -> None:
+    doors = shapely.STRtree(thresholds)
+    chains = list(network.chains())
+    network.neighbours.clear()
+    for chain in chains:
+        line = shapely.LineString([network.points[point] for point in chain])
+        xy = shapely.get_coordinates(line.segmentize(_STEP)) if line.length else np.array(line.coords)
+        fixed = sorted({0, len(xy) - 1, *_waiting_points(xy, doors, floor.radius + BEFORE_DOOR)})
+        clearances = floor.clearances(xy)
+        corners = [row for part in pairwise(fixed) for row in _corners(xy, clearances, *part, floor)][:-1]
+        for start, end in pairwise([chain[0], *map(network.add, xy[corners]), chain[-1]]):
+            if start != end:
+                network.join(start, end)
+    while _merge_short_lanes(network, floor, doors):
+        pass
+
+
+def _waiting_points(xy: np.ndarray, doors: shapely.STRtree, distance: float) -> Iterator[int]:
+    """Rows of the chain that lie this far before and after each door, unless one of its ends is about there."""
+    steps = np.stack([xy[:-1], xy[1:]], axis=1)
+    along = np.concatenate([[0], np.hypot(*np.diff(xy, axis=0).T).cumsum()])
+    for step in doors.query(shapely.linestrings(steps), "intersects")[0]:
+        middle = along[step : step + 2].mean()
+        for wanted in (middle - distance, middle + distance):
+            if SHORTEST_LANE < wanted < along[-1] - SHORTEST_LANE:
+                yield int(np.abs(along - wanted).argmin())
+
+
+def _corners(xy: np.ndarray, clearances: np.ndarray, first: int, last: int, floor: FreeFloor) -> Iterator[int]:
+    """Douglas and Peucker's method, with clearance in place of a tolerance. It gives the rows after `first`."""
+    wanted = CORNER_CUT * min(clearances[first : last + 1].min(), ROOMY)
+    if last - first < 2 or floor.is_clear(xy[first], xy[last], wanted):
+        yield last
+        return
+    off_the_line = shapely.distance(shapely.points(xy[first + 1 : last]), shapely.LineString(xy[[first, last]]))
+    corner = first + 1 + int(off_the_line.argmax())
+    yield from _corners(xy, clearances, first, corner, floor)
+    yield from _corners(xy, clearances, corner, last, floor)
+
+
+def _merge_short_lanes(network: Network, floor: FreeFloor, doors: shapely.STRtree) -> bool:
+    """One end of each short lane takes over the lanes of the other, if they stay clear. False if none could."""
+    has_merged = False
+    for pair in network.lanes().tolist():
+        ends = [network.points[point] for point in pair]
+        if pair[1] not in network.neighbours[pair[0]] or math.dist(*ends) >= SHORTEST_LANE:
+            continue
+        # The point with more room around it stays if it can.
+        pair = [pair[end] for end in np.argsort(floor.clearances(np.array(ends)))]
+        for gone, stays in (pair, pair[::-1]):
+            stop = network.stops.get(gone)
+            if stop and (stop.label != "Room" or stays in network.stops):
+                continue
+            others = network.neighbours[gone] - {stays}
+            lines = np.array([(network.points[stays], network.points[other]) for other in others]).reshape(-1, 2, 2)
+            if floor.are_clear(lines).all():
+                network.remove(gone)
+                for other in others:
+                    network.join(stays, other)
+                if stop:
+                    network.stops[stays] = network.stops.pop(gone)
+                has_merged = True
+                break
+    return has_merged
