@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from pix2g_kg.exporters.pictures import Pictures
 from pix2g_kg.mapping.corrections.operations import Correcting, correcting_methods
-from pix2g_kg.queries.questions import Questions
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import InputError, QueryLimitError
 from pix2g_kg.store import DEFAULT_DB
@@ -78,7 +78,7 @@ def live(db: PathLike = DEFAULT_DB, *, neo4j: str | None = None, settings: Choic
     return LiveMapper(Path(db), neo4j, settings)
 
 
-class Site(Questions, Correcting):
+class Site(Pictures, Correcting):
     """A site to ask questions of, and to correct. It is always current, even while another process maps."""
 
     def __init__(self, reader: Reader, neo4j: str | None = None) -> None:

@@ -37,6 +37,11 @@ CLASSES = {
     "microwave": IfcClass("IfcElectricAppliance", "MICROWAVE"),
     "dishwasher": IfcClass("IfcElectricAppliance", "DISHWASHER"),
     "washing machine": IfcClass("IfcElectricAppliance", "WASHINGMACHINE"),
+    "vending machine": IfcClass("IfcElectricAppliance", "VENDINGMACHINE"),
+    "water cooler": IfcClass("IfcElectricAppliance", "FREESTANDINGWATERCOOLER", "WATERCOOLER"),
+    "coffee machine": IfcClass("IfcElectricAppliance", "KITCHENMACHINE", OTHER),
+    "kettle": IfcClass("IfcElectricAppliance", "KITCHENMACHINE", OTHER),
+    "radiator": IfcClass("IfcSpaceHeater", "RADIATOR", OTHER),
     "toaster": IfcClass("IfcElectricAppliance"),
     "tv": IfcClass("IfcAudioVisualAppliance", "DISPLAY", "TV"),
     "monitor": IfcClass("IfcAudioVisualAppliance", "DISPLAY", OTHER),
@@ -50,7 +55,11 @@ CLASSES = {
     "fire extinguisher": IfcClass("IfcFireSuppressionTerminal"),
 } | dict.fromkeys(("bicycle", "motorcycle", "car", "truck"), IfcClass("IfcTransportElement"))
 _FURNITURE, _PROXY = IfcClass("IfcFurniture"), IfcClass("IfcBuildingElementProxy")
-_IN_2X3 = {"IfcFurniture": "IfcFurnishingElement", "IfcTransportElement": "IfcTransportElement"}
+_IN_2X3 = {
+    "IfcFurniture": "IfcFurnishingElement",
+    "IfcTransportElement": "IfcTransportElement",
+    "IfcSpaceHeater": "IfcEnergyConversionDevice",
+}
 
 
 def add_objects(model: Model, parent: Node, container: Container) -> None:
