@@ -24,6 +24,8 @@ from pix2g_kg.semantics.room_types import type_room
 
 AIM = 1.0
 """Metres by which a point that an operator gives may miss its room or wall."""
+REACH = 2.0
+"""Metres around a correction's nodes within which mapping may change its outcome, unless it says more."""
 SAME_HEIGHT = 0.7
 """Metres by which two estimates of one object's height may differ."""
 CERTAIN = 1.0
@@ -39,6 +41,7 @@ class Edit:
         self.is_new = is_new
         self.points: list[Sequence[float]] = []
         """The places that it has asked about."""
+        self.reach = REACH
         self._anchors, self._is_design = record.anchors, is_design
 
     def node(self, uid: str, *labels: str) -> Node:

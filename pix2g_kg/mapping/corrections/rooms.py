@@ -21,7 +21,7 @@ from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.model import OPENINGS
 from pix2g_kg.schema.shapes import footprint, offset, parsed, polygons, rectangle, shape_of, walking_line
-from pix2g_kg.structure.walls.pieces import INNER_WALL, THICKEST
+from pix2g_kg.structure.walls.pieces import INNER_WALL, THICKEST, UNSEEN_ROOM
 
 HAIR = 0.01
 """Metres: the gap that a split leaves where there is no wall, and the tolerance where two shapes meet."""
@@ -62,6 +62,7 @@ def merge(edit: Edit, rooms: Sequence[Node]) -> None:
     _hand_over(edit, rooms, [merged])
     for uid in sorted(bounding):
         walls.cut_away(edit, bounding[uid], between, merged)
+    edit.retype([merged])
 
 
 def with_largest_on_the_left(room: Node, start: list[float], end: list[float]) -> tuple[list[float], list[float]]:
@@ -103,6 +104,7 @@ def split(edit: Edit, rooms: Sequence[Node], start: list[float], end: list[float
 
 
 def delete(edit: Edit, rooms: Sequence[Node], was: Geometry) -> None:
+    edit.reach += UNSEEN_ROOM
     for room in rooms:
         if not edit.is_new and room["area"] > OUTGROWN * was.area > 0:
             raise InputError(f"{room['name']} has grown to {room['area']:.0f} m2 since it was deleted, so it is kept.")
@@ -129,6 +131,8 @@ def _hand_over(edit: Edit, old: Sequence[Node], new: Sequence[Node]) -> None:
         return sorted(uids, key=lambda uid: edit.index[uid].distance(spot))[:1]
 
     def bounded_by(wall: Node) -> list[str]:
+        if len(touched := [uid for uid in uids if edit.index[uid].dwithin(shape_of(wall), THICKEST)]) == 1:
+            return touched
         left, right = rooms_beside(edit.index, level, shape_of(wall), wall["thickness"])
         return [uid for uid in uids if uid in left or uid in right] or nearest(wall)
 
@@ -148,7 +152,6 @@ def _hand_over(edit: Edit, old: Sequence[Node], new: Sequence[Node]) -> None:
             edit.remove(room, new[0] if new else None)
     edit.link_neighbours(new)
     edit.layout.fabric.link_adjacent(level, uids, shapely.GeometryCollection([footprint(room) for room in old]))
-    edit.retype(new)
 
 
 def _doors_among(edit: Edit, rooms: Sequence[Node]) -> list[Node]:

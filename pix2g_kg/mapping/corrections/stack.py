@@ -23,14 +23,11 @@ from pix2g_kg.mapping.corrections.record import Anchor, Record
 from pix2g_kg.mapping.draft import GraphDraft, Patch
 from pix2g_kg.mapping.layout import Layout
 from pix2g_kg.mapping.progress import Progress
-from pix2g_kg.mapping.shapes import squares_around
 from pix2g_kg.schema.errors import InputError, NotFoundError, Pix2gError
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.model import BUILT
-from pix2g_kg.schema.shapes import parsed, shape_of
+from pix2g_kg.schema.shapes import offset, parsed, shape_of
 
-REACH = 6.0
-"""Metres around what a correction touches within which mapping may change its outcome."""
 PLAYING = 60.0
 """Seconds after an update during which input is taken to be still coming."""
 UNIX_TIMES = 1e9
@@ -38,16 +35,14 @@ UNIX_TIMES = 1e9
 _EVERYWHERE = ("Site", "Building", "Storey")
 """These change with any room, so they say nothing of where a change was."""
 
-Squares = set[tuple[int, int]]
-
 
 class CorrectionStack:
     def __init__(self, draft: GraphDraft, layout: Layout, checkpoint: Checkpoint, progress: Progress) -> None:
         self._draft, self._layout, self._checkpoint, self._progress = draft, layout, checkpoint, progress
         self.records: list[Record] = sorted(checkpoint.values("corrections/record/", Record), key=lambda each: each.id)
         self._mapped_at = -PLAYING
-        self._surroundings: dict[int, Squares] = {}
-        """By id. Until mapping changes one of these squares, the correction need not be worked out again."""
+        self._surroundings: dict[int, Geometry] = {}
+        """By id. Until mapping changes something in this box, the correction need not be worked out again."""
         if not all(record.summary for record in self.records):
             with self.lifted():
                 pass  # Those from a site of format 1 have yet to be worked out.
@@ -92,16 +87,16 @@ class CorrectionStack:
         mapped = self._draft.take_undo()
         if mapped.nodes:
             self._mapped_at = time.monotonic()
-        changed = self._squares_of(mapped) if self.records else set()
+        changed = self._shapes_in(mapped) if self.records else []
         for record in self.records:
-            surroundings = self._surroundings.get(record.id)
-            if surroundings is not None and changed.isdisjoint(surroundings) and self._draft.holds(record.undo):
+            box = self._surroundings.get(record.id)
+            if box and not shapely.intersects(box, changed).any() and self._draft.holds(record.undo):
                 self._draft.restore(redo[record.id])
                 self._layout.hierarchy.reindex(record.undo.nodes)
             else:
                 self._apply(record, is_new=False)
                 if not self._draft.holds(redo[record.id]) or record.undo.nodes.keys() != redo[record.id].nodes.keys():
-                    changed |= self._squares_of(redo[record.id]) | self._squares_of(record.undo)
+                    changed += self._shapes_in(redo[record.id]) + self._shapes_in(record.undo)
 
     def move(self, mover: Callable[[int, Geometry], Geometry]) -> None:
         """After a loop closure, while they are lifted. `mover` carries a shape along with the evidence of a level."""
@@ -140,20 +135,28 @@ class CorrectionStack:
             record.position = x, y, z
         self._surroundings.pop(record.id, None)
         if record.in_force:
-            places = [shapely.Point(point[:2]) for point in edit.points] + list(map(edit.shape_then, record.anchors))
-            around = {square for place in places for square in squares_around(place, REACH)}
-            self._surroundings[record.id] = around | self._squares_of(record.undo, REACH)
+            # A long wall that it has cut is watched by its undo, and would only widen the box.
+            nodes = [node for node in record.undo.nodes.values() if node and node.label not in ("Wall", *_EVERYWHERE)]
+            places = [shapely.Point(point[:2]) for point in edit.points]
+            shapes = [*places, *map(shape_of, nodes), *map(edit.shape_then, record.anchors)]
+            self._surroundings[record.id] = offset(shapely.GeometryCollection(shapes).envelope, edit.reach)
         self._checkpoint.put(_key(record), record)
 
     def _edit(self, record: Record, is_new: bool) -> Edit:
         return Edit(self._draft, self._layout, record, is_new=is_new, is_design=self._progress.is_design)
 
-    def _squares_of(self, patch: Patch, margin: float = 0.0) -> Squares:
-        """Where the patch's nodes and the ends of its edges lie, in the patch and in the graph."""
-        uids = {*patch.nodes, *(uid for start, _, end in patch.edges for uid in (start, end))}
-        nodes = [*patch.nodes.values(), *map(self._draft.graph.nodes.get, uids)]
-        shapes = (shape_of(node) for node in nodes if node and node.label not in _EVERYWHERE)
-        return {square for shape in shapes for square in squares_around(shape, margin)}
+    def _shapes_in(self, patch: Patch) -> list[Geometry]:
+        """Where the patch differs from the graph: its nodes both ways, and the smaller end of each of its edges."""
+
+        def shapes(*nodes: Node | None) -> list[Geometry]:
+            return [shape_of(node) for node in nodes if node and node.label not in _EVERYWHERE]
+
+        now = self._draft.graph.nodes
+        found = shapes(*patch.nodes.values(), *map(now.get, patch.nodes))
+        for start, _, end in patch.edges:
+            if start not in patch.nodes and end not in patch.nodes:
+                found += sorted(shapes(now.get(start), now.get(end)), key=shapely.length)[:1]
+        return found
 
     def _anchor(self, uid: str) -> Anchor:
         node = self._draft.graph.nodes[uid]
