@@ -14,6 +14,8 @@ from pix2g_kg.schema.vocabulary import object_type, place_type
 
 _COMPARISONS = ":", "=", "IN"
 _MOST_NAMED = 5
+_LONGEST_OPERAND = 200
+"""Tokens."""
 
 
 def note_on(cypher_or_name: str, params: dict[str, Any], rows: list[dict[str, Any]], reader: Reader) -> str:
@@ -56,20 +58,28 @@ def _compared_types(tokens: list[Token], params: dict[str, Any]) -> Iterator[tup
     labels: dict[str, str] = {}
     latest_label = None
     for index, token in enumerate(tokens):
-        before, after = tokens[max(index - 4, 0) : index][::-1], tokens[index + 1 :]
+        before = tokens[max(index - 4, 0) : index][::-1]
         if token.key == "(":
             latest_label = None
         elif token.text in LABELS and len(before) > 1 and before[0].key == ":":
             latest_label = labels[before[1].text] = token.text
         if token.text != "type" or token.kind not in ("word", "quoted"):
             continue
+        after = tokens[index + 1 : index + _LONGEST_OPERAND]
         is_property = len(before) > 1 and before[0].key == "."
         label = labels.get(before[1].text) if is_property else latest_label
         if len(after) > 1 and after[0].key in _COMPARISONS:
-            end = next((i for i, each in enumerate(after) if each.key == "]"), 0) if after[1].key == "[" else 2
-            yield from ((label, value) for each in after[1:end] for value in _texts(each, params))
+            yield from ((label, value) for each in _operand(after[1:]) for value in _texts(each, params))
         elif is_property and len(before) == 4 and before[2].key == "=":
             yield from ((label, value) for value in _texts(before[3], params))
+
+
+def _operand(tokens: list[Token]) -> list[Token]:
+    """The tokens of the value that these begin with: a list, a call such as toLower($type), or one by itself."""
+    keys = [token.key for token in tokens]
+    if keys[0] == "[" and "]" in keys:
+        return tokens[: keys.index("]")]
+    return tokens[2:3] if keys[1:2] == ["("] else tokens[:1]
 
 
 def _texts(token: Token, params: dict[str, Any]) -> list[str]:

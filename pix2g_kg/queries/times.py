@@ -35,7 +35,7 @@ def parse_time(text: str | float, now: float) -> float:
     """Dates and times of day are local unless they say. A time of day means the last one before `now`."""
     if not isinstance(text, str):
         return text
-    plain = " ".join(text[:100].lower().split())
+    plain = " ".join(text.lower().split()) if len(text) < 100 else ""
     with suppress(ValueError, OverflowError, OSError):
         if re.fullmatch(r"\d+(\.\d*)?", plain):
             return float(plain)

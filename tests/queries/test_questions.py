@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from msgspec.structs import replace
 
@@ -6,6 +8,7 @@ from pix2g_kg.queries.description import EXAMPLES
 from pix2g_kg.queries.outline import tokens_in
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.observations import UNSEEN
+from pix2g_kg.service.operations import Operations
 from tests.exporters.buildings import AWKWARD, awkward_office, change, office, saved
 from tests.mapping.floors import cells, grid
 from tests.service.rig import mapped
@@ -144,3 +147,34 @@ def test_a_name_cannot_add_lines_to_an_outline(tmp_path):
 @pytest.mark.parametrize("title", EXAMPLES)
 def test_the_examples_of_the_schema_find_something(hundred_rooms, title):
     assert hundred_rooms.query(EXAMPLES[title])
+
+
+@pytest.mark.parametrize(
+    ("cypher", "params", "note"),
+    [
+        ("MATCH (r:Room {type: 'Office'}) RETURN r", {}, "No Room has the type 'Office'. Did you mean 'office'?"),
+        ("MATCH (o:Object) WHERE o.type = 'desk' RETURN count(o)", {}, "Did you mean 'table'?"),
+        ("MATCH (r) WHERE r.type IN ['rest_room', 'Wash_Room', 'hallway'] RETURN r", {}, "Did you mean 'corridor'?"),
+        ("MATCH (r:Room) WHERE $kind = r.type RETURN r", {"kind": "kitchn"}, "Did you mean 'kitchen'?"),
+        ("MATCH (r:Room {type: 'cup'}) RETURN r", {}, "Did you mean (:Object {type: 'cup'})?"),
+        ("find_objects", {"type": "Fridges"}, "Did you mean 'refrigerator'?"),
+        ("MATCH (r:Room {type: 'office'}) WHERE r.area > 1000 RETURN r", {}, ""),
+        ("MATCH (o:Object {type: 'piano'}) RETURN o", {}, ""),
+    ],
+)
+def test_a_query_that_finds_nothing_says_which_type_was_meant(site, cypher, params, note):
+    answer = Operations(site.reader).query(cypher, params)
+    assert note in answer["note"] if note else "note" not in answer
+
+
+def test_the_brief_schema_names_everything_in_under_half_the_space(site):
+    operations = Operations(site.reader)
+    full, brief = operations.schema(), operations.schema(brief=True)["text"]
+    names = [*full["labels"], *full["relationships"], *full["named_queries"]]
+    names += [name for label in full["labels"].values() for name in label["properties"]]
+    assert [name for name in [*names, "'refrigerator' 1"] if name not in brief] == []
+    assert len(brief) < len(json.dumps(full)) / 2
+
+
+def test_frontiers_come_nearest_by_walking_with_their_distance(site):
+    assert site.unexplored(near="Room 4")["frontiers"][0]["distance"] > 12

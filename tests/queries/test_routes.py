@@ -15,7 +15,7 @@ from pix2g_kg.schema.observations import FREE, OCCUPIED, UNSEEN, Cloud, Grid
 from pix2g_kg.schema.transforms import moved, planar_pose
 from pix2g_kg.store.feed import sync
 from tests.exporters.buildings import change, office, saved
-from tests.mapping.floors import RESOLUTION, cells, grid
+from tests.mapping.floors import RESOLUTION, cells, grid, hall
 from tests.service.rig import PIX2G, mapped
 
 
@@ -218,3 +218,56 @@ def test_neo4j_alone_gives_rooms_and_doors(site, empty_neo4j):
     assert route["doors"] == site.route([3, 6], [11, 5])["doors"]
     assert route["waypoints"] == []
     assert "--db" in route["warnings"][0]
+
+
+def test_the_robot_is_half_a_metre_wide_unless_told_and_the_answer_says_so(designed):
+    with designed(change(office(), "s1:door:2", width=0.45)) as site:
+        assert site.route("Room 1", "Room 3")["min_width"] == 0.5
+        with pytest.raises(NotFoundError, match=r"for a robot 0\.5 m wide: Door 2") as refusal:
+            site.route("Room 1", "Room 2")
+        assert refusal.value.blocked_by == ["s1:door:2"]
+        assert site.route("Room 1", "Room 2", 0.3)["doors"]
+
+
+def test_nearest_is_by_walking_and_not_through_a_wall(designed):
+    """The cup of Room 3 lies just behind the wall, and the robot's own room has one in its far corner."""
+    graph = change(change(office(), "s1:object:5", x=4.3, y=4.0), "s1:object:2", x=0.4, y=0.4)
+    with designed(graph) as site:
+        start = [3.5, 3.5, 0]
+        found = site.find("cup", near=start, limit=30)["matches"]
+        assert [match["name"] for match in found[:2]] == ["Object 2", "Object 5"]
+        for match in found:
+            assert match["distance"] == pytest.approx(site.route(start, match["uid"])["length"], abs=0.06)
+        assert site.goal_pose("cup", start)["object"]["name"] == site.route(start, "cup")["goal"]["name"] == "Object 2"
+
+
+def test_a_goal_pose_stands_in_a_room_or_before_the_near_side_of_a_door(designed):
+    with designed(office()) as site:
+        assert site.goal_pose("Room 2")["position"] == pytest.approx([2, 2.5, 0], abs=0.3)
+        for start, y, yaw in (("Room 2", 4.25, math.pi / 2), ("Room 3", 5.75, -math.pi / 2)):
+            pose = site.goal_pose("Door 2", start)
+            assert (*pose["position"][:2], pose["yaw"]) == pytest.approx((1.5, y, yaw), abs=0.12)
+
+
+def test_a_route_through_a_hall_of_racks_is_nearly_as_short_as_can_be(tmp_path):
+    plan = hall(40, 30)
+    for row in range(80, 560, 80):
+        plan[row : row + 20, 60:380] = plan[row : row + 20, 440:760] = OCCUPIED
+    with pix2g_kg.open(mapped(tmp_path / "site", replace(grid(), cells=plan))) as site:
+        route = site.route([1, 1], [39, 29])
+    racks = squares(plan[::20, ::20] == OCCUPIED) & shapely.box(2, 2, 39, 29.5)
+    assert line_of(route).distance(racks) > 0.2
+    assert route["length"] < 1.05 * shapely.LineString([(1, 1), (19, 4), (22, 25), (39, 29)]).length
+
+
+def test_lone_points_in_a_cloud_are_passed_with_a_warning_but_thin_posts_are_not(tmp_path):
+    across = np.arange(1.3, 3, 0.45)
+    specks = [(9, y, 0.9) for y in across]
+    posts = [(9, y, z) for y in across for z in np.arange(0.1, 0.9, 0.08)]
+    with pix2g_kg.open(mapped(tmp_path / "specks", Cloud(points=np.vstack([cloud(), specks, (5, 2, 0.9)])))) as site:
+        assert "lone points" in site.route([7, 2], [12, 2])["warnings"][0]
+        round_one = site.route([3, 2], [7, 2])
+        assert (round_one["warnings"], line_of(round_one).distance(shapely.Point(5, 2)) > 0.2) == ([], True)
+    site = pix2g_kg.open(mapped(tmp_path / "posts", Cloud(points=np.vstack([cloud(), posts]))))
+    with site, pytest.raises(NotFoundError):
+        site.route([7, 2], [12, 2])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import shapely
@@ -13,6 +14,8 @@ from pix2g_kg.schema.shapes import parsed, rectangle
 
 LANDING = 1.5
 """Metres from a door, or from the end of a stair, within which the robot must find floor to stand on."""
+_BETWEEN_CROSSINGS = 0.5
+"""Metres along a wide opening."""
 _ROUGH_WALL = 0.25
 """Metres by which the measured cells of a wall or a door's leaf may stand out into a room."""
 
@@ -50,8 +53,16 @@ def former_doorways(room: Node) -> Geometry:
     return parsed(room.props.get("doorways", "POLYGON EMPTY"))
 
 
-def from_the_front(door: Node, xy: np.ndarray, ideal: float) -> np.ndarray:
-    """For (n, 2) points, the metres to the spot that lies square in front of the door, `ideal` metres from it."""
-    yaw, offsets = door.props.get("yaw", 0.0), xy - door.position[:2]
+def points_across(door: Node, margin: float) -> list[tuple[float, float, float]]:
+    """Where the threshold may be crossed, keeping a margin from the jambs. In most doors, only in the middle."""
+    yaw, (x, y, z) = door.props.get("yaw", 0.0), door.position
+    steps = max(int((door["width"] / 2 - margin) / _BETWEEN_CROSSINGS), 0)
+    offsets = (_BETWEEN_CROSSINGS * step for step in range(-steps, steps + 1))
+    return [(x + offset * math.cos(yaw), y + offset * math.sin(yaw), z) for offset in offsets]
+
+
+def from_the_front(door: Node, point: Sequence[float], xy: np.ndarray, ideal: float) -> np.ndarray:
+    """For (n, 2) `xy`, the metres to the spot that lies `ideal` metres square in front of a point of the threshold."""
+    yaw, offsets = door.props.get("yaw", 0.0), xy - point[:2]
     along, across = offsets @ (math.cos(yaw), math.sin(yaw)), offsets @ (-math.sin(yaw), math.cos(yaw))
     return np.hypot(along, np.abs(across) - ideal)

@@ -71,9 +71,9 @@ class Floors:
             outlines = partial(_around_door, door, rooms, body, is_only_way)
             doorway = self._space(graph, name, shapes, outlines, rooms[0]["floor_z"], body)
         made_of = [doors.is_said_shut(door), *(space.number for space in (doorway, *spaces))]
-        known = self._crossings.get((way.key, body))
+        known = self._crossings.get((way.key, way.line, body))
         if known is None or known[0] != made_of:
-            known = self._crossings[way.key, body] = made_of, _through(door, doorway, rooms, spaces, body)
+            known = self._crossings[way.key, way.line, body] = made_of, _through(way, doorway, rooms, spaces, body)
         return known[1]
 
     def _unchanged(self, graph: Graph, name: object) -> Space | None:
@@ -123,10 +123,10 @@ def _has_corrections(graph: Graph, room: Node) -> bool:
 
 
 def _through(
-    door: Node, doorway: Space, rooms: tuple[Node, Node], spaces: tuple[Space, Space], body: Body
+    way: Way, doorway: Space, rooms: tuple[Node, Node], spaces: tuple[Space, Space], body: Body
 ) -> Crossing | None:
     """The walk starts and ends square in front of the door, if the floor allows."""
-    cells = np.argwhere(doorway.clearance)
+    door, cells = way.passage, np.argwhere(doorway.clearance)
     xy = doorway.xy(cells)
     sides = []
     for room, space in zip(rooms, spaces, strict=True):
@@ -134,7 +134,8 @@ def _through(
         inside = space.allows(xy)
         if not inside.any():
             return None
-        sides.append(Spots(cells[inside], doors.from_the_front(door, xy[inside], ideal) + doorway.cramp(cells[inside])))
+        astray = doors.from_the_front(door, way.line[0], xy[inside], ideal)
+        sides.append(Spots(cells[inside], astray + doorway.cramp(cells[inside])))
     path = doorway.walk(*sides)
     corners = path.xy if path else doorway.xy(np.array([side.best() for side in sides]))
     heights = [rooms[0]["floor_z"]] * (len(corners) - 1) + [rooms[1]["floor_z"]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 from pix2g_kg.queries.answers import ROBOT_WIDTH
 from pix2g_kg.queries.places import Place
 from pix2g_kg.queries.routes import doors
-from pix2g_kg.queries.routes.clearance import LEAST_RADIUS, Body
+from pix2g_kg.queries.routes.clearance import COMFORT, LEAST_RADIUS, Body
 from pix2g_kg.queries.routes.floors import Crossing, Floors
 from pix2g_kg.queries.routes.network import Chain, Network, Point3, Spot, Way, is_flight, length_of
 from pix2g_kg.queries.routes.space import Path, Space, Spots
@@ -31,6 +31,8 @@ SHUT_DOOR = 30.0
 HALL_AREA, WINDING = 150.0, 0.7
 """Until a route crosses a room, the way across counts as straight. That would mislead in a room of more square metres
 than the first, or one that fills less than the second of its convex hull. The floor of those is searched."""
+_TIGHTENINGS = 3
+"""Passes over a route in which each crossing moves towards the line between its neighbours."""
 _TOLL = 1e5
 """Metres for each obstacle, when looking for the fewest that explain why there is no route."""
 
@@ -112,7 +114,7 @@ class Planner:
             good_enough = DETOUR * chain.cost + DETOUR_PER_ROOM * (len(chain.ways) + 1)
             if known == len(self._measured) or (best and best.cost <= good_enough):
                 break
-        return best
+        return best and self._cutting_corners(best)
 
     def estimates(self, start: Place, goals: Sequence[Place]) -> Iterator[Chain]:
         """Nearest first. A goal that is left out cannot be reached; one that is not may still prove blocked."""
@@ -141,6 +143,27 @@ class Planner:
     @property
     def _body(self) -> Body:
         return Body(max(self.rules.min_width / 2, LEAST_RADIUS), self.rules.optimistic)
+
+    def _cutting_corners(self, walk: Walk) -> Walk:
+        """The search goes through the middle of each door. A wide opening may be crossed sooner at one side."""
+        margin = self._body.radius + COMFORT
+        choices = {
+            number: doors.points_across(way.passage, margin)
+            for number, way in enumerate(walk.ways)
+            if way.passage.label == "Door"
+        }
+        lines = [(walk.start.position,), *(way.line for way in walk.ways), (walk.goal.position,)]
+        for number, points in [*choices.items()] * _TIGHTENINGS:
+            before, after = lines[number][-1], lines[number + 2][0]
+            lines[number + 1] = (min(points, key=lambda point: length_of([before, point, after])),)
+        ways = [way._replace(line=line) for way, line in zip(walk.ways, lines[1:-1], strict=True)]
+        if ways == walk.ways:
+            return walk
+        # What stands in the way of this attempt must not count against the doors themselves.
+        trial = replace(self, _measured={}, _blocked_rooms=set())._walked(walk.start, ways, walk.goal)
+        if isinstance(trial, Walk) and trial.cost < walk.cost and trial.among_strays == walk.among_strays:
+            return trial
+        return walk
 
     def _despite_obstacles(self, start: Place, goal: Place) -> Walk:
         """Names what stands in the way of the route with the fewest known obstacles."""

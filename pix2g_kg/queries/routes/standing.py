@@ -44,7 +44,7 @@ def _before(space: Space, opening: Node, room: Node, radius: float) -> Spots:
     """Spots about `STAND_OFF` from a door or window, and square to it."""
     cells, _ = space.near(opening.position, FURTHEST_VIEW + radius, every=2)
     ideal = doors.gap(opening, footprint(room)) + radius + STAND_OFF
-    return Spots(cells, doors.from_the_front(opening, space.xy(cells), ideal) + space.cramp(cells))
+    return Spots(cells, doors.from_the_front(opening, opening.position, space.xy(cells), ideal) + space.cramp(cells))
 
 
 def _facing(space: Space, thing: Node, room: Node, radius: float) -> Spots:
