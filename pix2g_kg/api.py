@@ -13,6 +13,7 @@ from pix2g_kg.mapping.corrections.operations import Correcting, correcting_metho
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import InputError, QueryLimitError
 from pix2g_kg.store import DEFAULT_DB
+from pix2g_kg.store.destination import Destination
 
 if TYPE_CHECKING:
     from pix2g_kg.exporters.formats import Options
@@ -45,30 +46,23 @@ def build(
 
     if not inputs:
         raise InputError("Give at least one map, cloud, recording or design model to build from.")
-    if append and replace:
-        raise InputError("--append keeps the site and --replace drops it. Give one of them.")
-    if any(Path(name).suffix.lower() in (".ifc", ".ifczip") for name in inputs):
+    into = Destination(Path(db), neo4j, append, replace, settings)
+    if any(map(is_design, inputs)):
         from pix2g_kg.design.reading import read_design
 
         if len(inputs) > 1 or append:
             raise InputError("A design model makes a site by itself. To set it against a map, use `pix2g compare`.")
         report("Reading", 0, None)
-        return build_design(Path(inputs[0]), read_design, Path(db), neo4j=neo4j, replace=replace)
+        return build_design(Path(inputs[0]), read_design, into)
     levels = list(level) if isinstance(level, Sequence) else [level]
     if len(levels) not in (1, len(inputs)):
         raise InputError(f"Give --level once for all the inputs, or once for each of the {len(inputs)}.")
-    return build_site(
-        inputs,
-        Path(db),
-        neo4j=neo4j,
-        append=append,
-        replace=replace,
-        online=online,
-        robot=robot,
-        levels=levels * (len(inputs) // len(levels)),
-        settings=settings,
-        report=report,
-    )
+    levels *= len(inputs) // len(levels)
+    return build_site(inputs, into, online=online, robot=robot, levels=levels, report=report)
+
+
+def is_design(name: PathLike) -> bool:
+    return Path(name).suffix.lower() in (".ifc", ".ifczip")
 
 
 def live(db: PathLike = DEFAULT_DB, *, neo4j: str | None = None, settings: Choices | None = None) -> LiveMapper:

@@ -17,6 +17,7 @@ from pix2g_kg.cli.query import print_rows
 from pix2g_kg.cli.serve import Host, Port, say
 from pix2g_kg.schema.errors import SiteError
 from pix2g_kg.store import DEFAULT_DB
+from pix2g_kg.store.destination import Destination
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -45,11 +46,13 @@ def demo(
 
     db = db or DEFAULT_DB
     if serve:
+        from pix2g_kg.queries.reader import Reader
         from pix2g_kg.service import server
 
         opener = partial(office_source, seed, storeys, rooms)
-        with _only_this_demo(db):
-            return server.serve(opener, db=db, neo4j=neo4j, host=host, port=port, replace=replace, speed=speed, say=say)
+        into = Destination(db, neo4j, replace=replace)
+        with _only_this_demo(db), Reader(db, neo4j, whole_server=False) as reader:
+            return server.serve(reader, into, opener, host=host, port=port, speed=speed, say=say)
     from pix2g_kg.mapping.live import LiveMapper
 
     source = office_source(seed, storeys, rooms)

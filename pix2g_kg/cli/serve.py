@@ -9,7 +9,9 @@ from typing import Annotated
 import typer
 
 from pix2g_kg.cli.options import Append, Db, Level, Neo4j, Replace, RobotName, SettingsFile, SiteId, WholeServer
+from pix2g_kg.schema.errors import InputError
 from pix2g_kg.store import DEFAULT_DB
+from pix2g_kg.store.destination import Destination
 
 Host = Annotated[str, typer.Option(help="Any address but loopback needs PIX2G_READ_TOKEN and PIX2G_WRITE_TOKEN.")]
 Port = Annotated[int | None, typer.Option(min=0, max=65535, help="0 picks a free one.", show_default="8765")]
@@ -37,29 +39,23 @@ def serve(
     whole_server: WholeServer = False,
 ) -> None:
     """Map online, and serve the HTTP API, MCP and the operator's page."""
+    from pix2g_kg import api
     from pix2g_kg.ingest.sources import open_source
+    from pix2g_kg.queries.reader import Reader
     from pix2g_kg.schema.settings import load_choices
     from pix2g_kg.service import server
 
-    if source and source.lower().endswith((".ifc", ".ifczip")) and not read_only:
-        from pix2g_kg import api
-
-        api.build(source, db=db or DEFAULT_DB, neo4j=neo4j, append=append, replace=replace)
-        source, replace = None, False
+    if read_only and (source or replace):
+        raise InputError("--read-only maps nothing. Leave it out, or leave out SOURCE and --replace.")
+    into = None
+    if not read_only:
+        db = db or DEFAULT_DB
+        if source and api.is_design(source):
+            api.build(source, db=db, neo4j=neo4j, append=append, replace=replace)
+            source, replace = None, False
+        into = Destination(db, neo4j, append, replace, load_choices(settings) if settings else None)
     if port is None and re.match(rf"wss?://[^/]*:{server.PORT}\b", source or "", re.IGNORECASE):
         port = server.PORT + 1  # A Foxglove bridge has the same usual port, and is often on this computer.
-    server.serve(
-        None if source is None else partial(open_source, source, robot=robot, level=level),
-        db=db,
-        neo4j=neo4j,
-        site=site,
-        host=host,
-        port=port,
-        read_only=read_only,
-        whole_server=whole_server,
-        append=append,
-        replace=replace,
-        settings=load_choices(settings) if settings else None,
-        speed=speed,
-        say=say,
-    )
+    opener = None if source is None else partial(open_source, source, robot=robot, level=level)
+    with Reader(db, neo4j, site, whole_server=whole_server) as reader:
+        server.serve(reader, into, opener, host=host, port=port, speed=speed, say=say)

@@ -19,8 +19,9 @@ from pix2g_kg.mapping.replay import OtherInputError, Replay
 from pix2g_kg.mapping.session import Session
 from pix2g_kg.schema.errors import InputError, SiteError
 from pix2g_kg.schema.graph import Graph
-from pix2g_kg.schema.settings import METRES, Choices, Settings
+from pix2g_kg.schema.settings import METRES, Settings
 from pix2g_kg.store import records
+from pix2g_kg.store.destination import Destination
 from pix2g_kg.store.inputs import input_files
 from pix2g_kg.structure.levelling.vertical import axis_named
 
@@ -43,18 +44,15 @@ class Built:
 
 def build_site(
     inputs: Sequence[str | os.PathLike[str]],
-    db: Path,
+    into: Destination,
     *,
-    neo4j: str | None,
-    append: bool,
-    replace: bool,
     online: bool,
     robot: str | None,
     levels: Sequence[int | None],
-    settings: Choices | None,
     report: Report,
 ) -> Built:
-    with Session(db, neo4j, settings, replace=replace, online=online) as session:
+    db, append = into.db, into.append
+    with Session(db, into.neo4j, into.settings, replace=into.replace, online=online) as session:
         mapper = session.mapper
         sources = _opened(inputs, levels, mapper.settings, robot)
         if append and any(source.kind == "map" for source in sources):
@@ -64,25 +62,23 @@ def build_site(
         if mapper.graph.nodes and not append and not _maps_alike(mapper.settings, mapper.saved_settings):
             raise SiteError(f"{db} was built from this input with other settings. Give --replace to build it afresh.")
         # A long recording commits on the way, so that it can resume. Anything else changes the site only if it works.
-        mapper.commits_itself = not replace and any(source.kind != "map" for source in replay.sources)
+        mapper.commits_itself = not into.replace and any(source.kind != "map" for source in replay.sources)
         findings = _map(mapper, replay, report) if replay.sources else []
         return _delivered(session, bool(replay.sources), findings)
 
 
-def build_design(
-    path: Path, read: Callable[[Path, str], Graph], db: Path, *, neo4j: str | None, replace: bool
-) -> Built:
+def build_design(path: Path, read: Callable[[Path, str], Graph], into: Destination) -> Built:
     """`read` takes the file and the site's id."""
     with blaming(path), path.open("rb") as file:
         fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
-    with Session(db, neo4j, None, replace=replace, online=False) as session:
+    with Session(into.db, into.neo4j, None, replace=into.replace, online=False) as session:
         mapper, is_new = session.mapper, not session.mapper.graph.nodes
         if is_new:
             mapper.adopt(read(path, session.folder.site))
             mapper.note_input(records.Input(fingerprint, fingerprint, finished=True, files=input_files([path])))
             mapper.commit()
         elif all(known.stream != fingerprint for known in mapper.inputs):
-            raise OtherInputError(db, path)
+            raise OtherInputError(into.db, path)
         return _delivered(session, is_new, [])
 
 

@@ -42,7 +42,7 @@ class Reader:
         whole_server: bool = True,
     ) -> None:
         self.limits, self._whole_server = limits or Limits(), whole_server
-        self._db = Path(db) if db is not None else None if neo4j else DEFAULT_DB
+        self.db = Path(db) if db is not None else None if neo4j else DEFAULT_DB
         self._wanted_site = site
         self._server: Server | None = None
         if neo4j:
@@ -58,14 +58,14 @@ class Reader:
 
     @property
     def folder(self) -> SiteFolder:
-        if self._db is None:
+        if self.db is None:
             raise SiteError("this needs the map or the log, which Neo4j does not hold. Give the site folder with --db.")
         with self._lock:
             if self._folder is None:
-                folder = SiteFolder.open(self._db)
+                folder = SiteFolder.open(self.db)
                 if self._wanted_site not in (None, own := folder.site):
                     folder.close()
-                    raise SiteError(f"{self._db} holds site {own}, not {self._wanted_site}. Drop --site or --db.")
+                    raise SiteError(f"{self.db} holds site {own}, not {self._wanted_site}. Drop --site or --db.")
                 self._folder = folder
             return self._folder
 
@@ -75,7 +75,7 @@ class Reader:
 
     def head(self) -> Head:
         """The site's id and the number of its last delta. Cheap, so it can key a cache."""
-        if self._server and self._db is None:
+        if self._server and self.db is None:
             node = self._server.choose_site(self._wanted_site)
             return node["site"], node["last_delta"]
         return self.folder.head()
@@ -112,7 +112,7 @@ class Reader:
         """Whether the site was built from this file. Neo4j alone does not know."""
         from pix2g_kg.store.inputs import is_input
 
-        return self._db is not None and is_input(self.folder, path)
+        return self.db is not None and is_input(self.folder, path)
 
     def frozen(self, at_time: float | None = None, *, at_seq: int | None = None) -> Reader:
         """A reader of the graph as it is now, or was at a time or after a delta. It uses the embedded engine."""
@@ -137,7 +137,7 @@ class Reader:
         self.close()
 
     def _follow(self, known: Head | None) -> tuple[Head, Graph | list[GraphDelta]]:
-        if self._server and self._db is None:
+        if self._server and self.db is None:
             if (head := self.head()) == known:
                 return head, []
             graph = self._server.graph(head[0])
@@ -153,7 +153,7 @@ class Reader:
 class _Frozen(Reader):
     def __init__(self, origin: Reader, site: str, graph: Graph) -> None:
         super().__init__(limits=origin.limits)
-        self._db, self._graph, self._moment = origin._db, graph, (site, graph.seq)
+        self.db, self._graph, self._moment = origin.db, graph, (site, graph.seq)
         self._engine = EmbeddedEngine(self._follow, beside=origin._engine)
 
     def head(self) -> Head:

@@ -6,17 +6,17 @@ import dataclasses
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pix2g_kg.schema import deadline
 from pix2g_kg.schema.errors import SiteError, TimeLimitError
 from pix2g_kg.schema.status import MappingStatus
 from pix2g_kg.store.child import ChildProcess
+from pix2g_kg.store.destination import Destination
 
 if TYPE_CHECKING:
     from pix2g_kg.ingest.sources import Source
-    from pix2g_kg.schema.settings import Choices, Settings
+    from pix2g_kg.schema.settings import Settings
 
 PATIENCE = 20.0
 """Seconds, within the half minute that service managers commonly allow for stopping."""
@@ -29,17 +29,15 @@ _log = logging.getLogger(__name__)
 class MapperProcess(ChildProcess):
     """Offers the methods of `LiveMapper` whose arguments can be pickled."""
 
-    def __init__(
-        self, db: Path, neo4j: str | None = None, settings: Choices | None = None, *, replace: bool = False
-    ) -> None:
+    def __init__(self, into: Destination) -> None:
         """Returns at once, so that both processes import side by side. `opened` tells how it went."""
         super().__init__("pix2g_kg.service.mapper_host:MapperHost", if_ended=SiteError(_ENDED))
-        self.opened = self.submit("open", db, neo4j, settings, replace=replace)
+        self.into, self.opened = into, self.submit("open", into)
         self._status = MappingStatus()
 
-    def follow(self, opener: Callable[[Settings], Source], *, append: bool, speed: float | None) -> tuple[str, Future]:
+    def follow(self, opener: Callable[[Settings], Source], speed: float | None) -> tuple[str, Future]:
         """`opener` runs in the child. Returns the source's name, and a future for its end."""
-        return self.submit("follow", opener, append, speed).result(), self.submit("wait_for_source")
+        return self.submit("follow", opener, speed).result(), self.submit("wait_for_source")
 
     def status(self) -> MappingStatus:
         """If the mapper does not answer, its last status, marked as stalled."""

@@ -21,6 +21,7 @@ from pix2g_kg.schema.errors import LinkError
 from pix2g_kg.service.client import TIMEOUT, Client
 from pix2g_kg.service.mapper_process import MapperProcess
 from pix2g_kg.service.operations import Operations
+from pix2g_kg.store.destination import Destination
 
 _ADDRESS_FILE, _LOCK_FILE = "server.json", "server.lock"
 
@@ -44,7 +45,7 @@ def writable(
         with client:
             yield client
         return
-    with MapperProcess(db, neo4j) as mapper, Reader(db, neo4j, site, whole_server=whole_server) as reader:
+    with MapperProcess(Destination(db, neo4j)) as mapper, Reader(db, neo4j, site, whole_server=whole_server) as reader:
         mapper.opened.result()
         yield Operations(reader, mapper)
 

@@ -8,7 +8,6 @@ import socket
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pix2g_kg.queries.reader import Reader
@@ -17,12 +16,12 @@ from pix2g_kg.service.access import Access
 from pix2g_kg.service.mapper_process import MapperProcess
 from pix2g_kg.service.operations import Operations
 from pix2g_kg.service.running import announced
-from pix2g_kg.store import DEFAULT_DB
+from pix2g_kg.store.destination import Destination
 from pix2g_kg.store.folder import NoSiteError
 
 if TYPE_CHECKING:
     from pix2g_kg.ingest.sources import Source
-    from pix2g_kg.schema.settings import Choices, Settings
+    from pix2g_kg.schema.settings import Settings
 
 PORT = 8765
 KEEP_ALIVE = 120
@@ -32,26 +31,19 @@ GRACE = 3
 
 
 def serve(
+    reader: Reader,
+    into: Destination | None = None,
     source: Callable[[Settings], Source] | None = None,
     *,
-    db: Path | None = None,
-    neo4j: str | None = None,
-    site: str | None = None,
     host: str = "127.0.0.1",
     port: int | None = None,
-    read_only: bool = False,
-    whole_server: bool = False,
-    append: bool = False,
-    replace: bool = False,
-    settings: Choices | None = None,
     speed: float | None = None,
     say: Callable[[str], None] = lambda _: None,
 ) -> None:
-    """Returns after SIGINT or SIGTERM. `source` opens the input in the mapper's process, so it must pickle."""
-    if append and replace:
-        raise InputError("--append keeps the site and --replace drops it. Give one of them.")
-    if read_only and (source or replace):
-        raise InputError("--read-only maps nothing. Leave it out, or leave out SOURCE and --replace.")
+    """Returns after SIGINT or SIGTERM. Without `into` it only reads.
+
+    `source` opens the input in the mapper's process, so it must pickle.
+    """
     if speed is not None and not (0 < speed < math.inf):
         raise InputError("--speed is a multiple of real time, above 0. Leave it out to play as fast as possible.")
     access = Access.from_environment(host)
@@ -59,24 +51,21 @@ def serve(
         # Until the server takes the signals over, either one unwinds this block.
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         listener = stack.enter_context(_listener(host, PORT if port is None else port))
-        mapper = None
-        if not read_only:
-            db = db or DEFAULT_DB
-            mapper = stack.enter_context(MapperProcess(db, neo4j, settings, replace=replace))
+        mapper = stack.enter_context(MapperProcess(into)) if into else None
 
         import uvicorn  # Here, so that it loads while the mapper's process does.
 
         from pix2g_kg.service.app import make_app
 
-        if mapper and isinstance(mapper.opened.exception(), SiteError) and not (source or replace):
-            with suppress(NoSiteError), Reader(db) as trial:  # A folder that cannot be read either ends here.
-                trial.head()
+        if mapper and isinstance(mapper.opened.exception(), SiteError) and not (source or mapper.into.replace):
+            with suppress(NoSiteError):  # A folder that cannot be read either ends here.
+                reader.head()
             say(f"Only reading, because {mapper.opened.exception()}")
             mapper.close()
             mapper = None
         elif mapper:
             mapper.opened.result()
-        operations = Operations(stack.enter_context(Reader(db, neo4j, site, whole_server=whole_server)), mapper)
+        operations = Operations(reader, mapper)
         app = make_app(operations, access, lambda: server.should_exit)
         server: uvicorn.Server = uvicorn.Server(
             uvicorn.Config(
@@ -100,13 +89,14 @@ def serve(
         end = None
         if mapper:
             mapper.ended.add_done_callback(stop)
-            stack.enter_context(announced(db or DEFAULT_DB, listener.getsockname(), access.owner_token))
+            stack.enter_context(announced(mapper.into.db, listener.getsockname(), access.owner_token))
             if source:
-                operations.source, end = mapper.follow(source, append=append, speed=speed)
+                operations.source, end = mapper.follow(source, speed)
         with ExitStack() as signals:
             for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises the signal again after it has stopped.
                 signals.callback(signal.signal, number, signal.signal(number, stop))
-            say(f"Serving {db or 'Neo4j'} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+            address = f"[{host}]" if ":" in host else host
+            say(f"Serving {reader.db or 'Neo4j'} at http://{address}:{listener.getsockname()[1]}")
             if end:
                 end.add_done_callback(report)
             server.run([listener])
