@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import shapely
+from cachetools import LRUCache
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -17,18 +18,18 @@ from pix2g_kg.schema.transforms import motion_between
 from pix2g_kg.store.records import Lattice, Stair
 from pix2g_kg.structure import topdown
 from pix2g_kg.structure.fusion import loop_closure
-from pix2g_kg.structure.fusion.sparse_map import SparseMap, TileKey
+from pix2g_kg.structure.fusion.sparse_map import SparseMap, TileKey, tile_name
 from pix2g_kg.structure.fusion.submaps import (
     RETURN_STEP,
     Patch,
     Sweep,
     kept_returns,
-    offsets_of,
     patches_of_cloud,
     patches_of_grid,
 )
+from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS
-from pix2g_kg.structure.fusion.windows import WORTHWHILE
+from pix2g_kg.structure.fusion.windows import URGENT
 from pix2g_kg.structure.plan import StairShape
 from pix2g_kg.structure.storeys.floors import Floor, split_by_floor
 from pix2g_kg.structure.storeys.tracking import DRIFT_STEP, SAME_LEVEL, STOREY_RISE, FloorTracker
@@ -40,6 +41,9 @@ WALKING_HEIGHTS = 0.1, 1.8
 """Metres above the floor between which an empty voxel counts as seen-free space."""
 USUAL_RISE = 3.0
 """Metres from floor to floor, for storeys that are named and not measured."""
+SEEN_AT_REST = 200.0
+"""What changes before a sensor that stands still is the building and not the view, so it counts this much more."""
+_VIEWS_IN_MEMORY = 128
 _WAITING_SWEEPS = 100
 _FEWEST_RETURNS = 10
 
@@ -66,6 +70,7 @@ class Evidence:
         self._checkpoint = checkpoint
         self._state: _State = checkpoint.get("map/state", _State) or _State()
         self.map = SparseMap(checkpoint)
+        self._views: LRUCache[TileKey, TileView | None] = LRUCache(_VIEWS_IN_MEMORY)
         self.floors: list[Floor] = checkpoint.get("map/floors", list[Floor]) or []
         self.changes = self._state.changes
         """Changed cells per tile since it was last segmented."""
@@ -95,6 +100,21 @@ class Evidence:
             case PoseCorrection():
                 self.correct(observation)
         return 0.0
+
+    def age_changes(self, factor: float) -> None:
+        for key in self.changes:
+            self.changes[key] *= factor
+
+    def view(self, key: TileKey) -> TileView | None:
+        """The tile from above, as last segmented."""
+        if key not in self._views:
+            self._views[key] = self._checkpoint.get(tile_name("view", key), TileView)
+        return self._views[key]
+
+    def save_view(self, key: TileKey, view: TileView) -> None:
+        """This is the map that other processes read."""
+        self._views[key] = view
+        self._checkpoint.put(tile_name("view", key), view)
 
     def add_floors(self, elevations: Iterable[float]) -> None:
         self.floors += map(Floor.flat, elevations)
@@ -134,22 +154,23 @@ class Evidence:
         return any(f"{kind.name}/{robot}" in self._state.sensors for kind in (LIDAR, LASER))
 
     def recent_points(self, robot: str, sweeps: int) -> np.ndarray | None:
-        clouds = [
-            offsets_of(sweep, returns) + sweep.map_from_sensor[:3, 3]
-            for sweep in (self._recent(LIDAR, robot) or self._recent(LASER, robot))[-sweeps:]
-            if (returns := self.map.returns(sweep.number)) is not None
-        ]
-        return np.concatenate(clouds) if clouds else None
+        """(n, 3) returns of its latest sweeps, in the map."""
+        latest = (self._recent(LIDAR, robot) or self._recent(LASER, robot))[-sweeps:]
+        clouds = [self.map.offsets(sweep).T + sweep.map_from_sensor[:3, 3:] for sweep in latest]
+        return np.concatenate(clouds, axis=1).T if clouds else None
 
     def _add_sweep(
         self, kind: SensorKind, seen: Observation, visit: int, pose: np.ndarray, points: Callable[[], np.ndarray]
     ) -> float:
         """Keeps it if the sensor has moved enough. It earns more of an update where scans lie far apart."""
-        effort = kind.effort
+        effort, weight = kind.effort, 1.0
         for last in self._recent(kind, seen.robot)[-1:]:
             if not kind.is_due((last.time, last.map_from_sensor), seen.time, pose):
                 return 0.0
-            effort = max(effort, motion_between(last.map_from_sensor, pose)[0] / UPDATE_TRAVEL)
+            metres, radians = motion_between(last.map_from_sensor, pose)
+            effort = max(effort, metres / UPDATE_TRAVEL)
+            if metres < kind.step / 4 and radians < kind.turn / 4:
+                weight = SEEN_AT_REST
         returns = kept_returns(points(), kind.sweep)
         if len(returns) < _FEWEST_RETURNS:
             return effort
@@ -157,11 +178,12 @@ class Evidence:
         sweep = Sweep(self.map.next_number(), seen.robot, kind.name, seen.time, kind.sweep, pose)
         if sensor.visit != visit:
             self._begin_visit(sensor, visit, pose[2, 3])
-        self._find_floor(sensor, kind, sweep, returns)
+        self.map.put_returns(sweep, returns)
+        self._find_floor(sensor, kind, sweep)
         sweep.level, sweep.height = sensor.tracker.level, pose[2, 3] - sensor.tracker.floor_z
         sensor.recent = [*sensor.recent[-_WAITING_SWEEPS:], sweep.number]
-        for key, change in self.map.add_sweep(sweep, returns).items():
-            self._touch([key], change)
+        for key, change in self.map.add_sweep(sweep).items():
+            self._touch([key], weight * change)
         return effort
 
     def _begin_visit(self, sensor: _Sensor, visit: int, z: float) -> None:
@@ -171,10 +193,10 @@ class Evidence:
             self._ground(sensor)
             sensor.tracker, sensor.recent = FloorTracker(), []
 
-    def _find_floor(self, sensor: _Sensor, kind: SensorKind, sweep: Sweep, returns: np.ndarray) -> None:
+    def _find_floor(self, sensor: _Sensor, kind: SensorKind, sweep: Sweep) -> None:
         position, tracker = sweep.map_from_sensor[:3, 3], sensor.tracker
         if kind.sweep == "spatial":
-            floor_z = tracker.step(position, offsets_of(sweep, returns), self._elevations(), kind.patience)
+            floor_z = tracker.step(position, self.map.offsets(sweep), self._elevations(), kind.patience)
         elif tracker.mount is None:
             tracker.trail, floor_z = [tuple(position.tolist())], self.floor_under(position[2])
         else:
@@ -271,7 +293,7 @@ class Evidence:
         sensor = self._state.sensors.get(f"{kind.name}/{robot}")
         return [self.map.sweeps[n] for n in sensor.recent[-4:] if n in self.map.sweeps] if sensor else []
 
-    def _touch(self, keys: Iterable[TileKey], change: float = WORTHWHILE) -> None:
+    def _touch(self, keys: Iterable[TileKey], change: float = URGENT) -> None:
         for key in keys if change else ():
             self.changes[key] = self.changes.get(key, 0.0) + change
             self.unsettled.add(key)

@@ -75,7 +75,7 @@ class Fabric:
         for label in OPENINGS:
             for uid in self._index.near(label, level, area, THROUGH_WALL):
                 opening = self._graph.nodes[uid]
-                sides = [room for room, _ in self._sides(opening, level)]
+                sides = [room for room, _ in rooms_through(self._index, level, opening.position, opening["yaw"])]
                 if not sides or sides[:1] == sides[1:]:
                     self._retire(uid)
                     continue
@@ -110,7 +110,7 @@ class Fabric:
         rooms = self._index.near("Room", level, reach, PARTY_WALL)
         uids, footprints = list(rooms), list(rooms.values())
         openings = [self._graph.nodes[uid] for label in OPENINGS for uid in self._index.near(label, level, reach, 1.0)]
-        shapes = [opening_shape(node, tuple(spot for _, spot in self._sides(node, level))) for node in openings]
+        shapes = [opening_shape(node) for node in openings]
         walls = (
             find_walls(footprints, shapes, area, frontiers=[self._rooms.frontier(uid) for uid in uids]) if rooms else []
         )
@@ -173,9 +173,6 @@ class Fabric:
                 self._draft.remove_edge(wall.uid, "HOSTS", opening.uid)
         if host:
             self._draft.add_edge(host, "HOSTS", opening.uid)
-
-    def _sides(self, opening: Node, level: int) -> Iterable[tuple[str, tuple[float, float]]]:
-        return rooms_through(self._index, level, opening.position, opening["yaw"])
 
     def _connected_by(self, uid: str) -> set[str]:
         return {room.uid for room in self._graph.targets(uid, "CONNECTS")}

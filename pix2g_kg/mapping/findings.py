@@ -10,13 +10,11 @@ import cv2
 import numpy as np
 import shapely
 
-from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.evidence import Evidence
 from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.schema.settings import METRES
-from pix2g_kg.structure.fusion.sparse_map import tile_name
 from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE, corner_of
 from pix2g_kg.structure.topdown import CELL, band
@@ -39,12 +37,12 @@ class Coverage(NamedTuple):
     in_no_room: float
 
 
-def findings(graph: Graph, evidence: Evidence, checkpoint: Checkpoint) -> list[str]:
+def findings(graph: Graph, evidence: Evidence) -> list[str]:
     """Sentences for the user. Raises `InputError` if the rooms are mere scraps of what was scanned."""
     (site,) = graph.labelled("Site")
-    scanned, in_no_room = coverage(graph, evidence, checkpoint, _shows_floor)
+    scanned, in_no_room = coverage(graph, evidence, shows_floor)
     left_out = f"{in_no_room:,.0f} of the {scanned:,.0f} m2 of scanned floor ({in_no_room / max(scanned, 1):.0%})"
-    if in_no_room > (1 - SCRAPS) * scanned and not _holds_what_is_roofed(graph, evidence, checkpoint):
+    if in_no_room > (1 - SCRAPS) * scanned and not _holds_what_is_roofed(graph, evidence):
         raise InputError(
             f"Found only scraps of a building: {left_out} lie in no room. If the input is mostly outdoors, give --crop "
             "with a box around the building. Otherwise check its scale and which way is up (--units, --up)."
@@ -52,9 +50,9 @@ def findings(graph: Graph, evidence: Evidence, checkpoint: Checkpoint) -> list[s
     return [*changes_of_frame(np.reshape(site["map_from_input"], (4, 4))), f"{left_out} lie in no room."]
 
 
-def _holds_what_is_roofed(graph: Graph, evidence: Evidence, checkpoint: Checkpoint) -> bool:
+def _holds_what_is_roofed(graph: Graph, evidence: Evidence) -> bool:
     """Then the floor that was left out is outdoors, however much of it there is."""
-    roofed, in_no_room = coverage(graph, evidence, checkpoint, _shows_ceiling)
+    roofed, in_no_room = coverage(graph, evidence, _shows_ceiling)
     in_rooms = roofed - in_no_room
     return in_rooms > max(SCRAPS * roofed, SCRAPS * sum(room["area"] for room in graph.labelled("Room")))
 
@@ -76,9 +74,7 @@ def changes_of_frame(map_from_input: np.ndarray) -> list[str]:
     return sentences
 
 
-def coverage(
-    graph: Graph, evidence: Evidence, checkpoint: Checkpoint, squares_of: Callable[[TileView], np.ndarray]
-) -> Coverage:
+def coverage(graph: Graph, evidence: Evidence, squares_of: Callable[[TileView], np.ndarray]) -> Coverage:
     elevations = [floor.elevation for floor in evidence.floors]
     rooms = graph.labelled("Room")
     levels = np.array([nearest_level(elevations, (graph.parent(room.uid) or room)["z"]) for room in rooms])
@@ -87,7 +83,7 @@ def coverage(
     index = shapely.STRtree(footprints)
     scanned = in_rooms = 0
     for key in evidence.map.keys():  # noqa: SIM118 (a sparse map is no dict)
-        if view := checkpoint.get(tile_name("view", key), TileView):
+        if view := evidence.view(key):
             left, bottom, _ = corner_of(key[1:])
             rows, cols = np.nonzero(squares_of(view))
             near = index.query(shapely.box(left, bottom, left + TILE, bottom + TILE))
@@ -99,7 +95,7 @@ def coverage(
     return Coverage(scanned * SQUARE**2, (scanned - in_rooms) * SQUARE**2)
 
 
-def _shows_floor(view: TileView) -> np.ndarray:
+def shows_floor(view: TileView) -> np.ndarray:
     """The squares where rays passed, or where floor or ceiling was measured."""
     return (_share(view.free) > 0.5) | (_share(view.columns & (FLOOR | CEILING) != 0) > 0)
 

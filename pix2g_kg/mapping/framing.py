@@ -13,7 +13,7 @@ from pix2g_kg.schema.observations import Cloud, Frame, Grid, Observation, PoseCo
 from pix2g_kg.schema.pinhole import depth_points
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.transforms import moved
-from pix2g_kg.structure.fusion.voxels import thinned
+from pix2g_kg.structure.fusion.voxels import voxel_filtered
 from pix2g_kg.structure.levelling.flat import grid_of, is_flat
 from pix2g_kg.structure.levelling.frame import find_frame
 from pix2g_kg.structure.plan import StairShape
@@ -85,7 +85,7 @@ def frame_of_sweeps(held: Sequence[Observation], settings: Settings) -> np.ndarr
     if not scans:
         return np.eye(4)
     points = np.concatenate(scans[:: len(scans) // 10 + 1])
-    points = thinned(points - points[:1], 0.03) + points[:1]
+    points = voxel_filtered(points, 0.03)
     metric = replace(settings, units="m")
     if len(points) < FEWEST_POINTS:
         return np.eye(4)

@@ -167,7 +167,7 @@ class Mapper(Correcting):
         self.graph.apply(self._deltas[-1])
 
     def findings(self) -> list[str]:
-        return findings(self.graph, self.evidence, self._checkpoint)
+        return findings(self.graph, self.evidence)
 
     def correct(self, correction: Correction) -> int:
         """Commits an operator's correction, and returns the number by which to undo it."""
@@ -236,7 +236,11 @@ class Mapper(Correcting):
     def _tick(self) -> None:
         self.progress.effort = 0.0
         self.progress.updates += 1
-        self._update_changes()
+        if self.online:
+            window = windows.most_urgent(self.evidence.changes)
+            self._update([window] if window else [], regroup=False)
+            # Each robot earns updates of its own, and a change ages no faster for there being many.
+            self.evidence.age_changes(windows.AGEING ** (1 / max(len(self.progress.robots), 1)))
         if self.progress.updates % TIDY_EVERY == 0:
             self.evidence.map.tidy()
             with self._corrections.lifted():
@@ -244,10 +248,9 @@ class Mapper(Correcting):
             self.is_commit_due = True
 
     def _update_changes(self) -> None:
-        """Online, segments all that has changed notably."""
+        """Online, segments all that a whole map or a loop closure has changed."""
         if self.online:
-            due = [key for key, change in self.evidence.changes.items() if change >= windows.WORTHWHILE]
-            self._update(list(windows.covering(due, windows.LIVE_MARGIN)), regroup=False)
+            self._update(list(windows.covering(self.evidence.changes)), regroup=False)
 
     def _update(self, due: Sequence[windows.Window], regroup: bool) -> None:
         if not self.segments:
@@ -259,7 +262,7 @@ class Mapper(Correcting):
         self.is_commit_due = True
 
     def _segment(self, window: windows.Window, settles: bool) -> Touched:
-        plan = survey_window(window, self.evidence, self._checkpoint, self.settings)
+        plan = survey_window(window, self.evidence, self.settings)
         for key in window.tiles(window.core):
             self.evidence.changes.pop(key, None)
             if settles:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import shapely
 from shapely import Geometry
 
@@ -23,8 +24,12 @@ _SQUARE = 16.0
 
 
 def shared_area(a: Any, b: Any) -> Any:
-    """Of two shapes, or of two arrays of them."""
-    return shapely.area(shapely.intersection(a, b, grid_size=GRID))
+    """Of two shapes, or of two arrays of them. The grid is slow, so it only checks a finding of nothing."""
+    areas = np.array(shapely.area(shapely.intersection(a, b)))
+    if (is_nothing := areas == 0).any():
+        a, b = (np.broadcast_to(np.array(shapes, object), areas.shape)[is_nothing] for shapes in (a, b))
+        areas[is_nothing] = shapely.area(shapely.intersection(a, b, grid_size=GRID))
+    return areas[()]
 
 
 def wkt(shape: Geometry) -> str:
@@ -44,10 +49,10 @@ def room_shape(node: Node, footprint: Geometry, frontier: Geometry) -> RoomShape
     return RoomShape(footprint, spot, node["floor_z"], node["height"], measured, node["explored"], frontier)
 
 
-def opening_shape(node: Node, sides: tuple[tuple[float, float], ...]) -> Opening:
+def opening_shape(node: Node) -> Opening:
     measured = node.props.get("height_measured", True)
     centre = node.position[:2]
-    return Opening(node["type"], centre, node["yaw"], node["width"], node["z"], node["height"], measured, sides)
+    return Opening(node["type"], centre, node["yaw"], node["width"], node["z"], node["height"], measured)
 
 
 class ShapeIndex:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.evidence import Evidence
 from pix2g_kg.schema.settings import Settings
-from pix2g_kg.structure.fusion.sparse_map import TileKey, tile_name
-from pix2g_kg.structure.fusion.tiles import TileView
+from pix2g_kg.structure.fusion.sparse_map import TileKey
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.fusion.windows import Box, Window, assemble, outline_of, trimmed
 from pix2g_kg.structure.plan import Plan
@@ -26,23 +24,23 @@ NOTABLE_DRIFT = 0.1
 """Metres. A robot's floor that strays less from its level is taken as flat."""
 
 
-def survey_window(window: Window, evidence: Evidence, checkpoint: Checkpoint, settings: Settings) -> Plan:
-    """Also saves each tile's view, which is the map that other processes read."""
+def survey_window(window: Window, evidence: Evidence, settings: Settings) -> Plan:
+    """Also saves each tile's view."""
     keys = [key for key in window.tiles() if key in evidence.map]
     views = {}
     for key, tile in evidence.map.tiles(keys).items():
-        view = checkpoint.get(tile_name("view", key), TileView)
+        view = evidence.view(key)
         if view is None or key in evidence.changes:
             previous, view = view and view.threshold, tile.view()
             view.threshold = next_threshold(previous, view.columns) if len(tile.weights) else 0.0
-            checkpoint.put(tile_name("view", key), view)
+            evidence.save_view(key, view)
         views[key[1:]] = view
     box = trimmed(views, window.box)
     if box is None:
         return Plan((), ())
     floor = _floor_in(window, evidence)
     top_down = assemble(views, box, floor.elevation)
-    if np.count_nonzero(top_down.columns) + np.count_nonzero(top_down.free) < FEWEST_CELLS:
+    if np.count_nonzero(top_down.has_points() | top_down.free) < FEWEST_CELLS:
         return Plan((), ())
     points = evidence.map.points(keys, outline_of(box).bounds)
     points[:, 2] += floor.elevation
@@ -55,7 +53,7 @@ def survey_window(window: Window, evidence: Evidence, checkpoint: Checkpoint, se
         for key in window.tiles(window.core):
             if view := views.get(key[1:]):
                 view.trails, view.floor = (_tile_of(cells, key, box) for cells in (trails, walkable))
-                checkpoint.put(tile_name("view", key), view)
+                evidence.save_view(key, view)
     return plan
 
 
@@ -82,9 +80,10 @@ def _floor_in(window: Window, evidence: Evidence) -> Floor:
     """The level's floor or, where a robot's height has drifted, the floor as its sweeps found it."""
     floor = evidence.floors[window.level]
     sweeps = {sweep.number: sweep for key in window.tiles(window.core) for sweep in evidence.map.sweeps_in(key)}
-    feet = np.array([sweep.map_from_sensor[:3, 3] - (0, 0, sweep.height) for _, sweep in sorted(sweeps.items())])
-    if not len(feet) or np.abs(feet[:, 2] - floor.elevation).max() < NOTABLE_DRIFT:
+    drifts = (sweep.map_from_sensor[2, 3] - sweep.height - floor.elevation for sweep in sweeps.values())
+    if all(abs(drift) < NOTABLE_DRIFT for drift in drifts):
         return floor
+    feet = np.array([sweep.map_from_sensor[:3, 3] - (0, 0, sweep.height) for _, sweep in sorted(sweeps.items())])
     feet = feet[:: len(feet) // 500 + 1]
     left, bottom, right, top = outline_of(window.box).bounds
     x, y = (

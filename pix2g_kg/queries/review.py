@@ -12,7 +12,7 @@ import shapely
 from scipy.cluster.hierarchy import DisjointSet
 from typing_extensions import TypedDict
 
-from pix2g_kg.mapping.findings import SQUARE, WALL, _shows_floor
+from pix2g_kg.mapping.findings import SQUARE, WALL, shows_floor
 from pix2g_kg.queries.measured import FLOOR, TALL, MeasuredMap, MeasuredStorey
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.shapes import axis, footprint
@@ -150,7 +150,7 @@ def _loose_floor(rooms: list[Node], measured: MeasuredStorey, elevation: float) 
     pieces = []
     for place in measured.versions:
         corner = np.array(place[::-1]) * TILE
-        is_loose = measured.tile(place, _shows_floor, 0).astype(np.uint8)
+        is_loose = measured.tile(place, shows_floor, 0).astype(np.uint8)
         rows, columns = np.nonzero(is_loose)
         x, y = corner[0] + (columns + 0.5) * SQUARE, corner[1] + (rows + 0.5) * SQUARE
         near = covered.geometries[covered.query(shapely.box(*corner, *(corner + TILE)))]

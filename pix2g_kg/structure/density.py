@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from pix2g_kg.structure.grouping import cube_keys, distinct
+from pix2g_kg.structure.grouping import distinct
 
 FINEST = 0.1
 """Metres. Closer points count as one, so that the spot where the sensor stood still does not speak for the map."""
@@ -18,11 +18,12 @@ CUBE = 8
 
 def point_spacing(points: np.ndarray) -> float:
     """Metres between neighbours on a typical surface, for (n, 3) points in metres that are free of strays."""
-    cells = np.floor(points * (1 / FINEST)).astype(np.int64)
-    cells -= cells.min(axis=0)
-    keys = distinct(cube_keys(cells))
+    keys = np.zeros(len(points), np.int64)
+    for axis in points.T:
+        cells = np.floor(axis * (1 / FINEST)).astype(np.int64)
+        keys = keys << 21 | cells - cells.min()
     within_cube = (CUBE - 1) * (1 << 42 | 1 << 21 | 1)
-    return _spacing(np.unique(keys & ~within_cube, return_counts=True)[1])
+    return _spacing(np.unique(distinct(keys) & ~within_cube, return_counts=True)[1])
 
 
 def column_spacing(columns: np.ndarray) -> float:

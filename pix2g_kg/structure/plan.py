@@ -38,8 +38,6 @@ class Opening:
     bottom_z: float
     height: float
     height_measured: bool
-    sides: tuple[Point2, ...]
-    """A point inside each of the one or two rooms that it opens into."""
     state: str = UNKNOWN
     """'open' or 'shut', where the map shows it."""
 

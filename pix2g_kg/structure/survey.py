@@ -31,7 +31,6 @@ from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 USUAL_HEIGHT, USUAL_HEAD = 2.6, 2.1
 """Metres assumed for a ceiling and a lintel that were not seen."""
 MILLIMETRE = 3
-_STEPS_IN = np.array([0.4, -0.4, 0.25, -0.25, 0.7, -0.7])[:, None]
 _SAMPLED = 37
 """One in this many of a room's cells gives the height of its floor."""
 _NO_FRONTIER = MultiLineString()
@@ -73,16 +72,21 @@ def _rooms(
     for index, box in enumerate(label_boxes(labels).values()):
         mask, measured = labels[box] == index + 1, math.isfinite(heights[index])
         spot = interiors.free_spot(standing[box] * mask, origin + corner_of(box), footprints[index])
-        cells = np.argwhere(mask)[::_SAMPLED, ::-1] * CELL + origin + corner_of(box)
+        cells = np.column_stack(np.divmod(np.flatnonzero(mask)[::_SAMPLED], mask.shape[1])[::-1])
         frontier = [ends + origin for ends in enclosure.frontiers[index]]
         rooms.append(
             RoomShape(
                 footprint=footprints[index],
                 spot=spot,
-                floor_z=round(float(np.median(floor.height_at(cells)) + floors[index + 1]), MILLIMETRE),
+                floor_z=round(
+                    float(np.median(floor.height_at(cells * CELL + origin + corner_of(box))) + floors[index + 1]),
+                    MILLIMETRE,
+                ),
                 height=round(float(heights[index]), 2) if measured else usual,
                 height_measured=measured,
-                explored=round(float(seen[box][mask].mean() * enclosure.seen[index]), 2),
+                explored=round(
+                    float(np.count_nonzero(seen[box] & mask) / np.count_nonzero(mask) * enclosure.seen[index]), 2
+                ),
                 frontier=MultiLineString(frontier) if frontier else _NO_FRONTIER,
             )
         )
@@ -118,12 +122,5 @@ def _opening(gap: Gap, view: TopDown, rooms: list[RoomShape]) -> Opening:
         round(max(room.floor_z for room in beside) + gap.sill, MILLIMETRE),
         round(head - gap.sill, 2),
         measured,
-        tuple(_just_inside(room, centre, gap.across) for room in beside),
         UNKNOWN if gap.window else door_state(gap, view),
     )
-
-
-def _just_inside(room: RoomShape, centre: np.ndarray, across: np.ndarray) -> Point2:
-    tries = centre + _STEPS_IN * across
-    inside = shapely.contains_xy(room.footprint, *tries.T)
-    return _point(tries[inside.argmax()]) if inside.any() else room.spot

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from pix2g_kg.structure.density import column_spacing
+from pix2g_kg.structure.density import FINEST, column_spacing
 
 CELL = 0.05
 """Edge of a map cell in metres. Cell (row, column) spans y from row * CELL and x from column * CELL."""
@@ -45,7 +45,18 @@ class TopDown:
     @cached_property
     def spacing(self) -> float:
         """Metres between the points on a typical surface: 0.1 in a dense map."""
-        return column_spacing(self.columns)
+        return column_spacing(self.columns) if self.is_cloud else FINEST
+
+    @cached_property
+    def is_cloud(self) -> bool:
+        """It has 3-D points."""
+        return bool(np.count_nonzero(self.columns))
+
+    def has_points(self, layers: np.uint64 | None = None) -> np.ndarray:
+        """bool: the cell has a point, in one of these layers if they are given."""
+        if not self.is_cloud:
+            return np.zeros(self.columns.shape, bool)
+        return (self.columns if layers is None else self.columns & layers) != 0
 
     def cells_of(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows and columns of (n, 2 or 3) points. They may lie outside the window."""

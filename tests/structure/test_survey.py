@@ -66,8 +66,12 @@ def test_rooms_have_measured_heights_and_spots_clear_of_the_desk(plan):
         assert straightened(shapely.Point(room.spot)).distance(desks) > 0.4
 
 
+def rooms_at(plan, opening):
+    return sum(room.footprint.dwithin(shapely.Point(opening.centre), 0.4) for room in plan.rooms)
+
+
 def test_doors_are_measured_between_their_jambs_and_under_their_lintels(plan):
-    doors = [door for door in plan.openings if len(door.sides) == 2]
+    doors = [door for door in plan.openings if rooms_at(plan, door) == 2]
     centres = sorted(straightened(shapely.Point(door.centre)).coords[0] for door in doors)
     assert np.allclose(centres, [(x + 0.45, 4.67) for x, *_ in DOORS], atol=0.05)
     for door in doors:
@@ -76,7 +80,7 @@ def test_doors_are_measured_between_their_jambs_and_under_their_lintels(plan):
 
 
 def test_holes_in_outer_walls_are_doors_or_windows_by_their_sills(plan):
-    outer = {opening.kind: opening for opening in plan.openings if len(opening.sides) == 1}
+    outer = {opening.kind: opening for opening in plan.openings if rooms_at(plan, opening) == 1}
     assert len(plan.openings) == len(DOORS) + 2
     assert (outer["window"].width, outer["window"].bottom_z, outer["window"].height) == pytest.approx(
         (1.5, 0.9, 1.3), abs=0.11

@@ -35,7 +35,7 @@ def test_walls_run_on_past_partitions_and_meet_on_their_axes(degrees, far):
     ("kind", "lintel", "walled"), [("door", False, True), ("opening", True, True), ("opening", False, False)]
 )
 def test_a_wall_runs_through_an_opening_only_if_there_is_wall_above(kind, lintel, walled):
-    opening = Opening(kind, (4.27, 2.3), math.pi / 2, 2.5, 0, 2.1, lintel, ())
+    opening = Opening(kind, (4.27, 2.3), math.pi / 2, 2.5, 0, 2.1, lintel)
     walls = find_walls(FOOTPRINTS, [opening])
     assert any(axis(wall).distance(shapely.Point(opening.centre)) < 0.01 for wall in walls) == walled
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pix2g_kg.schema.observations import Cloud, Frame, Observation, Scan
 from pix2g_kg.semantics.colours import without_image
-from pix2g_kg.structure.fusion.voxels import thinned
+from pix2g_kg.structure.fusion.voxels import voxel_filtered
 
 SPACING_M = 0.03
 """Between the points that are kept. The map's cells are 5 cm."""
@@ -18,9 +18,9 @@ GRAIN_M = 1 / 256
 def compact(observation: Observation) -> Observation:
     match observation:
         case Scan(points=points, planar=False):
-            return replace(observation, points=_rounded(thinned(points, SPACING_M).astype(np.float32)))
+            return replace(observation, points=_rounded(voxel_filtered(points, SPACING_M).astype(np.float32)))
         case Cloud(points=points, replaces=True, voxel=0) if len(points):
-            return replace(observation, points=_rounded(thinned(points - points[0], SPACING_M) + points[0]))
+            return replace(observation, points=_rounded(voxel_filtered(points, SPACING_M)))
         case Frame(depth=depth, detections=detections):
             frame = observation if detections is None else without_image(observation)
             return replace(frame, depth=None if depth is None else _rounded(depth.astype(np.float32)))

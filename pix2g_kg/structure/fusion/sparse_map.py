@@ -1,4 +1,4 @@
-"""The map: submaps on a shelf, and tiles as a cache fused from them.
+"""The map: stored submaps, and tiles as a cache fused from them.
 
 A tile is a pure function of its submaps. Its saved copy may lag, and catches up when it is next read, so a
 checkpoint writes only the new sweeps, and a restart rebuilds exactly the tiles that were lost.
@@ -12,11 +12,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
+from cachetools import LRUCache
 from msgspec import Struct
 
 from pix2g_kg.schema.packing import pack
 from pix2g_kg.schema.transforms import yaw_of
-from pix2g_kg.structure.fusion.submaps import Patch, RayCast, Sweep
+from pix2g_kg.structure.fusion.submaps import RETURN_STEP, Patch, RayCast, Sweep
 from pix2g_kg.structure.fusion.tiles import Tile
 from pix2g_kg.structure.fusion.voxels import TILE, corner_of
 from pix2g_kg.structure.topdown import CELL
@@ -34,9 +35,10 @@ tile that is fused again still has all that was ever seen of it."""
 FIRST_VIEW = 0.05
 """Square metres, unseen before, that make a sweep a first view."""
 _HEADINGS = 8
+_SWEEPS_IN_MEMORY = 64
 
 
-class Shelf(Protocol):
+class Storage(Protocol):
     def get(self, key: str, kind: Any) -> Any: ...
     def put(self, key: str, value: object) -> None: ...
     def delete(self, key: str) -> None: ...
@@ -55,8 +57,8 @@ def tile_name(kind: str, key: TileKey) -> str:
 
 
 class SparseMap:
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
         self.sweeps: dict[int, Sweep] = {}
         self._patches: dict[int, _PatchHead] = {}
         self._touching: dict[TileKey, set[int]] = defaultdict(set)
@@ -64,11 +66,12 @@ class SparseMap:
         self._crowded: set[tuple[object, ...]] = set()
         self._tiles: OrderedDict[TileKey, Tile] = OrderedDict()
         self._unsaved: set[TileKey] = set()
-        self.count: int = shelf.get("map/count", int) or 0
+        self._returns: LRUCache[int, np.ndarray] = LRUCache(_SWEEPS_IN_MEMORY)
+        self.count: int = storage.get("map/count", int) or 0
         """Submaps so far."""
-        for sweep in shelf.values("map/sweep/", Sweep):
+        for sweep in storage.values("map/sweep/", Sweep):
             self._index(sweep)
-        for head in shelf.values("map/patch/", _PatchHead):
+        for head in storage.values("map/patch/", _PatchHead):
             self._patches[head.number] = head
             self._touching[head.key].add(head.number)
 
@@ -83,26 +86,35 @@ class SparseMap:
 
     def next_number(self) -> int:
         self.count += 1
-        self._shelf.put("map/count", self.count)
+        self._storage.put("map/count", self.count)
         return self.count
 
-    def returns(self, number: int) -> np.ndarray | None:
-        return self._shelf.get(f"map/body/{number}", np.ndarray)
+    def put_returns(self, sweep: Sweep, returns: np.ndarray) -> None:
+        self._storage.put(f"map/body/{sweep.number}", returns)
+        self._returns[sweep.number] = returns
+
+    def offsets(self, sweep: Sweep) -> np.ndarray:
+        """(n, 3) returns less the sensor's position, along the map's axes."""
+        returns = self._returns.get(sweep.number)
+        if returns is None:
+            returns = self._storage.get(f"map/body/{sweep.number}", np.ndarray)
+        if returns is None:
+            return np.empty((0, 3), np.float32)
+        turn = (sweep.map_from_sensor[:3, :3] * RETURN_STEP).astype(np.float32)
+        return (turn @ returns.astype(np.float32).T).T
 
     def sweeps_in(self, key: TileKey) -> list[Sweep]:
         return [self.sweeps[number] for number in sorted(self._touching.get(key, ())) if number in self.sweeps]
 
-    def add_sweep(self, sweep: Sweep, returns: np.ndarray) -> dict[TileKey, float]:
-        """Returns how much each tile changed, in cells. The sweep must be the newest submap."""
-        self._shelf.put(f"map/body/{sweep.number}", returns)
+    def add_sweep(self, sweep: Sweep) -> dict[TileKey, float]:
+        """Returns how much each tile changed, in cells. It must be the newest submap, and its returns put."""
         changes, newly_seen = {}, 0
         if sweep.level is not None:
-            cast = RayCast(sweep, returns)
+            cast = RayCast(sweep, self.offsets(sweep))
             sweep.places = cast.places
             for key, tile in self.tiles(_keys_of(sweep)).items():
-                unseen = tile.odds == 0
-                changes[key] = tile.fuse_sweep(cast, key[1:])
-                newly_seen += int(np.count_nonzero(tile.odds[unseen]))
+                changes[key], first_seen = tile.fuse_sweep(cast, key[1:])
+                newly_seen += first_seen
                 tile.last = sweep.number
                 self._unsaved.add(key)
         sweep.is_first_view = newly_seen * CELL**2 >= FIRST_VIEW
@@ -115,9 +127,8 @@ class SparseMap:
         for sweep in sweeps:
             touched.update(_keys_of(self.sweeps[sweep.number]))
             self._unindex(sweep.number)
-            returns = self.returns(sweep.number)
-            if sweep.level is not None and returns is not None:
-                sweep.places = RayCast(sweep, returns).places
+            if sweep.level is not None:
+                sweep.places = RayCast(sweep, self.offsets(sweep)).places
             self._file(sweep)
             touched.update(_keys_of(sweep))
         self._forget(touched)
@@ -134,16 +145,16 @@ class SparseMap:
                 continue
             del self._patches[head.number]
             self._touching[head.key].discard(head.number)
-            self._shelf.delete(f"map/patch/{head.number}")
-            self._shelf.delete(f"map/body/{head.number}")
+            self._storage.delete(f"map/patch/{head.number}")
+            self._storage.delete(f"map/body/{head.number}")
             touched.add(head.key)
         self._forget(touched)
         for key, digest in sorted(digests.items()):
             head = _PatchHead(self.next_number(), owner, key, digest)
             self._patches[head.number] = head
             self._touching[key].add(head.number)
-            self._shelf.put(f"map/patch/{head.number}", head)
-            self._shelf.put(f"map/body/{head.number}", patches[key])
+            self._storage.put(f"map/patch/{head.number}", head)
+            self._storage.put(f"map/body/{head.number}", patches[key])
             self._tiles.pop(key, None)
         return touched | digests.keys()
 
@@ -154,7 +165,7 @@ class SparseMap:
         owed: dict[int, list[TileKey]] = defaultdict(list)
         for key in keys:
             if key not in self._tiles:
-                tile = self._tiles[key] = self._shelf.get(tile_name("tile", key), Tile) or Tile()
+                tile = self._tiles[key] = self._storage.get(tile_name("tile", key), Tile) or Tile()
                 for number in self._touching.get(key, ()):
                     if number > tile.last:
                         owed[number].append(key)
@@ -190,15 +201,15 @@ class SparseMap:
             self._save(key)
         for number in repeated:
             self._unindex(number)
-            self._shelf.delete(f"map/sweep/{number}")
-            self._shelf.delete(f"map/body/{number}")
+            self._storage.delete(f"map/sweep/{number}")
+            self._storage.delete(f"map/body/{number}")
 
     def _fuse(self, number: int, keys: list[TileKey]) -> None:
         if number in self._patches:
-            if patch := self._shelf.get(f"map/body/{number}", Patch):
+            if patch := self._storage.get(f"map/body/{number}", Patch):
                 self._tiles[keys[0]].fuse_patch(patch)
-        elif (returns := self.returns(number)) is not None:
-            cast = RayCast(self.sweeps[number], returns)
+        else:
+            cast = RayCast(self.sweeps[number], self.offsets(self.sweeps[number]))
             for key in keys:
                 self._tiles[key].fuse_sweep(cast, key[1:])
             self._unsaved.update(keys)
@@ -218,17 +229,17 @@ class SparseMap:
     def _save(self, key: TileKey) -> None:
         self._unsaved.discard(key)
         if key in self._tiles:
-            self._shelf.put(tile_name("tile", key), self._tiles[key])
+            self._storage.put(tile_name("tile", key), self._tiles[key])
 
     def _forget(self, keys: Iterable[TileKey]) -> None:
         for key in keys:
             self._tiles.pop(key, None)
             self._unsaved.discard(key)
-            self._shelf.delete(tile_name("tile", key))
+            self._storage.delete(tile_name("tile", key))
 
     def _file(self, sweep: Sweep) -> None:
         self._index(sweep)
-        self._shelf.put(f"map/sweep/{sweep.number}", sweep)
+        self._storage.put(f"map/sweep/{sweep.number}", sweep)
 
     def _index(self, sweep: Sweep) -> None:
         self.sweeps[sweep.number] = sweep

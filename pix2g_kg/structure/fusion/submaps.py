@@ -13,7 +13,16 @@ from pix2g_kg.schema.observations import FREE, OCCUPIED, Grid
 from pix2g_kg.schema.transforms import moved, planar_pose
 from pix2g_kg.structure.fusion import rays
 from pix2g_kg.structure.fusion.outdoors import without_outdoors
-from pix2g_kg.structure.fusion.voxels import TILE, TILE_CELLS, Place, Voxels, corner_of, places_in, thinned, voxelise
+from pix2g_kg.structure.fusion.voxels import (
+    TILE,
+    TILE_CELLS,
+    Place,
+    Voxels,
+    corner_of,
+    places_in,
+    voxel_filtered,
+    voxelise,
+)
 from pix2g_kg.structure.topdown import CELL
 
 MAX_RANGE = 30.0
@@ -59,24 +68,23 @@ class Patch(Struct):
 def kept_returns(points: np.ndarray, kind: SweepKind) -> np.ndarray:
     """(n, 3) points in the sensor's frame to the int16 returns that a sweep stores."""
     squares = np.einsum("ij,ij->i", points, points)
-    points = points[(squares > MIN_RANGE**2) & (squares < MAX_RANGE**2)]
-    return np.round((thinned(points, CELL) if kind == "spatial" else points) / RETURN_STEP).astype(np.int16)
-
-
-def offsets_of(sweep: Sweep, returns: np.ndarray) -> np.ndarray:
-    """The returns less the sensor's position, along the map's axes."""
-    return returns @ (sweep.map_from_sensor[:3, :3].T * RETURN_STEP)
+    points = points.compress((squares > MIN_RANGE**2) & (squares < MAX_RANGE**2), axis=0)
+    if kind == "spatial":
+        points = voxel_filtered(points, CELL)
+    return np.rint(points / RETURN_STEP).astype(np.int16)
 
 
 class RayCast:
     """A sweep laid over the map's tiles."""
 
-    def __init__(self, sweep: Sweep, returns: np.ndarray) -> None:
+    def __init__(self, sweep: Sweep, offsets: np.ndarray) -> None:
+        """`offsets` are its (n, 3) returns less the sensor's position, along the map's axes."""
         self.kind = sweep.kind
         self.sensor = np.array([*sweep.map_from_sensor[:2, 3], sweep.height])
-        offsets = offsets_of(sweep, returns)
-        self._offsets = offsets[offsets[:, 2] + sweep.height > LOWEST] if self.kind == "spatial" else offsets
-        points = self._offsets + self.sensor
+        if self.kind == "spatial":
+            offsets = offsets.T.compress(offsets[:, 2] > LOWEST - sweep.height, axis=1).T
+        self._offsets = offsets
+        points = (offsets.T + self.sensor[:, None]).T
         self.voxels = voxelise(points) if self.kind == "spatial" else {}
         x, y = (np.append(points[:, axis], self.sensor[axis]) for axis in range(2))
         places = places_in(x.min(), y.min(), x.max(), y.max())
@@ -141,7 +149,7 @@ def patches_of_grid(grid: Grid) -> dict[Place, Patch]:
 def patches_of_cloud(points: np.ndarray, free: np.ndarray, voxel: float) -> dict[Place, Patch]:
     """`points` and the centres of `free` voxels have z from the floor. `voxel` is their edge, or 0 for points."""
     patches = {place: Patch(voxels) for place, voxels in voxelise(_spread(points, voxel)).items()}
-    footholds = thinned(free * (1, 1, 0) - free[:1] * (1, 1, 0), CELL) + free[:1] * (1, 1, 0)
+    footholds = voxel_filtered(free * (1, 1, 0), CELL)
     for place, voxels in voxelise(_spread(footholds, voxel)).items():
         patches.setdefault(place, Patch(Voxels.none())).free = voxels.columns() > 0
     return patches

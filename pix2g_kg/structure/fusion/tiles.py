@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from msgspec import Struct, field
 
@@ -12,6 +14,8 @@ CLEARING_RANGE = 5.0
 """Metres to a tile. Farther off, rays lie too far apart to show that something the size of a person has gone."""
 _HIT, _PASS, _SURELY_FREE, _SURELY_OCCUPIED = 4, -1, -6, 24
 """Odds of a cell, for 2-D evidence. A door that closes shows after two sweeps; a passer-by fades after two."""
+_FREE_TILE, _OCCUPIED_TILE = (np.full((TILE_CELLS,) * 2, odds, np.int8) for odds in (_SURELY_FREE, _SURELY_OCCUPIED))
+"""NumPy compares two arrays of bytes far faster than it clips one."""
 _FIRM, _MISS = 6, 3
 """A voxel's weight rises by one a sweep up to `_FIRM`, and falls by `_MISS` when a sweep sees through it."""
 _VOXEL_WORTH = 0.1
@@ -23,8 +27,8 @@ def _raster(dtype: type) -> np.ndarray:
 
 
 def _is_near(cast: RayCast, place: Place) -> bool:
-    sensor = (cast.sensor - corner_of(place))[:2]
-    return bool(np.hypot(*(sensor - np.clip(sensor, 0, TILE))) < CLEARING_RANGE)
+    x, y, _ = (cast.sensor - corner_of(place)).tolist()
+    return math.hypot(max(-x, x - TILE, 0), max(-y, y - TILE, 0)) < CLEARING_RANGE
 
 
 class TileView(Struct):
@@ -57,24 +61,27 @@ class Tile(Struct):
             self.odds[patch.occupied] = _SURELY_OCCUPIED
         self._add(patch.voxels, _FIRM)
 
-    def fuse_sweep(self, cast: RayCast, place: Place) -> float:
-        """Returns how much changed, in cells."""
-        before = np.sign(self.odds)
-        free, voxels_changed = cast.free(place), 0
+    def fuse_sweep(self, cast: RayCast, place: Place) -> tuple[float, int]:
+        """Returns how much changed, in cells, and how many cells were seen for the first time."""
         if cast.kind == "planar":
-            if _is_near(cast, place):
-                free = np.where(self.odds > 0, cast.surely_free(place), free)
-            else:
-                free = free & (self.odds <= 0)
-            steps = np.where(cast.hits(place), np.int8(_HIT), free * np.int8(_PASS))
-            self.odds = np.clip(self.odds + steps, _SURELY_FREE, _SURELY_OCCUPIED)
-        else:
-            self.odds[free & (self.odds == 0)] = _PASS
-        if cast.kind == "spatial":
-            voxels_changed = self._clear(cast, place)
-            if place in cast.voxels:
-                voxels_changed += self._add(cast.voxels[place], 1)
-        return np.count_nonzero(np.sign(self.odds) != before) + voxels_changed * _VOXEL_WORTH
+            return self._fuse_planar(cast, place)
+        first_seen = cast.free(place) & (self.odds == 0)
+        self.odds += first_seen * np.int8(_PASS)
+        voxels_changed = self._clear(cast, place) if cast.kind == "spatial" else 0
+        if place in cast.voxels:
+            voxels_changed += self._add(cast.voxels[place], 1)
+        cells = int(np.count_nonzero(first_seen))
+        return cells + voxels_changed * _VOXEL_WORTH, cells
+
+    def _fuse_planar(self, cast: RayCast, place: Place) -> tuple[float, int]:
+        was_occupied, was_free, hits = self.odds > 0, self.odds < 0, cast.hits(place)
+        passed = cast.free(place) & ~was_occupied
+        if _is_near(cast, place):
+            passed |= cast.surely_free(place)
+        steps = hits * np.int8(_HIT) + (passed & ~hits) * np.int8(_PASS)
+        self.odds = np.minimum(np.maximum(self.odds + steps, _FREE_TILE), _OCCUPIED_TILE)
+        changed = (was_occupied ^ (self.odds > 0)) | (was_free ^ (self.odds < 0))
+        return int(np.count_nonzero(changed)), int(np.count_nonzero(changed & ~(was_occupied | was_free)))
 
     def _add(self, new: Voxels, weight: int) -> int:
         keys, means = self.voxels.keys, self.voxels.means
@@ -83,17 +90,22 @@ class Tile(Struct):
             self.weights = np.full(len(new.keys), weight, np.int8)
             return len(new.keys)
         slots = np.searchsorted(keys, new.keys)
-        known = keys[np.minimum(slots, len(keys) - 1)] == new.keys
-        again = slots[known]
-        share = weight / (self.weights[again] + np.float32(weight))
-        means[:, again] += (new.means[:, known] - means[:, again]) * share
-        self.weights[again] = np.minimum(self.weights[again] + weight, _FIRM)
-        fresh = np.flatnonzero(~known)
+        is_known = keys.take(slots, mode="clip") == new.keys
+        known, fresh = np.flatnonzero(is_known), np.flatnonzero(~is_known)
+        again = slots.take(known)
+        weights = self.weights.take(again) + np.int8(weight)
+        share = np.float32(weight) / weights
+        for axis, seen in zip(means, new.means, strict=True):
+            before = axis.take(again)
+            axis[again] = before + (seen.take(known) - before) * share
+        self.weights[again] = np.minimum(weights, _FIRM)
         if len(fresh):
-            order = np.insert(np.arange(len(keys)), slots[fresh], len(keys) + np.arange(len(fresh)))
-            self.voxels = Voxels(np.append(keys, new.keys[fresh]), np.append(means, new.means[:, fresh], axis=1))
-            self.weights = np.append(self.weights, np.full(len(fresh), weight, np.int8))
-            self._keep(order)
+            self.voxels = Voxels(
+                np.concatenate([keys, new.keys.take(fresh)]),
+                np.concatenate([means, new.means.take(fresh, axis=1)], axis=1),
+            )
+            self.weights = np.concatenate([self.weights, np.full(len(fresh), weight, np.int8)])
+            self._keep(np.argsort(self.voxels.keys, kind="stable"))  # It merges the two rising runs.
         return len(fresh)
 
     def _clear(self, cast: RayCast, place: Place) -> int:
@@ -106,9 +118,10 @@ class Tile(Struct):
         self.weights[missed] -= _MISS
         kept = np.flatnonzero(self.weights > 0)
         gone = len(self.weights) - len(kept)
-        self._keep(kept)
+        if gone:
+            self._keep(kept)
         return gone
 
     def _keep(self, order: np.ndarray) -> None:
-        self.voxels = Voxels(self.voxels.keys[order], self.voxels.means.take(order, axis=1))
-        self.weights = self.weights[order]
+        self.voxels = Voxels(self.voxels.keys.take(order), self.voxels.means.take(order, axis=1, mode="clip"))
+        self.weights = self.weights.take(order)

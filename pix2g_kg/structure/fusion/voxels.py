@@ -7,10 +7,11 @@ import itertools
 import numpy as np
 from msgspec import Struct
 
-from pix2g_kg.structure.grouping import cube_keys
+from pix2g_kg.structure.grouping import cube_keys, grouped, sorted_with_order, starts_a_run
 from pix2g_kg.structure.topdown import BASE, CELL, LAYER, LAYERS
 
-TILE_CELLS = 128
+_TILE_BITS = 7
+TILE_CELLS = 1 << _TILE_BITS
 TILE = TILE_CELLS * CELL
 """Edge of a tile in metres."""
 _VOXEL_BITS = (TILE_CELLS * TILE_CELLS * LAYERS - 1).bit_length()
@@ -57,40 +58,36 @@ def voxelise(points: np.ndarray) -> dict[Place, Voxels]:
 
     The top layer takes all that is higher, so that a tall hall has a ceiling and is not taken for a yard.
     """
-    layers = np.minimum(np.floor((points[:, 2] - BASE) / LAYER), LAYERS - 1)
-    within = layers >= 0
-    if not within.any():
+    x, y, z = points.T
+    if not (within := z >= BASE).all():
+        x, y, z = points.T.compress(within, axis=1)
+    if not len(z):
         return {}
-    x, y, z = (points[:, axis][within] for axis in range(3))
-    rows, cols = np.floor(y / CELL).astype(np.int64), np.floor(x / CELL).astype(np.int64)
-    tile_rows, tile_cols = rows // TILE_CELLS, cols // TILE_CELLS
-    first_row, first_col = int(tile_rows.min()), int(tile_cols.min())
-    across = int(tile_cols.max()) - first_col + 1
-    cells = (rows - tile_rows * TILE_CELLS) * TILE_CELLS + cols - tile_cols * TILE_CELLS
-    tiles = (tile_rows - first_row) * across + tile_cols - first_col
-    keys = tiles << _VOXEL_BITS | cells * LAYERS + layers[within].astype(np.int64)
-    order = np.argsort(keys)
-    keys = keys[order]
-    starts = _run_starts(keys)
-    counts = np.diff(starts, append=len(keys))
-    local = (x - tile_cols * TILE, y - tile_rows * TILE, z)
-    means = np.array([np.add.reduceat(axis[order], starts) / counts for axis in local], np.float32)
-    keys = keys[starts]
+    first_row, first_col = (int(np.floor(axis.min() / CELL)) // TILE_CELLS for axis in (y, x))
+    rows = np.floor(y / CELL).astype(np.int64) - first_row * TILE_CELLS
+    cols = np.floor(x / CELL).astype(np.int64) - first_col * TILE_CELLS
+    layers = np.minimum((z - BASE) / LAYER, LAYERS - 1).astype(np.int64)
+    across = int(cols.max()) // TILE_CELLS + 1
+    tiles = (rows >> _TILE_BITS) * across + (cols >> _TILE_BITS)
+    cells = (rows & TILE_CELLS - 1) << _TILE_BITS | cols & TILE_CELLS - 1
+    keys, voxel = grouped(tiles << _VOXEL_BITS | cells * LAYERS + layers)
+    counts = np.bincount(voxel)
+    sums = [np.bincount(voxel, axis) for axis in (x, y, z)]
     tiles, keys = keys >> _VOXEL_BITS, (keys & (1 << _VOXEL_BITS) - 1).astype(np.int32)
-    edges = [*_run_starts(tiles), len(tiles)]
-    return {
-        (first_row + int(tiles[a]) // across, first_col + int(tiles[a]) % across): Voxels(keys[a:b], means[:, a:b])
-        for a, b in itertools.pairwise(edges)
-    }
+    found = {}
+    for start, stop in itertools.pairwise([*_run_starts(tiles).tolist(), len(tiles)]):
+        row, col = divmod(int(tiles[start]), across)
+        place = first_row + row, first_col + col
+        means = np.array([total[start:stop] for total in sums]) / counts[start:stop] - corner_of(place)[:, None]
+        found[place] = Voxels(keys[start:stop], means.astype(np.float32))
+    return found
 
 
-def thinned(points: np.ndarray, spacing: float) -> np.ndarray:
-    """One of the (n, 3) points from each cube of that edge. They must lie within 50 km of the origin."""
-    cubes = np.floor(points * (1 / spacing)).astype(np.int64)
-    keys = cube_keys(cubes)
-    order = np.argsort(keys, kind="stable")
-    return points[order[_run_starts(keys[order])]] if len(points) else points
+def voxel_filtered(points: np.ndarray, edge: float) -> np.ndarray:
+    """The first of the (n, 3) points in each cube of that edge."""
+    cubes, order = sorted_with_order(cube_keys(points, edge))
+    return points.take(order.compress(starts_a_run(cubes)), axis=0)
 
 
 def _run_starts(values: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.concatenate(([True], values[1:] != values[:-1])))
+    return np.flatnonzero(starts_a_run(values))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import shapely
@@ -13,14 +15,16 @@ from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS, Place
 from pix2g_kg.structure.topdown import CELL, TopDown
 
-LIVE_MARGIN = 12.8
-"""Metres of context around what a live update decides, which is what the sensors have just changed. With less, rooms
-are cut or seen without their surroundings, and come out differently from the settled ones."""
+LIVE_CORE = 4
+"""Most tiles along each side of what one live update decides, which bounds its time."""
 WIDE_CORE = 16
 """Tiles along each side of what is segmented in one piece when settling: about 100 m, which bounds memory."""
-WIDE_MARGIN = 6.4
-WORTHWHILE = 1.0
-"""Changed cells in a tile below which it waits until the map is settled. A few can turn two rooms into one."""
+MARGIN = 6.4
+"""Metres of context around what a window decides. The network hardly responds to anything farther away."""
+NOTABLE, URGENT = 400.0, 8000.0
+"""Changed cells. A live update is made for the second number, 20 square metres, and takes in tiles with the first."""
+AGEING = 3.0
+"""A change that had to wait counts this much more at the next update, so a few cells do not wait long either."""
 
 Box = tuple[int, int, int, int]
 """First row, first column, and the row and column past the last, in cells."""
@@ -44,7 +48,7 @@ def outline_of(box: Box) -> shapely.Polygon:
     return shapely.box(box[1] * CELL, box[0] * CELL, box[3] * CELL, box[2] * CELL)
 
 
-def covering(keys: Iterable[TileKey], margin: float = WIDE_MARGIN) -> Iterator[Window]:
+def covering(keys: Iterable[TileKey]) -> Iterator[Window]:
     """Few, wide windows whose cores cover the tiles."""
     for level, places in _clusters(set(keys)):
         first = np.min(places, axis=0)
@@ -53,14 +57,27 @@ def covering(keys: Iterable[TileKey], margin: float = WIDE_MARGIN) -> Iterator[W
         parts: dict[tuple[float, ...], list[Place]] = {}
         for place in places:
             parts.setdefault(tuple((place - first) // side), []).append(place)
-        yield from (_window(level, part, margin) for part in parts.values())
+        yield from (_window(level, part) for part in parts.values())
+
+
+def most_urgent(changes: Mapping[TileKey, float]) -> Window | None:
+    """The live window that holds the most changed cells, unless they are too few to be worth its time."""
+    blocks: dict[TileKey, dict[TileKey, float]] = defaultdict(dict)
+    for key in sorted(key for key, change in changes.items() if change >= NOTABLE):
+        level, row, col = key
+        for down, left in product(range(LIVE_CORE), repeat=2):
+            blocks[level, row - down, col - left][key] = changes[key]
+    best = max(blocks.values(), key=lambda block: sum(block.values()), default={})
+    if sum(best.values()) < URGENT:
+        return None
+    return _window(min(best)[0], [key[1:] for key in best])
 
 
 def settling(unsettled: set[TileKey], mapped: Iterable[TileKey]) -> Iterator[Window]:
     """Windows that decide the unsettled tiles, and see what they would if the whole map were segmented now."""
     for wide in covering({*mapped, *unsettled}):
         if places := [key[1:] for key in wide.tiles(wide.core) if key in unsettled]:
-            yield Window(wide.level, _window(wide.level, places, 0).core, wide.box)
+            yield Window(wide.level, _window(wide.level, places).core, wide.box)
 
 
 def assemble(views: Mapping[Place, TileView], box: Box, floor_z: float) -> TopDown:
@@ -73,7 +90,8 @@ def assemble(views: Mapping[Place, TileView], box: Box, floor_z: float) -> TopDo
             into = np.s_[max(top, 0) : top + TILE_CELLS, max(left, 0) : left + TILE_CELLS]
             part = np.s_[max(-top, 0) : shape[0] - top, max(-left, 0) : shape[1] - left]
             blank.occupied[into], blank.free[into] = view.occupied[part], view.free[part]
-            blank.columns[into], threshold[into] = view.columns[part], view.threshold
+            if view.columns.any():  # Zeros that are never written take no memory.
+                blank.columns[into], threshold[into] = view.columns[part], view.threshold
     return TopDown(blank.corner, floor_z, blank.occupied, blank.free, blank.columns, threshold)
 
 
@@ -93,10 +111,10 @@ def trimmed(views: Mapping[Place, TileView], box: Box) -> Box | None:
     return (top, left, bottom, right) if bottom > top and right > left else None
 
 
-def _window(level: int, places: list[Place], margin: float) -> Window:
+def _window(level: int, places: list[Place]) -> Window:
     top, left = (np.min(places, axis=0) * TILE_CELLS).tolist()
     bottom, right = ((np.max(places, axis=0) + 1) * TILE_CELLS).tolist()
-    cells = round(margin / CELL)
+    cells = round(MARGIN / CELL)
     return Window(level, (top, left, bottom, right), (top - cells, left - cells, bottom + cells, right + cells))
 
 

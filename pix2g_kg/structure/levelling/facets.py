@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pix2g_kg.structure.density import point_spacing
-from pix2g_kg.structure.grouping import cube_keys
+from pix2g_kg.structure.grouping import cube_keys, grouped
 from pix2g_kg.structure.levelling.strays import thinned
 
 FACET = 0.48
@@ -80,8 +80,8 @@ def find_facets(points: np.ndarray) -> Facets:
 
 
 def _flat_cubes(points: np.ndarray, edge: float, shift: float) -> tuple[np.ndarray, np.ndarray]:
-    cubes = np.floor(points / edge + shift).astype(np.int64)
-    _, cube, count = np.unique(cube_keys(cubes), return_inverse=True, return_counts=True)
+    _, cube = grouped(cube_keys(points, edge, shift))
+    count = np.bincount(cube)
     axes = np.ascontiguousarray(points.T)
     centres = np.column_stack([np.bincount(cube, axis) for axis in axes]) / count[:, None]
     spread = np.empty((len(count), 3, 3))

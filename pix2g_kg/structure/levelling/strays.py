@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pix2g_kg.structure.grouping import cube_keys
+from pix2g_kg.structure.grouping import cube_keys, grouped
 
 STRAY_SHARE = 0.002
 """Up to this share of the points at each end of an axis may be strays."""
@@ -37,6 +37,6 @@ def without_strays(points: np.ndarray) -> np.ndarray:
 def _in_crowded_cubes(points: np.ndarray) -> np.ndarray:
     lower, middle, upper = np.quantile(points, [0.25, 0.5, 0.75], axis=0)
     edge = np.median(upper - lower) / CUBES_ACROSS or 1.0
-    cubes = np.floor((points - middle) / edge).clip(-1e6, 1e6).astype(np.int64)
-    _, cube, counts = np.unique(cube_keys(cubes), return_inverse=True, return_counts=True)
+    _, cube = grouped(cube_keys((points - middle).clip(-1e6 * edge, 1e6 * edge), edge))
+    counts = np.bincount(cube)
     return points[counts[cube] >= LONELY * np.median(counts[cube])]

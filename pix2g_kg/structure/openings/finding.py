@@ -41,7 +41,7 @@ def find_gaps(
     """`labels` number the rooms of `probes` from 1. Of two gaps in one place, the first that is found stays."""
     seat(proposals, probes.sides)
     proposals = sorted(proposals, key=lambda gap: not gap.marked)
-    is_cloud = view.columns.any()
+    is_cloud = view.is_cloud
     measured = partial(_measured_in_cloud, segmentation) if is_cloud else _measured_in_grid
     inner = [found for gap in proposals if len(gap.rooms) == 2 and (found := measured(gap, jamb_finder))]
     outer = [found for gap in proposals if len(gap.rooms) == 1 and gap.marked and (found := measured(gap, jamb_finder))]

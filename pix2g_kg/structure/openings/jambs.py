@@ -65,9 +65,10 @@ class JambFinder:
     def __init__(self, view: TopDown, doorways: np.ndarray, means: CellMeans) -> None:
         self._view, self._means = view, means
         layers = JAMB_LAYERS if view.spacing < THIN_CLOUD else 1
-        self._blocked = view.occupied | (np.bitwise_count(view.columns & BODY) >= layers)
-        floor = morph((view.columns & UNDERFOOT) != 0, cv2.MORPH_DILATE, 0.35)
-        self._passable = view.free | doorways | floor
+        self._blocked, self._passable = view.occupied, view.free | doorways
+        if view.is_cloud:
+            self._blocked = view.occupied | (np.bitwise_count(view.columns & BODY) >= layers)
+            self._passable |= morph(view.has_points(UNDERFOOT), cv2.MORPH_DILATE, 0.35)
 
     def measure(self, gap: Gap) -> int | None:
         """Moves the gap's ends onto its jambs and looks for a lintel. Returns the jambs seen; None if it is shut."""

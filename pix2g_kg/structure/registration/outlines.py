@@ -98,7 +98,7 @@ def outline_of(view: TopDown, core: tuple[slice, slice]) -> Outline:
     walls = upright | (view.occupied & _grown(view.free, CELL))
     stands = view.occupied | ((body != 0) & (np.bitwise_count(around) >= FURNITURE_LAYERS))
     # Many clouds have little floor, so a ceiling stands in for it, and the gaps between scan lines are closed.
-    measured = ~_grown(~_grown(view.columns & FLOOR_OR_CEILING != 0, SCAN_GAP / 2), SCAN_GAP / 2)
+    measured = ~_grown(~_grown(view.has_points(FLOOR_OR_CEILING), SCAN_GAP / 2), SCAN_GAP / 2)
     is_open = (view.free | measured) & ~_grown(stands, CLEARANCE)
     in_core = np.zeros(walls.shape, bool)
     in_core[core] = True

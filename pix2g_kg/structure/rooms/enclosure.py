@@ -39,7 +39,7 @@ def enclose(
     """`labels` number the rooms of `probes` from 1."""
     room = probes.sides.room[probes.side]
     count = int(room.max()) + 1
-    points = morph(view.columns & WALL_HEIGHTS != 0, cv2.MORPH_DILATE, view.spacing - CELL)
+    points = morph(view.has_points(WALL_HEIGHTS), cv2.MORPH_DILATE, view.spacing - CELL)
     evidence = (view.occupied | points).view(np.uint8) * np.uint8(2)
     evidence |= (segmentation.walls | segmentation.doorways).view(np.uint8)
     wall = probes.sample(evidence, -2 * CELL, 4 * CELL).max(0)

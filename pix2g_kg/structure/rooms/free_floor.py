@@ -32,11 +32,11 @@ def free_floor(view: TopDown, *, on_the_ground: bool) -> np.ndarray:
     On the lowest storey any point shows that the sensor looked here, so a ceiling stands in for the floor that an
     upward-looking LiDAR or the foot of a tripod missed.
     """
-    floor = morph(view.columns & UNDERFOOT != 0, cv2.MORPH_CLOSE, GAP_UPSTAIRS * view.spacing)
+    floor = morph(view.has_points(UNDERFOOT), cv2.MORPH_CLOSE, GAP_UPSTAIRS * view.spacing)
     if not on_the_ground:
         return floor
-    looked_at = morph(view.columns != 0, cv2.MORPH_CLOSE, GAP_ON_THE_GROUND * view.spacing)
-    drop = morph(view.columns & SUNKEN != 0, cv2.MORPH_DILATE, BRINK)
+    looked_at = morph(view.has_points(), cv2.MORPH_CLOSE, GAP_ON_THE_GROUND * view.spacing)
+    drop = morph(view.has_points(SUNKEN), cv2.MORPH_DILATE, BRINK)
     return floor | (looked_at & ~drop)
 
 

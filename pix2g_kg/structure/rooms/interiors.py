@@ -56,19 +56,19 @@ def floors_and_ceilings(labels: np.ndarray, points: np.ndarray, areas: np.ndarra
 
 def seen_cells(view: TopDown) -> np.ndarray:
     return morph(
-        view.free | view.occupied | (view.columns != 0), cv2.MORPH_CLOSE, RING_GAP if view.columns.any() else 3 * CELL
+        view.free | view.occupied | view.has_points(), cv2.MORPH_CLOSE, RING_GAP if view.is_cloud else 3 * CELL
     )
 
 
 def standing_room(view: TopDown, labels: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Metres from each cell to the nearest obstacle, unseen cell or other room."""
-    clear = (labels > 0) & seen & ~view.occupied & ((view.columns & BODY) == 0)
+    clear = (labels > 0) & seen & ~view.occupied & ~view.has_points(BODY)
     clear[1:] &= labels[1:] == labels[:-1]
     clear[:, 1:] &= labels[:, 1:] == labels[:, :-1]
     clear[[0, -1]] = clear[:, [0, -1]] = False
     room = clearance(clear)
-    if view.columns.any():  # a stairwell or a void is clear too, but has no floor
-        room[~morph((view.columns & UNDERFOOT) != 0, cv2.MORPH_CLOSE, RING_GAP)] *= 0.2
+    if view.is_cloud:  # a stairwell or a void is clear too, but has no floor
+        room[~morph(view.has_points(UNDERFOOT), cv2.MORPH_CLOSE, RING_GAP)] *= 0.2
     return room
 
 

@@ -59,12 +59,12 @@ def borders_in_cloud(
     seen_wall = (body != 0) & morph(walls, cv2.MORPH_DILATE, BESIDE)
     wide_open = roofed(view) & (clearance(~seen_wall) > WIDEST_PANE / 2) & morph(floor, cv2.MORPH_CLOSE, THICKEST_WALL)
     solid = morph(np.bitwise_count(body) >= SOLID_HEIGHT / view.spacing, cv2.MORPH_DILATE, BESIDE)
-    bare = ~morph((view.columns & WALL_OR_LINTEL != 0) & ~trails, cv2.MORPH_DILATE, BESIDE)
+    bare = ~morph(view.has_points(WALL_OR_LINTEL) & ~trails, cv2.MORPH_DILATE, BESIDE)
     return Borders(floor | wide_open, divide * ~wide_open, solid * np.int16(SOLID) - bare * np.int16(BARE), bare)
 
 
 def roofed(view: TopDown) -> np.ndarray:
     """Where a scanner's lines show both floor and ceiling."""
     gap = SCAN_LINES * view.spacing / FINEST
-    below, above = (morph(view.columns & layers != 0, cv2.MORPH_CLOSE, gap) for layers in (FLOOR, CEILING))
+    below, above = (morph(view.has_points(layers), cv2.MORPH_CLOSE, gap) for layers in (FLOOR, CEILING))
     return below & above

@@ -43,8 +43,8 @@ def _without_clutter(obstacles: np.ndarray) -> np.ndarray:
 
 def _known_space(view: TopDown, walls: np.ndarray) -> np.ndarray:
     """What was seen, and the unseen pockets within it."""
-    if view.columns.any():
-        seen = closed(view.free | view.occupied | (view.columns != 0), UNSEEN_RADIUS)
+    if view.is_cloud:
+        seen = closed(view.free | view.occupied | view.has_points(), UNSEEN_RADIUS)
         largest_pocket = np.inf
     else:
         seen = closed(view.free, CRACK_RADIUS) | (view.occupied & ~walls)

@@ -56,7 +56,7 @@ class Beliefs(NamedTuple):
 
 
 def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
-    indoors, is_cloud = cv2.add(beliefs.room, beliefs.doorway), view.columns.any()
+    indoors, is_cloud = cv2.add(beliefs.room, beliefs.doorway), view.is_cloud
     floor = indoors >= LIKELY
     if is_cloud:
         trails = find_trails(beliefs.trail, view)
@@ -70,7 +70,7 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     rooms[doorways] = 0
     if is_cloud:
         rooms = without_phantoms(rooms, beliefs.room, doorways, view)
-        rooms *= (indoors >= SURE_UNSEEN) | morph(view.columns != 0, cv2.MORPH_CLOSE, UNSEEN_GAP * view.spacing)
+        rooms *= (indoors >= SURE_UNSEEN) | morph(view.has_points(), cv2.MORPH_CLOSE, UNSEEN_GAP * view.spacing)
     walls = (beliefs.wall >= LIKELY) & (rooms == 0) & ~doorways
     return Segmentation(rooms, walls, doorways, glazing=beliefs.window >= PLAUSIBLE, trails=trails)
 

@@ -21,7 +21,9 @@ FLAGS = 2 + len(HEIGHTS) - 1
 def encode(view: TopDown) -> np.ndarray:
     """uint16 per cell: a bit each for occupied, free and every height band, then how full the column is."""
     code = (view.free & ~view.occupied) * np.uint16(FREE) | view.occupied
-    seen = view.columns != 0
+    if not view.is_cloud:
+        return code
+    seen = view.has_points()
     columns = view.columns[seen]
     bits = (np.bitwise_count(columns & WALL).astype(np.uint16) + 1) // 2 << FLAGS
     for index, (low, high) in enumerate(pairwise(HEIGHTS)):

@@ -31,13 +31,13 @@ def without_phantoms(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray
     mean_belief = np.bincount(rooms[inside], belief[inside], count) / cells_of_each(inside).clip(1)
     has_door = cells_of_each(morph(doorways, cv2.MORPH_DILATE, BESIDE)) > 0
     floor_seen = (
-        cells_of_each(view.columns & UNDERFOOT != 0) * view.spacing**2 > FLOOR_SEEN * cells_of_each(inside) * CELL**2
+        cells_of_each(view.has_points(UNDERFOOT)) * view.spacing**2 > FLOOR_SEEN * cells_of_each(inside) * CELL**2
     )
     believed = mean_belief >= np.select([has_door & floor_seen, has_door], [SURE_IF_ENTERED, SURE_WITH_A_DOOR], SURE)
 
     outline = inside & ~morph(inside, cv2.MORPH_ERODE, 3 * CELL)
     own_outline = outline & ~_beside_another(rooms)
-    by_points = morph(view.columns & BODY != 0, cv2.MORPH_DILATE, BESIDE)
+    by_points = morph(view.has_points(BODY), cv2.MORPH_DILATE, BESIDE)
     least_walled = np.where(has_door, WALLED_WITH_A_DOOR, WALLED)
     walled = cells_of_each(own_outline & by_points) >= least_walled * cells_of_each(own_outline)
     walled |= cells_of_each(own_outline) < AMONG_ROOMS * cells_of_each(outline)

@@ -24,7 +24,7 @@ SURFACE_LAYERS, SURFACE_CELLS = 2, 6
 
 def find_trails(belief: np.ndarray, view: TopDown) -> np.ndarray:
     standing = view.columns & ABOVE_THE_FLOOR
-    sure = (view.columns & BODY != 0) & (belief >= LIKELY)
+    sure = view.has_points(BODY) & (belief >= LIKELY)
     rows, cols = np.nonzero((standing != 0) & (belief >= FAINT))
     patches = _patches(standing, rows, cols)
     cells = np.count_nonzero(patches, axis=(1, 2))

@@ -110,12 +110,12 @@ def _one_faced(sides: Sides, free: list[_Spans], footprints: Sequence[Polygon]) 
         return []
     side, first, last = (np.array(column) for column in zip(*left, strict=True))
     start, end = (sides.start[side] + sides.along[side] * at[:, None] for at in (first, last))
-    out, tree = sides.out[side], shapely.STRtree(footprints)
+    out = sides.out[side]
     blocked = np.zeros(len(side))
     for share in (0.2, 0.5, 0.8):
         at = start + share * (end - start)
         rays = Sides.between(at + out * IN_LINE, at + out * UNSEEN_ROOM).lines
-        blocked[tree.query(rays, "intersects")[0]] += 1
+        blocked[shapely.STRtree(rays).query(footprints, "intersects")[1]] += 1
     exterior = blocked < 2
     thickness = np.where(exterior, OUTER_WALL, INNER_WALL)
     start, end = (face + out * thickness[:, None] / 2 for face in (start, end))
