@@ -51,7 +51,7 @@ class Deadline:
     def error(self) -> TimeLimitError:
         return TimeLimitError(
             f"The request was stopped at its time limit of {self._seconds:g} s. "
-            "Ask for less at once, or try again when the server is less busy."
+            "Ask for less at once, or try again when the server is less busy. A correction may still take effect."
         )
 
 

@@ -35,7 +35,9 @@ async def in_time(job: Callable[[], T], threads: anyio.CapacityLimiter, seconds:
             if deadline.has_passed:
                 raise deadline.error()
             if is_abandoned and await is_abandoned():
-                raise LinkError("The server is stopping. Ask again once it is back.")
+                raise LinkError(
+                    "The server is stopping. Ask again once it is back. A correction may still take effect."
+                )
     finally:
         deadline.expire()
         # Otherwise asyncio would log the error of a job that nobody waits for.
