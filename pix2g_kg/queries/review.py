@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Literal, NotRequired
+from typing import Literal, NotRequired, get_args
 
 import numpy as np
 import shapely
@@ -13,9 +12,10 @@ from scipy.cluster.hierarchy import DisjointSet
 from typing_extensions import TypedDict
 
 from pix2g_kg.mapping.findings import SQUARE, WALL, shows_floor
-from pix2g_kg.queries.measured import FLOOR, TALL, MeasuredMap, MeasuredStorey
+from pix2g_kg.queries.measured import FLOOR, SOLID, TALL, MeasuredMap, MeasuredStorey
 from pix2g_kg.schema.graph import Graph, Node
-from pix2g_kg.schema.shapes import axis, footprint
+from pix2g_kg.schema.model import OPENINGS
+from pix2g_kg.schema.shapes import footprint, shape_of
 from pix2g_kg.structure.fusion.voxels import TILE
 from pix2g_kg.structure.topdown import CELL
 
@@ -30,8 +30,21 @@ NARROWEST_GAP = 0.6
 """Metres along a wall with nothing measured in it, from which a door may have been missed."""
 FACE_TOLERANCE = 0.15
 """Metres by which a wall's measured face may lie off the straight wall."""
+DOORWAY_DEPTH = 0.25
+"""Metres to each side of a threshold in which an obstacle stands in the door."""
+MOSTLY = 0.8
+"""The share of a door's width that must be blocked. Its jambs and an open leaf take some of it."""
 
-Kind = Literal["unreachable", "wall gap", "shut door", "narrow door", "one-sided door", "little seen", "loose floor"]
+Kind = Literal[
+    "unreachable",
+    "wall gap",
+    "blocked door",
+    "shut door",
+    "narrow door",
+    "one-sided door",
+    "little seen",
+    "loose floor",
+]
 
 
 class Doubt(TypedDict):
@@ -52,15 +65,15 @@ def review(graph: Graph, measured: MeasuredMap | None = None) -> list[Doubt]:
     levels: dict[int, list[Node]] = defaultdict(list)
     for storey in graph.labelled("Storey"):
         levels[storey["level"]].append(storey)
-    gaps: list[Doubt] = []
-    patches: list[Doubt] = []
+    doubts = [*_unreachable(graph), *_doubtful_doors(graph), *_little_seen(graph)]
     for storeys in levels.values():
         elevation = storeys[0]["elevation"]
         if measured and (measurements := measured.storey(elevation)).versions:
             held = [node for storey in storeys for node in graph.targets(storey.uid, "CONTAINS")]
-            gaps += _wall_gaps(graph, [node for node in held if node.label == "Wall"], measurements)
-            patches += _loose_floor([node for node in held if node.label == "Room"], measurements, elevation)
-    return [*_unreachable(graph), *gaps, *_doubtful_doors(graph), *_little_seen(graph), *patches]
+            doubts += _wall_gaps(graph, held, measurements)
+            doubts += _blocked_doors(graph, held, measurements)
+            doubts += _loose_floor([node for node in held if node.label == "Room"], measurements, elevation)
+    return sorted(doubts, key=lambda doubt: get_args(Kind).index(doubt["kind"]))
 
 
 def _about(kind: Kind, nodes: list[Node], detail: str) -> Doubt:
@@ -117,31 +130,45 @@ def _little_seen(graph: Graph) -> Iterator[Doubt]:
             yield _about("little seen", [room], f"{room['explored']:.0%} seen")
 
 
-def _wall_gaps(graph: Graph, walls: list[Node], measured: MeasuredStorey) -> Iterator[Doubt]:
-    """Stretches of inner wall where floor was measured and nothing tall, and which hold no door or window."""
-    for wall in walls:
-        start, end = axis(wall)
-        length = math.dist(start, end)
-        if wall["type"] != "interior" or length < NARROWEST_GAP:
+def _across(line: shapely.LineString, reach: float) -> np.ndarray:
+    """(stations, offsets, 2) points, a cell apart, along a straight line and up to `reach` to each side of it."""
+    start, end = shapely.get_coordinates(line)[[0, -1]]
+    along = (end - start) / line.length
+    stations, offsets = np.arange(0, line.length, CELL), np.arange(-reach, reach, CELL)
+    return start + stations[:, None, None] * along + offsets[:, None] * [-along[1], along[0]]
+
+
+def _wall_gaps(graph: Graph, held: list[Node], measured: MeasuredStorey) -> Iterator[Doubt]:
+    """Stretches of wall between two rooms where floor was measured and nothing tall, with no door or window."""
+    thresholds = shapely.STRtree([shape_of(node) for node in held if node.label in OPENINGS])
+    for wall in (node for node in held if node.label == "Wall"):
+        line, rooms = shape_of(wall), graph.targets(wall.uid, "BOUNDS")
+        if len(rooms) < 2 or line.length < NARROWEST_GAP:
             continue
-        along = (end - start) / length
-        across = np.array([-along[1], along[0]])
         reach = wall["thickness"] / 2 + FACE_TOLERANCE
-        stations, offsets = np.arange(0, length, CELL), np.arange(-reach, reach, CELL)
-        cells = measured.shades_at(start + stations[:, None, None] * along + offsets[:, None] * across)
+        points = _across(line, reach)
+        cells, middles = measured.shades_at(points), points.mean(axis=1)
         is_clear = cells.max(axis=1) < TALL
-        for opening in graph.targets(wall.uid, "HOSTS"):
-            middle = (opening.position[:2] - start) @ along
-            is_clear &= np.abs(stations - middle) > opening["width"] / 2
-        for first, last in np.flatnonzero(np.diff(is_clear, prepend=False, append=False)).reshape(-1, 2):
-            width = (last - first) * CELL
-            has_floor = (cells[first:last] == FLOOR).any(axis=1).mean() > 0.5
+        # A door may reach over several short walls, of which only one hosts it.
+        in_an_opening, _ = thresholds.query(shapely.points(middles), "dwithin", reach)
+        is_clear[in_an_opening] = False
+        for first, end in np.flatnonzero(np.diff(is_clear, prepend=False, append=False)).reshape(-1, 2).tolist():
+            width = round((end - first) * CELL, 2)
+            has_floor = (cells[first:end] == FLOOR).any(axis=1).mean() > 0.5
             if width >= NARROWEST_GAP and has_floor:
-                gap = shapely.LineString(start + stations[[first, last - 1], None] * along)
-                outline = gap.buffer(reach, cap_style="flat")
-                near = [room for room in graph.targets(wall.uid, "BOUNDS") if footprint(room).intersects(outline)]
-                spot = _spot("wall gap", _names(near) or wall["name"], f"{width:.1f} m long", outline, wall["z"])
-                yield spot | {"width": round(float(width), 2)}
+                outline = shapely.LineString(middles[[first, end - 1]]).buffer(reach, cap_style="flat")
+                sides = [room for room in rooms if footprint(room).intersects(outline)]
+                if len(sides) > 1:
+                    yield _spot("wall gap", _names(sides), f"{width:.1f} m long", outline, wall["z"]) | {"width": width}
+
+
+def _blocked_doors(graph: Graph, held: list[Node], measured: MeasuredStorey) -> Iterator[Doubt]:
+    """Doors that are taken to be open, though something solid was measured nearly all the way across."""
+    for door in held:
+        if door.props.get("state") == "open" and not door.props.get("corrected"):
+            is_solid = measured.shades_at(_across(shape_of(door), DOORWAY_DEPTH)).max(axis=1) == SOLID
+            if is_solid.mean() > MOSTLY:
+                yield _about("blocked door", [door], _names(graph.targets(door.uid, "CONNECTS")))
 
 
 def _loose_floor(rooms: list[Node], measured: MeasuredStorey, elevation: float) -> Iterator[Doubt]:

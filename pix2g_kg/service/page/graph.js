@@ -37,6 +37,7 @@ function apply(delta, changed) {
   const unlink = (start, type, end) => {
     for (const uid of [start, end]) touching.get(uid)?.delete(keyOf(start, type, end));
     changed.add(end);
+    if (type === "HOSTS") changed.add(start);
   };
   for (const key of delta.removed_edges) unlink(...key);
   for (const uid of delta.removed_nodes) {

@@ -102,11 +102,13 @@ function draw() {
     const [x, y] = toScreen(node.x, node.y);
     return label(shortened(text, kind, LONGEST), kind, [x, y + drop], [x, y - drop]);
   };
+  const pinsHere = [...pins.values()].flat().filter(({ position }) => levelAt(position[2]) === level);
+  const isPinned = ({ name }) => pinsHere.some(({ text }) => text.split(" · ")[0] === name);
   // What comes first has the first choice of a spot.
   fill(
     layer,
-    [...pins.values()].flat().filter(({ position }) => levelAt(position[2]) === level).map(pinAndLabel),
-    all("Place", PLACES_FROM).map(({ node }) => beside(node, node.name, "place", 0.3 * view.scale + 8)),
+    pinsHere.map(pinAndLabel),
+    all("Place", PLACES_FROM).map(({ node }) => !isPinned(node) && beside(node, node.name, "place", 0.3 * view.scale + 8)),
     all("Room").sort((a, b) => b.node.area - a.node.area).map(roomLabels),
     all("Stair", PLACES_FROM).map(({ node }) => node.type === "elevator" && beside(node, "lift", "minor", 0)),
     all("Object", OBJECTS_FROM).map(({ node }) => beside(node, node.type, "minor", 0)),

@@ -60,6 +60,8 @@ export class LiveAnswer {
     this.#setOld(false);
     if (outcome.error) refill(this.#body, problem(outcome.error), this.hide(outcome.error, isFirst));
     else refill(this.#body, this.show(outcome.answer, isFirst));
+    // On a phone the form fills the panel, and the answer would come out of sight.
+    if (isFirst) this.#body.firstElementChild?.scrollIntoView({ block: "nearest" });
     this.#outdate();
   }
 

@@ -2,7 +2,7 @@
 
 import { tables } from "./api.js";
 import { $, emit, html, on, refill, svg } from "./dom.js";
-import { elevationOf, head, labelled, levelAt, levelOf, nodes, storeys, targets } from "./graph.js";
+import { elevationOf, head, labelled, levelAt, levelOf, nodes, sources, storeys, targets } from "./graph.js";
 import { linesOf, mainDirection, outlineOf, pathOf, ringsOf } from "./shapes.js";
 import { bringIntoView, fit, origin, turnTo, view } from "./viewport.js";
 
@@ -167,6 +167,7 @@ on("graph", ({ changed, anew }) => {
   for (const uid of changed) {
     const label = nodes.get(uid)?.label;
     const held = label === "Wall" ? targets(uid, "HOSTS") : label === "Storey" ? targets(uid, "CONTAINS") : [];
+    for (const wall of sources(uid, "HOSTS")) changed.add(wall.uid);
     const moved = label === "Room" && drawn.has(uid) !== isShown(nodes.get(uid));
     for (const node of moved ? targets(uid, "CONTAINS") : held) changed.add(node.uid);
   }

@@ -13,6 +13,7 @@ import { outlineOf, pathOf, ringsOf } from "./shapes.js";
 const KINDS = {
   unreachable: ["Rooms that cannot be reached", "A door was missed, or the room is false."],
   "wall gap": ["Gaps in walls", "The model has a wall where only floor was measured. It may be a door, or glass."],
+  "blocked door": ["Doors across an obstacle", "The model has an open door where something solid was measured."],
   "shut door": ["Shut doors", "Routes do not pass them. A leaf may have been seen shut only once."],
   "narrow door": ["Very narrow doors", "They may be gaps between pieces of furniture."],
   "one-sided door": ["Doors with a room on one side only", "They lead outside or to something unmapped, or are false."],

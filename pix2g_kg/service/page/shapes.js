@@ -1,6 +1,6 @@
 // The outline of each kind of node, as rings of [x, y] in the graph's metres.
 
-import { sources } from "./graph.js";
+import { sources, targets } from "./graph.js";
 import { origin, turned } from "./viewport.js";
 
 const ASSUMED_THICKNESS = 0.15;
@@ -35,17 +35,31 @@ function seat(opening) {
   return nearestOnWall(wall, [opening.x, opening.y]);
 }
 
+/** What is left of a wall between its doors and windows. */
+function wallPieces(wall) {
+  const axis = axisOf(wall);
+  // Axes end on each other's centre lines, so a little more fills the corner.
+  const half = (axis.length + Math.min(wall.thickness, 0.2)) / 2;
+  const gaps = targets(wall.uid, "HOSTS").map(({ x, y, width }) => {
+    const [middle] = turned([x - axis.x, y - axis.y], -axis.yaw);
+    return [middle - width / 2, middle + width / 2];
+  });
+  const pieces = [];
+  let from = -half;
+  for (const [start, end] of [...gaps.sort(([a], [b]) => a - b), [half, half]]) {
+    if (start > from) pieces.push([[from, -1], [start, -1], [start, 1], [from, 1]]);
+    from = Math.max(from, end);
+  }
+  return pieces.map((corners) => placed(axis, corners.map(([along, side]) => [along, (side * wall.thickness) / 2])));
+}
+
 export const arrow = (pose) => placed(pose, [[0.3, 0], [-0.21, 0.21], [-0.09, 0], [-0.21, -0.21]]);
 
 export function outlineOf(node) {
   if (node.footprint) return ringsOf(node.footprint);
   if (node.label === "Place") return [arrow(node)];
   if (node.label === "Object") return [rectangle(node, node.size_x, node.size_y)];
-  if (node.label === "Wall") {
-    const axis = axisOf(node);
-    // Axes end on each other's centre lines, so a little more fills the corner.
-    return [rectangle(axis, axis.length + Math.min(node.thickness, 0.2), node.thickness)];
-  }
+  if (node.label === "Wall") return wallPieces(node);
   if (node.label === "Door" || node.label === "Window") {
     const pose = seat(node);
     return [rectangle(pose, node.width, pose.depth + 0.03)];

@@ -80,7 +80,7 @@ function addDoor() {
 
 function addPlace() {
   const name = html("input", { value: `Place ${labelled("Place").length + 1}`, maxlength: 200 });
-  const type = html("input", { placeholder: "dock or waypoint", list: "place-types" });
+  const type = html("input", { placeholder: "waypoint", list: "place-types" });
   const prompt = "Name the place, and click where it is.";
   let spot = null;
   const yawTo = ([x, y]) => Math.atan2(y - spot[1], x - spot[0]);
