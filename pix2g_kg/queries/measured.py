@@ -64,14 +64,14 @@ class MeasuredMap:
     """Decodes a tile of the map once, and again only when the mapper has changed it. Safe across threads."""
 
     def __init__(self, folder: SiteFolder) -> None:
-        self._folder, self._stored = folder, StoredMap(folder)
+        self.folder, self._stored = folder, StoredMap(folder)
         self._cache: LRUCache[object, np.ndarray] = LRUCache(_CACHE_BYTES, getsizeof=lambda cells: cells.nbytes + 400)
         self._lock = threading.Lock()
 
     def storey(self, elevation: float) -> MeasuredStorey:
         """The storey nearest to this elevation, as it is now."""
-        with self._folder.steady() as db:
-            site, elevations = self._folder.site, self._stored.elevations()
+        with self.folder.steady() as db:
+            site, elevations = self.folder.site, self._stored.elevations()
             level = nearest_level(elevations, elevation) if elevations else 0
             # Each write of a key gives its row a higher id, and the ids can be read without the values.
             rows = db.execute("SELECT key, rowid FROM state WHERE key GLOB ?", (f"map/view/{level}/*",)).fetchall()

@@ -11,11 +11,15 @@ import shapely
 from scipy.cluster.hierarchy import DisjointSet
 from typing_extensions import TypedDict
 
+from pix2g_kg.mapping.checkpoint import Checkpoint
+from pix2g_kg.mapping.corrections.kinds import DeleteOpening, DeleteRoom, Split
+from pix2g_kg.mapping.corrections.record import Record
 from pix2g_kg.mapping.findings import SQUARE, WALL, shows_floor
 from pix2g_kg.queries.measured import FLOOR, SOLID, TALL, MeasuredMap, MeasuredStorey
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.model import OPENINGS
-from pix2g_kg.schema.shapes import footprint, shape_of
+from pix2g_kg.schema.shapes import footprint, parsed, shape_of
+from pix2g_kg.store.folder import SiteFolder
 from pix2g_kg.structure.fusion.voxels import TILE
 from pix2g_kg.structure.topdown import CELL
 
@@ -30,6 +34,8 @@ NARROWEST_GAP = 0.6
 """Metres along a wall with nothing measured in it, from which a door may have been missed."""
 FACE_TOLERANCE = 0.15
 """Metres by which a wall's measured face may lie off the straight wall."""
+SAME_STOREY = 1.8
+"""Metres above or under a floor."""
 DOORWAY_DEPTH = 0.25
 """Metres to each side of a threshold in which an obstacle stands in the door."""
 MOSTLY = 0.8
@@ -61,19 +67,32 @@ class Doubt(TypedDict):
 
 
 def review(graph: Graph, measured: MeasuredMap | None = None) -> list[Doubt]:
-    """The gravest kinds first. A no-go room, and a door that an operator has added or set, raise no doubt."""
+    """The gravest kinds first. What an operator has decided raises no doubt: a no-go room, a door that was added
+    or set, a wall that was drawn, and the spot where a door or room was deleted."""
     levels: dict[int, list[Node]] = defaultdict(list)
     for storey in graph.labelled("Storey"):
         levels[storey["level"]].append(storey)
     doubts = [*_unreachable(graph), *_doubtful_doors(graph), *_little_seen(graph)]
+    corrected = list(_decided(measured.folder)) if measured else []
     for storeys in levels.values():
         elevation = storeys[0]["elevation"]
         if measured and (measurements := measured.storey(elevation)).versions:
             held = [node for storey in storeys for node in graph.targets(storey.uid, "CONTAINS")]
-            doubts += _wall_gaps(graph, held, measurements)
+            decided = [shape for shape, z in corrected if abs(z - elevation) < SAME_STOREY]
+            doubts += _wall_gaps(graph, held, decided, measurements)
             doubts += _blocked_doors(graph, held, measurements)
-            doubts += _loose_floor([node for node in held if node.label == "Room"], measurements, elevation)
+            doubts += _loose_floor([node for node in held if node.label == "Room"], decided, measurements, elevation)
     return sorted(doubts, key=lambda doubt: get_args(Kind).index(doubt["kind"]))
+
+
+def _decided(folder: SiteFolder) -> Iterator[tuple[shapely.Geometry, float]]:
+    """Where corrections have overruled the measurements, each with its z."""
+    for record in Checkpoint(folder).values("corrections/record/", Record):
+        correction, anchors = record.correction, record.anchors.values()
+        if isinstance(correction, DeleteOpening | DeleteRoom):
+            yield from ((parsed(anchor.shape), anchor.z) for anchor in anchors if anchor.shape)
+        elif isinstance(correction, Split) and correction.wall:
+            yield from ((shapely.LineString([correction.start, correction.end]), anchor.z) for anchor in anchors)
 
 
 def _about(kind: Kind, nodes: list[Node], detail: str) -> Doubt:
@@ -138,7 +157,9 @@ def _across(line: shapely.LineString, reach: float) -> np.ndarray:
     return start + stations[:, None, None] * along + offsets[:, None] * [-along[1], along[0]]
 
 
-def _wall_gaps(graph: Graph, held: list[Node], measured: MeasuredStorey) -> Iterator[Doubt]:
+def _wall_gaps(
+    graph: Graph, held: list[Node], decided: list[shapely.Geometry], measured: MeasuredStorey
+) -> Iterator[Doubt]:
     """Stretches of wall between two rooms where floor was measured and nothing tall, with no door or window."""
     thresholds = shapely.STRtree([shape_of(node) for node in held if node.label in OPENINGS])
     for wall in (node for node in held if node.label == "Wall"):
@@ -158,7 +179,7 @@ def _wall_gaps(graph: Graph, held: list[Node], measured: MeasuredStorey) -> Iter
             if width >= NARROWEST_GAP and has_floor:
                 outline = shapely.LineString(middles[[first, end - 1]]).buffer(reach, cap_style="flat")
                 sides = [room for room in rooms if footprint(room).intersects(outline)]
-                if len(sides) > 1:
+                if len(sides) > 1 and not shapely.intersects(outline, decided).any():
                     yield _spot("wall gap", _names(sides), f"{width:.1f} m long", outline, wall["z"]) | {"width": width}
 
 
@@ -171,9 +192,12 @@ def _blocked_doors(graph: Graph, held: list[Node], measured: MeasuredStorey) -> 
                 yield _about("blocked door", [door], _names(graph.targets(door.uid, "CONNECTS")))
 
 
-def _loose_floor(rooms: list[Node], measured: MeasuredStorey, elevation: float) -> Iterator[Doubt]:
+def _loose_floor(
+    rooms: list[Node], decided: list[shapely.Geometry], measured: MeasuredStorey, elevation: float
+) -> Iterator[Doubt]:
     """Patches of scanned floor that lie in no room, the largest first. Only tiles with such floor become shapes."""
-    covered = shapely.STRtree(shapely.buffer([footprint(room) for room in rooms], WALL, quad_segs=1))
+    floors = [footprint(room) for room in rooms]
+    covered = shapely.STRtree(shapely.buffer([*floors, *decided], WALL, quad_segs=1))
     pieces = []
     for place in measured.versions:
         corner = np.array(place[::-1]) * TILE
@@ -191,7 +215,7 @@ def _loose_floor(rooms: list[Node], measured: MeasuredStorey, elevation: float) 
     patches = shapely.get_parts(shapely.transform(wide, lambda squares: squares * SQUARE))
     for patch in sorted(patches, key=lambda patch: -patch.area):
         if patch.area >= SMALLEST_PATCH:
-            beside = f"Near {rooms[covered.nearest(patch)]['name']}" if rooms else ""
+            beside = f"Near {rooms[shapely.distance(patch, floors).argmin()]['name']}" if rooms else ""
             yield _spot("loose floor", f"{patch.area:,.0f} m² of floor", beside, patch, elevation)
 
 

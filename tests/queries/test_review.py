@@ -31,9 +31,16 @@ def test_the_measurements_show_a_missed_door_and_floor_in_no_room(tmp_path):
     with pix2g_kg.open(mapped(tmp_path / "site", grid(x=-20))) as site:
         measured = MeasuredMap(site.reader.folder)
         assert review(site.graph(), measured) == []
-        site.delete_opening(min(site.graph().labelled("Door"), key=lambda door: door["x"]).uid)
-        site.delete_room(room_at(site.graph(), -9, 5).uid)
-        doubts = review(site.graph(), measured)
+        door, room = min(site.graph().labelled("Door"), key=lambda door: door["x"]), room_at(site.graph(), -9, 5)
+        lacking = site.reader.folder.graph()
+        lacking.remove_node(door.uid)
+        lacking.remove_node(room.uid)
+        doubts = review(lacking, measured)
+
+        site.delete_opening(door.uid)
+        site.delete_room(room.uid)
+        site.split_room(room_at(site.graph(), -13, 5).uid, [-14, 5], [-12, 5], wall=True)
+        assert {doubt["kind"] for doubt in review(site.graph(), measured)} == {"unreachable", "one-sided door"}
     found = {doubt["kind"]: doubt for doubt in doubts}
     assert Counter(doubt["kind"] for doubt in doubts)["wall gap"] == 1
     assert found["wall gap"]["position"][:2] == pytest.approx([-17, 3], abs=0.1)
@@ -41,6 +48,14 @@ def test_the_measurements_show_a_missed_door_and_floor_in_no_room(tmp_path):
     patch = shapely.from_wkt(found["loose floor"]["outline"])
     assert 10 < patch.area < 18
     assert shapely.contains_xy(patch, -9, 5)
+
+
+def test_a_door_across_a_measured_wall_is_doubted(tmp_path):
+    with pix2g_kg.open(mapped(tmp_path / "site")) as site:
+        graph = site.reader.folder.graph()
+        door = graph.labelled("Door")[0]
+        doubts = review(change(graph, door.uid, x=door["x"] + 1), MeasuredMap(site.reader.folder))
+    assert [doubt["kind"] for doubt in doubts] == ["wall gap", "blocked door"]
 
 
 @pytest.mark.parametrize("zoom", [0, 1, 3])

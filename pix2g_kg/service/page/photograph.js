@@ -4,8 +4,8 @@ import { ask } from "./api.js";
 import { html } from "./dom.js";
 
 /** An element that stays hidden unless there is a photograph. The service gives a plan instead, as a PNG. */
-export function photograph({ uid, label, name }) {
-  if (label !== "Object") return null;
+export function photograph({ uid, name, colour }) {
+  if (!colour) return null; // No image has shown it.
   const frame = html("div", { hidden: true });
   const show = ({ media_type, data }) => {
     if (media_type !== "image/jpeg") return;

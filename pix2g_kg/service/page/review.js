@@ -22,11 +22,12 @@ const KINDS = {
 };
 const LISTED = 50;
 const outlines = layers.overlay.appendChild(svg("g"));
+/** Those that are listed. */
 let doubts = [];
 /** The key of the entry that is unfolded. */
 let unfolded = null;
 
-const keyOf = ({ kind, uids, position }) => `${kind} ${uids[0] ?? position}`;
+const keyOf = ({ kind, uids, position }) => `${kind} ${uids[0] ?? position.map(Math.round)}`;
 const ringsIn = ({ outline, uids }) => (outline ? ringsOf(outline) : uids.flatMap((uid) => (nodes.has(uid) ? outlineOf(nodes.get(uid)) : [])));
 
 function draw() {
@@ -37,16 +38,26 @@ function draw() {
   mark("doubt", shown.flatMap(({ uids }) => uids));
 }
 
-function remedies({ kind, uids, position, width }) {
+/** What was looked at and found right. It changes nothing in the model, so it is kept in this browser only. */
+const dismissed = () => JSON.parse(localStorage[`dismissed ${head.site}`] ?? "[]");
+
+function setDismissed(keys) {
+  localStorage[`dismissed ${head.site}`] = JSON.stringify(keys);
+  answer.renew();
+}
+
+function remedies(doubt) {
+  const { kind, uids, position, width } = doubt;
   const node = nodes.get(uids[0]);
   const addDoor = () => correct("add_door", { point: position, width }, "Added a door.");
   const corrections = [
     kind === "wall gap" && button("Add a door here", addDoor),
     kind === "unreachable" && button("Add a door…", () => $("add-door").click()),
-    node?.label === "Door" && button(kind === "shut door" ? "It opens" : "It is right", () => setDoor(node, "open")),
+    kind === "shut door" && node && button("It opens", () => setDoor(node, "open")),
     node && uids.length === 1 && deleteButton(node),
   ];
-  return html("div", { class: "row wrap remedies" }, writable && corrections, node && button("Details", () => choose(node.uid)));
+  const others = [node && button("Details", () => choose(node.uid)), button("Dismiss", () => setDismissed([...dismissed(), keyOf(doubt)]))];
+  return html("div", { class: "row wrap remedies" }, writable && corrections, others);
 }
 
 function entry(doubt) {
@@ -59,7 +70,7 @@ function entry(doubt) {
     draw();
   };
   const text = [html("span", { class: "name" }, doubt.title), html("span", { class: "hint" }, doubt.detail)];
-  const attributes = { class: key === unfolded ? "doubt unfolded" : "doubt", "data-key": key };
+  const attributes = { class: key === unfolded ? "doubt unfolded" : "doubt", "data-key": key, "data-at": `${doubt.position}` };
   return html("div", attributes, button(text, unfold, { class: "item" }), remedies(doubt));
 }
 
@@ -72,9 +83,15 @@ function group([kind, some]) {
 const answer = new LiveAnswer($("review"), {
   renews: () => !$("review").hidden,
   show(review) {
-    doubts = review.doubts;
+    const hidden = new Set(dismissed());
+    doubts = review.doubts.filter((doubt) => !hidden.has(keyOf(doubt)));
     draw();
-    return doubts.length ? [...Map.groupBy(doubts, ({ kind }) => kind)].map(group) : hint("Nothing stands out. Compare the plan with the measurements all the same.");
+    const count = review.doubts.length - doubts.length;
+    return [
+      [...Map.groupBy(doubts, ({ kind }) => kind)].map(group),
+      !doubts.length && hint("Nothing stands out. Compare the plan with the measurements all the same."),
+      count > 0 && button(`Show ${count} dismissed`, () => setDismissed([]), { class: "link" }),
+    ];
   },
   hide() {
     doubts = [];

@@ -42,7 +42,7 @@ function squared(start, end, roomYaw) {
 export function split(room) {
   const roomYaw = mainDirection(ringsOf(room.footprint).flatMap(pairs));
   const wall = html("input", { type: "checkbox" });
-  const prompt = `Click two points on the line that splits ${room.name}.`;
+  const prompt = `Draw the cut across ${room.name}: click where it starts.`;
   let start = null;
   startTool({
     about: room.uid,
@@ -53,7 +53,7 @@ export function split(room) {
       if (!start) {
         start = point;
         sketch([[start, start]], false);
-        return setPrompt("Click the second point.");
+        return setPrompt("Click where the cut ends.");
       }
       const line = { start, end: squared(start, point, roomYaw) };
       start = null;

@@ -1,12 +1,15 @@
 """Each correction by pointing and clicking. `correctable` has rooms around x = 3, 7 and 11, with doors at y = 3."""
 
 import math
+import re
 
 import pytest
 from playwright.sync_api import expect
 
 import pix2g_kg
+from pix2g_kg.schema.graph import GraphDelta
 from pix2g_kg.service.client import Client
+from pix2g_kg.store.folder import SiteFolder
 from tests.mapping.floors import write_map
 from tests.service.page.pointing import click_at, kinds_made, press, told, visit
 from tests.service.rig import mapped, serving
@@ -149,13 +152,18 @@ def test_a_mistyped_write_token_costs_no_other(page, tmp_path):
         expect(page.locator("#world .no-go")).to_have_count(1)
 
 
-def test_the_review_leads_from_a_doubt_to_its_remedy(page, correctable):
-    visit(page, correctable)
-    click_at(page, 7, 3)
-    press(page, "Delete as false")
-    press(page, "Review", "tab")
-    expect(page.locator("#review h3")).to_have_text(["Rooms that cannot be reached (1)", "Gaps in walls (1)"])
-    page.locator("#review .item").last.click()
-    press(page, "Add a door here")
-    expect(page.locator("#review")).to_contain_text("Nothing stands out")
-    expect(page.locator("#world path.Door")).to_have_count(3)
+def test_the_review_leads_from_a_doubt_to_its_remedy(page, tmp_path):
+    with SiteFolder.open(mapped(tmp_path / "site"), write=True) as folder:
+        missed = folder.graph().labelled("Door")[0].uid
+        folder.commit([GraphDelta(site=folder.site, seq=folder.last_seq() + 1, time=0, removed_nodes=(missed,))], {})
+    with serving(tmp_path / "site") as server:
+        visit(page, server)
+        press(page, "Review", "tab")
+        expect(page.locator("#review h3")).to_have_text(["Rooms that cannot be reached (1)", "Gaps in walls (1)"])
+        page.locator("#review .item").first.click()
+        press(page, "Dismiss")
+        expect(page.locator("#review")).to_contain_text("Show 1 dismissed")
+        page.locator("#review .item").click()
+        press(page, "Add a door here")
+        expect(page.locator("#review")).to_have_text(re.compile("Nothing stands out.*same.$"))
+        expect(page.locator("#world path.Door")).to_have_count(3)
