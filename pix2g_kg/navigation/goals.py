@@ -55,13 +55,13 @@ class Guide:
         self._checked = [atlas.position(point) for point in checked]
         self._frames = frames_for(atlas, robot, self._start)
 
-    def to(self, target: str, heat: bool) -> NextGoal:
+    def to(self, target: str, heat: bool, new: bool) -> NextGoal:
         match target.strip().casefold():
             case "exit":
                 return self._to_exit(heat)
             case "coverage":
                 return self._to_frontier()
-        return self._to_object(target.strip())
+        return self._to_object(target.strip(), new)
 
     def _to_exit(self, heat: bool) -> NextGoal:
         for storey in self._charts():
@@ -83,10 +83,10 @@ class Guide:
                 return self._answer("scan", storey.goal(best[0]), f"The map ends there along {best[1]:.1f} m.")
         return self._answer("stop", None, "No frontier is left on this storey that the robot can reach.")
 
-    def _to_object(self, word: str) -> NextGoal:
+    def _to_object(self, word: str, new: bool) -> NextGoal:
         atlas = self._atlas
         seen = [place for node in atlas.matching(word) for place in atlas.places_of(node)]
-        if seen and (walk := self._walk_to(seen)):
+        if seen and not new and (walk := self._walk_to(seen)):
             note = f"{walk.goal.name} ({walk.goal.uid}) was seen there."
             return self._answer("arrive", list(walk.end.position), note, final_heading(walk))
         kind, searched = object_type(word), {self._searched_room(point) for point in self._checked}
@@ -95,6 +95,7 @@ class Guide:
         leads = [(self._chance(kind, rooms[chain.goal].room), chain.cost, rooms[chain.goal]) for chain in chains]
         leads.sort(key=lambda lead: -lead[0] / (lead[1] + SEARCH))
         missing = f"No {kind[:80]!r} {'that was seen can be reached' if seen else 'was seen so far'}."
+        missing = f"Looking for another {kind[:80]!r}." if new else missing
         for number, (_, _, place) in enumerate(leads):
             if walk := self._walk_to([place]):
                 note = f"{missing} {place.name} is the best room to try."

@@ -10,7 +10,7 @@ from typing import Any
 from pix2g_kg.queries import answers
 from pix2g_kg.queries.times import last_change, local_time, now_of, parse_time
 from pix2g_kg.schema.graph import Graph, Node
-from pix2g_kg.schema.model import UNKNOWN
+from pix2g_kg.schema.model import CONTENTS, UNKNOWN
 from pix2g_kg.store.folder import SiteFolder
 
 COLUMNS = "change", "label", "uid", "name", "type", "before", "after", "room", "what"
@@ -70,6 +70,8 @@ def _difference(then: Graph, now: Graph, node: Node, absorbed: list[Node]) -> an
     names = [name for name in _STATED if _stated(old, name) != _stated(node, name)]
     if old["name"] != node["name"] and not ("type" in names and _is_named_for_type(node)):
         names.insert(0, "name")
+    if "type" in names and old["type"] == UNKNOWN and node.props.get("confidence", 1) < 1:
+        names.remove("type")  # It was recognised, and nobody retyped it.
     phrases = [f"{name} {_shown(old.props.get(name))} -> {_shown(node.props.get(name))}" for name in names]
     before, after = ({name: each.props.get(name) for name in names} for each in (old, node))
     if node.label == "Room":
@@ -78,14 +80,12 @@ def _difference(then: Graph, now: Graph, node: Node, absorbed: list[Node]) -> an
         if absorbed or abs(node["area"] - old["area"]) > RESIZED * old["area"]:
             phrases.append(f"area {old['area']:.0f} -> {node['area']:.0f} m2")
             before["area"], after["area"] = old["area"], node["area"]
-    elif node.label in ("Object", "Place", "Robot") and _has_moved(old, node):
+    elif node.label in CONTENTS and _has_moved(old, node):
         was_in, is_in = _room_of(then, old), _room_of(now, node)
-        is_same_room = (was_in and was_in.uid) == (is_in and is_in.uid)
-        if node.label != "Robot" or not is_same_room:
-            origin = f" from {was_in['name']!r}" if was_in and not is_same_room else ""
-            phrases.append(f"moved {math.dist(old.position, node.position):.1f} m{origin}")
-            for axis in (axis for axis in "xyz" if old[axis] != node[axis]):
-                before[axis], after[axis] = old[axis], node[axis]
+        origin = f" from {was_in['name']!r}" if was_in and (not is_in or is_in.uid != was_in.uid) else ""
+        phrases.append(f"moved {math.dist(old.position, node.position):.1f} m{origin}")
+        for axis in (axis for axis in "xyz" if old[axis] != node[axis]):
+            before[axis], after[axis] = old[axis], node[axis]
     return _change("changed", now, node, "; ".join(phrases), before, after) if phrases else None
 
 
@@ -113,7 +113,7 @@ def _room_of(graph: Graph, node: Node) -> Node | None:
 
 
 def _shown(value: object) -> str:
-    return "none" if value is None else repr(value)
+    return "unset" if value is None else repr(value)
 
 
 def _change(change: str, graph: Graph, node: Node, what: str, before: Any = None, after: Any = None) -> answers.Change:

@@ -126,7 +126,10 @@ class Atlas:
         """At least one."""
         if found := self.matching(text):
             return found
-        raise NotFoundError(f"Nothing that was seen so far is called {text[:80]!r}. {self.suggestion(text)}".strip())
+        hint = self.suggestion(text)
+        if self._finder and not hint and not any(map(str.isdigit, text)):
+            hint = self._finder.why_not(self.graph, text[:LONGEST_PHRASE])
+        raise NotFoundError(f"Nothing that was seen so far is called {text[:80]!r}. {hint}".strip())
 
     def matching(self, text: str) -> list[Node]:
         """By uid or name, by a retired uid, or else by what the phrase means."""

@@ -113,13 +113,14 @@ class Operations(Pictures, Correcting):
         heat: Annotated[bool, "Also give the guessed heat map of the exit."] = False,
         stairs: Stairs = True,
         robot: Robot = None,
+        new: Annotated[bool, "Look for another such object than those that were seen."] = False,
     ) -> NextGoal:
         """Where to go next in a search, by default from the robot. Go there, act as told, and ask again."""
         from pix2g_kg.navigation.goals import Guide
         from pix2g_kg.queries.routes.planner import Rules
 
         return Guide(self._router, self._atlas(), start, checked or [], Rules(min_width, stairs), robot).to(
-            target, heat
+            target, heat, new
         )
 
     @timeless

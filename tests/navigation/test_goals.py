@@ -86,6 +86,7 @@ def test_an_object_is_sought_in_the_likeliest_room_first(mapped):
     assert ask(target="fridge", start=CORRIDOR, checked=[CORRIDOR, [3, 5], [7, 5]])["action"] == "stop"
     seen = ask(target="kitchen", start=CORRIDOR)
     assert seen["action"] == "arrive"
+    assert ask(target="kitchen", start=CORRIDOR, new=True)["action"] == "camera"
     assert math.dist(seen["position"][:2], (7, 5)) < 1
 
 

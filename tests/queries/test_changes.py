@@ -69,9 +69,9 @@ def test_what_a_person_would_notice_is_listed_in_words():
     graph.remove_node("s1:room:7")
     change(graph, "s1:room:6", former_uids=["s1:room:7"], area=37.0)
     assert said(graph) == {
-        "Canteen": "name 'Room 4' -> 'Canteen'; people none -> 3",
+        "Canteen": "name 'Room 4' -> 'Canteen'; people unset -> 3",
         "Room 6": "took in 'Room 7'; area 18 -> 37 m2",
-        "Door 2": "state none -> 'locked'",
+        "Door 2": "state unset -> 'locked'",
         "Object 2": "moved 4.0 m from 'Room 2'",
         "Object 3": "gone",
     }
