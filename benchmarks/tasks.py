@@ -77,7 +77,9 @@ def fetch(p: Planner) -> bool:
     drink = p.find(what="something to drink", near="robot", limit=1)["matches"][0]
     steps = [f"go to {drink['uid']}", f"pick up {drink['uid']}", "go to meeting room", "put it down on the table"]
     is_possible = p.check_plan(steps=steps)["possible"]
-    return is_possible and drink["type"] in ("bottle", "cup") and "pose" in p.goal_pose(target=drink["uid"], start="robot")
+    return (
+        is_possible and drink["type"] in ("bottle", "cup") and "pose" in p.goal_pose(target=drink["uid"], start="robot")
+    )
 
 
 @task
@@ -85,7 +87,9 @@ def patrol(p: Planner) -> bool:
     """Patrol the offices on this floor."""
     storey = p.locate(point="robot")["storey"]
     tour = p.tour(start="robot", stops=[f"every office on {storey['name']}"])
-    return uids(tour["stops"]) == uids([r for r in p.nodes("Room", "office") if abs(r["z"] - storey["position"][2]) < 1])
+    return uids(tour["stops"]) == uids(
+        [r for r in p.nodes("Room", "office") if abs(r["z"] - storey["position"][2]) < 1]
+    )
 
 
 @task
@@ -162,7 +166,9 @@ def bins(p: Planner) -> bool:
 @task
 def plants(p: Planner) -> bool:
     """Water the plants on the upper floor."""
-    upper = max(p.query(cypher="MATCH (s:Storey) RETURN s.name AS name, s.level AS l")["rows"], key=lambda row: row["l"])
+    upper = max(
+        p.query(cypher="MATCH (s:Storey) RETURN s.name AS name, s.level AS l")["rows"], key=lambda row: row["l"]
+    )
     tour = p.tour(start="robot", stops=[f"the plants on {upper['name']}"])
     return uids(tour["stops"]) == uids([plant for plant in p.nodes("Object", "plant") if plant["z"] > 3])
 
@@ -237,7 +243,7 @@ def anybody(p: Planner) -> bool:
     """Is anybody in the meeting room?"""
     room = p.find(what="meeting room", near="robot", limit=1)["matches"][0]
     answer = p.find(what="people", within=room["uid"])
-    return bool(answer["matches"]) if p.named(room["name"])["people"] else "Nobody was seen" in answer["note"]
+    return bool(answer["matches"]) if p.named(room["name"])["people"] else "last look" in answer["note"]
 
 
 @task
@@ -348,7 +354,9 @@ async def measure(db: Path) -> None:
     done = [calls for _, outcome, calls, _ in rows if outcome == "yes"]
     print(f"{len(done)} of {len(rows)} done, in a median of {statistics.median(done):g} calls.\n")
     sizes = [[len(result.content[0].text), len(msgspec.json.encode(result.structured_content))] for result in results]
-    print_table(["Tool", "Arguments", "Characters of text", "Of JSON"], ([*a, *s] for a, s in zip(asked, sizes, strict=True)))
+    print_table(
+        ["Tool", "Arguments", "Characters of text", "Of JSON"], ([*a, *s] for a, s in zip(asked, sizes, strict=True))
+    )
 
 
 if __name__ == "__main__":

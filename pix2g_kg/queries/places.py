@@ -16,7 +16,7 @@ from pix2g_kg.queries.finder import Finder
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.model import LABELS, OPENINGS
-from pix2g_kg.schema.shapes import footprint
+from pix2g_kg.schema.shapes import footprint, walking_line
 from pix2g_kg.schema.transforms import moved
 from pix2g_kg.store.folder import SiteFolder
 
@@ -84,15 +84,14 @@ class Atlas:
         return places
 
     def places_of(self, node: Node) -> list[Place]:
-        """A door has one on each side, and what lies in no room has none."""
+        """A door has one on each side, a stair one at each end, and what lies in no room has none."""
         if node.label in _LEVELS:
             return []
         own = self.room_of(node)
-        rooms = [own] if own else self.graph.targets(node.uid, "CONNECTS") * (node.label in OPENINGS)
-        rooms = rooms or self.graph.targets(node.uid, "WINDOW_OF")
+        rooms = [own] if own else self.graph.targets(node.uid, "CONNECTS") + self.graph.targets(node.uid, "WINDOW_OF")
         rooms = rooms or [room for _, room in self.rooms_near(node.position, BESIDE)[:1]]
         kind = "opening" if node.label in OPENINGS else _KINDS.get(node.label, "point")
-        return [Place(kind, node["name"], node.position, room, node) for room in rooms]
+        return [Place(kind, node["name"], _position_from(room, node), room, node) for room in rooms]
 
     @staticmethod
     def elsewhere(places: list[Place], here: Place | None) -> list[Place]:
@@ -224,6 +223,14 @@ class Atlas:
 def ref(node: Node) -> answers.Ref:
     position = [round(value, 3) for value in node.position]
     return {"uid": node.uid, "label": node.label, "name": node["name"], "type": node["type"], "position": position}
+
+
+def _position_from(room: Node, node: Node) -> tuple[float, float, float]:
+    """Of a stair, the end that is in the room."""
+    if "path" not in node.props:
+        return node.position
+    x, y, z = min(walking_line(node)[[0, -1]].tolist(), key=lambda end: abs(end[2] - room["floor_z"]))
+    return x, y, z
 
 
 def _plain(text: str) -> str:

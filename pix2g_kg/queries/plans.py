@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -164,6 +165,7 @@ class _Robot:
             return places
         if at_hand := [place for place in places if place.room is here.room]:
             return at_hand
+        places.sort(key=lambda place: math.dist(here.position, place.position))
         rooms = list(dict.fromkeys(place.room["name"] for place in places))
         if len({place.uid for place in places}) == 1 and self._atlas.named(words):
             where = " and ".join(rooms)

@@ -168,6 +168,7 @@ def test_a_design_model_is_crossed_by_its_stair_and_around_its_furniture(designe
             assert downstairs.distance(shapely.Point(thing.position[:2])) > 0.2 + thing["size_y"] / 2
         with pytest.raises(NotFoundError, match="Stair 1, and stairs are ruled out"):
             site.route("Room 2", "Room 8", stairs=False)
+        assert site.route("Room 8", "Stair 1")["stairs"] == []
         with pytest.raises(InputError, match="Add a z"):
             site.route([2, 3], "Room 8")
 
