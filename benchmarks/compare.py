@@ -24,6 +24,7 @@ from pix2g_kg.design.reading import read_design
 from pix2g_kg.exporters import shapes
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.schema.graph import Graph
+from pix2g_kg.schema.shapes import footprint
 
 MODELS = {"house": "AC20-FZK-Haus.ifc", "duplex": "duplex.ifc", "institute": "AC20-Institute-Var-2.ifczip"}
 SAMPLED_BATCHES = {"house": 6, "duplex": 6, "institute": 4}
@@ -35,7 +36,7 @@ def placed(pose: np.ndarray, geometry: shapely.Geometry) -> shapely.Geometry:
 
 def true_pose(rooms: list[shapely.Geometry], design: Graph, guess: np.ndarray) -> np.ndarray:
     """The truth file has the model's own spaces in the scan's frame, so their corners give the exact transform."""
-    drawn = shapely.get_coordinates([shapes.footprint(room) for room in design.labelled("Room")])
+    drawn = shapely.get_coordinates([footprint(room) for room in design.labelled("Room")])
     corners = shapely.get_coordinates(rooms)
     pose = guess.copy()
     for reach in (0.1, 0.02, 0.005):
@@ -54,8 +55,8 @@ def named_rightly(result: Comparison, truth: list[tuple[shapely.Geometry, float]
     right = 0
     for outline, z in truth:
         level = [match for match in result.matches[0] if abs(match.room["floor_z"] - z) < 0.6]
-        best = max(level, key=lambda match: shapes.footprint(match.room).intersection(outline).area)
-        space = shapes.footprint(best.designed)
+        best = max(level, key=lambda match: footprint(match.room).intersection(outline).area)
+        space = footprint(best.designed)
         right += space.intersection(placed(pose, outline)).area > 0.5 * space.area
     return right
 

@@ -14,6 +14,7 @@ from ifcopenshell.util.placement import get_local_placement
 
 from pix2g_kg.exporters import shapes
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import axis
 
 MOVE = 0.2
 """Metres: across its axis for a wall, along its wall for a door."""
@@ -34,11 +35,11 @@ def possible_edits(design: Graph, scanned: dict[int, shapely.Geometry], random: 
         nodes = shapes.levels(design)[level]
         holes = shapely.union_all([shapes.opening_outline(design, n, 0.2) for n in nodes["Door"] + nodes["Window"]])
         for wall in nodes["Wall"]:
-            axis = shapely.LineString(shapes.axis(wall))
-            outline = axis.buffer(wall["thickness"] / 2, cap_style="flat")
-            faces = shapely.MultiLineString([axis.offset_curve(side * wall["thickness"] / 2) for side in (1, -1)])
+            line = shapely.LineString(axis(wall))
+            outline = line.buffer(wall["thickness"] / 2, cap_style="flat")
+            faces = shapely.MultiLineString([line.offset_curve(side * wall["thickness"] / 2) for side in (1, -1)])
             if faces.difference(holes).intersection(rooms.buffer(0.03)).length > 0.5:
-                x, y = np.diff(shapes.axis(wall), axis=0)[0] / axis.length
+                x, y = np.diff(axis(wall), axis=0)[0] / line.length
                 across = np.array([-y, x]) * MOVE * random.choice([-1, 1])
                 edits += [Edit(wall, level, outline, across), Edit(wall, level, outline, None)]
         for door in nodes["Door"]:

@@ -21,7 +21,7 @@ from ifcopenshell.util.element import get_parts, get_pset
 from ifcopenshell.util.placement import get_local_placement
 
 from pix2g_kg.design.georeference import georeference
-from pix2g_kg.exporters.ifc.model import IDENTITY, OBSERVATION
+from pix2g_kg.exporters.ifc.model import ELEMENT_PSET, OBSERVATION_PSET
 from pix2g_kg.exporters.ifc.step import code_points
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.transforms import moved, planar_pose
@@ -149,8 +149,8 @@ def _edges(element: Entity, representation: Entity) -> np.ndarray:
 
 def own_properties(element: Entity) -> dict[str, Any]:
     """What pix2g wrote about the element, if it did."""
-    identity = get_pset(element, IDENTITY, should_inherit=False)
-    return identity | (get_pset(element, OBSERVATION, should_inherit=False) or {}) if identity else {}
+    identity = get_pset(element, ELEMENT_PSET, should_inherit=False)
+    return identity | (get_pset(element, OBSERVATION_PSET, should_inherit=False) or {}) if identity else {}
 
 
 def _with_parts(elements: Iterable[Entity]) -> list[Entity]:

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import shapely
 
 from pix2g_kg.design.model_file import Entity, ModelFile, own_properties
-from pix2g_kg.exporters.ifc.model import FLAGS, RATIOS, WORDS
+from pix2g_kg.exporters.ifc.model import FLAGS, RATIOS, TEXTS
 from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.shapes import ShapeIndex
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.model import LABELS
 
-_RESTORED = FLAGS | RATIOS | WORDS | {"type": "Type", "sightings": "Sightings", "note": "Note", "tags": "Tags"}
+_RESTORED = FLAGS | RATIOS | TEXTS | {"type": "Type", "sightings": "Sightings", "note": "Note", "tags": "Tags"}
 
 
 class Level(NamedTuple):

@@ -11,7 +11,7 @@ from ifcopenshell.util.element import get_pset
 from shapely import Point, Polygon, STRtree
 
 from pix2g_kg.design.model_file import Body, Entity, ModelFile, own_properties
-from pix2g_kg.exporters.shapes import polygons
+from pix2g_kg.schema.shapes import polygons
 from pix2g_kg.structure.survey import USUAL_HEIGHT
 
 WALLS = ("IfcWall", "IfcCurtainWall")

@@ -9,9 +9,10 @@ from shapely import LineString, Point
 from pix2g_kg.design.model_file import Body, Entity, own_properties
 from pix2g_kg.design.sketch import Level, Sketch
 from pix2g_kg.design.walls import OUTSIDE, long_side
-from pix2g_kg.exporters.shapes import TREAD, polygons
+from pix2g_kg.exporters.shapes import TREAD
 from pix2g_kg.mapping.links import STAIR_REACH, nearest_room
 from pix2g_kg.mapping.shapes import wkt
+from pix2g_kg.schema.shapes import polygons
 
 SMALLEST_TREAD = 0.05
 """Square metres. Smaller level faces are nosings and the tops of stringers."""

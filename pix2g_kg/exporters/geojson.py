@@ -1,4 +1,4 @@
-"""One GeoJSON feature for each node, rooms underneath."""
+"""One GeoJSON feature for each node. Buildings and rooms come first, so that viewers draw the rest on top."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""IFC GlobalIds that last, so that an export updates the design or the export before it, and RDF joins with IFC."""
+"""Stable IFC GlobalIds. With them an export updates the design or an earlier export, and RDF can be joined to IFC."""
 
 from __future__ import annotations
 
@@ -28,5 +28,7 @@ def global_ids(graph: Graph) -> dict[str, str]:
 def global_id(key: str) -> str:
     """A name-based UUID in IFC's 22 characters. `key` is a uid, with a suffix for what belongs to that node."""
     uuid = bytearray(hashlib.sha1(b"pix2g:" + key.encode(), usedforsecurity=False).digest()[:16])
-    uuid[6], uuid[8] = uuid[6] & 0x0F | 0x50, uuid[8] & 0x3F | 0x80
+    uuid[6] = uuid[6] & 0x0F | 0x50  # Version 5 of RFC 4122,
+    uuid[8] = uuid[8] & 0x3F | 0x80  # and its variant.
+    # IFC uses base 64 with its own digits, padded at the front. Two more bytes make whole groups of three.
     return base64.b64encode(b"\0\0" + uuid)[2:].translate(_IFC_DIGITS).decode()

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from pix2g_kg.exporters import shapes
-from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.graph import Edge, Graph, Node
 from pix2g_kg.schema.model import RELATIONSHIPS
 
 
@@ -24,9 +24,13 @@ def _branch(graph: Graph, node: Node) -> dict[str, Any]:
     edges = sorted((edge for edge in graph.touching(node.uid) if edge.start == node.uid), key=lambda edge: edge.end)
     for kind, about in RELATIONSHIPS.items():
         if kind != "CONTAINS" and any(start == node.label for start, _ in about.ends):
-            own = [edge for edge in edges if edge.type == kind]
-            branch[kind.lower()] = [{"uid": e.end} | dict(sorted(e.props.items())) if e.props else e.end for e in own]
+            branch[kind.lower()] = [_reference(edge) for edge in edges if edge.type == kind]
     for parent, label in RELATIONSHIPS["CONTAINS"].ends:
         if parent == node.label:
             branch[f"{label.lower()}s"] = [_branch(graph, child) for child in shapes.children(graph, node, label)]
     return branch
+
+
+def _reference(edge: Edge) -> str | dict[str, Any]:
+    """The uid at the edge's end, together with the edge's properties if it has any."""
+    return {"uid": edge.end} | dict(sorted(edge.props.items())) if edge.props else edge.end

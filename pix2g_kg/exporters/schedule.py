@@ -10,6 +10,7 @@ from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.global_ids import global_ids
 from pix2g_kg.queries.tables import csv_text
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import footprint
 
 COLUMNS = (
     *("building", "storey", "number", "name", "type"),
@@ -26,15 +27,16 @@ def write_schedule(graph: Graph, path: Path) -> None:
 
 
 def _row(graph: Graph, room: Node, global_id: str) -> list[Any]:
-    above = (shapes.ancestor(graph, room, label) for label in ("Building", "Storey"))
+    building, storey = shapes.ancestor(graph, room, "Building"), shapes.ancestor(graph, room, "Storey")
     things = Counter(thing["type"] for thing in graph.targets(room.uid, "CONTAINS", "Object"))
     return [
-        *(node["name"] if node else "" for node in above),
+        building["name"] if building else "",
+        storey["name"] if storey else "",
         shapes.room_number(room),
         room["name"],
         room["type"],
         round(room["area"], 2),
-        round(shapes.footprint(room).length, 2),
+        round(footprint(room).length, 2),
         round(room["height"], 2),
         room.props.get("height_measured"),
         round(room["area"] * room["height"], 2),

@@ -1,4 +1,4 @@
-"""The outlines that nodes stand for, in the graph's metres."""
+"""What exports need beyond `schema.shapes`: nodes in a stable order and by level, and openings in their walls."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -14,11 +15,12 @@ from shapely import Polygon
 
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.model import OPENINGS, UNKNOWN
-from pix2g_kg.schema.shapes import axis, footprint, object_outline, polygons, rectangle, shape_of, walking_line  # noqa: F401
+from pix2g_kg.schema.shapes import axis, footprint, rectangle, shape_of, walking_line
 
-Point2 = tuple[float, float]
+LevelNodes = dict[str, list[Node]]
+"""The nodes of one level, by label. A label that the level lacks gives an empty list."""
 
-NO_WALL = 0.08
+DEPTH_WITHOUT_WALL = 0.08
 """Metres: the depth of a door or window that sits in no known wall."""
 TREAD = 0.28
 """Metres of going in a usual step. Stairs are drawn with it, since their steps are not counted."""
@@ -26,21 +28,31 @@ FAR = 2000.0
 """Metres from the origin beyond which single precision, which viewers use, is too coarse for clean joints."""
 
 
+class OpeningPlacement(NamedTuple):
+    centre: tuple[float, float]
+    yaw: float
+    """Along the opening's width."""
+    depth: float
+    """Through the wall."""
+
+
 def site_of(graph: Graph) -> Node:
-    """A graph with nothing in it gets a nameless stand-in."""
+    """The `Site` node. An empty graph has none, and gets a stand-in so that it can be exported too."""
+    if sites := graph.labelled("Site"):
+        return sites[0]
     props = {"uid": "empty:site:1", "site": "empty", "name": "Site", "type": UNKNOWN, "times_made_up": True}
-    return next(iter(graph.labelled("Site")), Node("Site", props | dict.fromkeys("xyz", 0.0)))
+    return Node("Site", props | {"x": 0.0, "y": 0.0, "z": 0.0})
 
 
 def local_origin(graph: Graph) -> tuple[float, float, float]:
-    """A round point near a site that lies far out, else zero. It stays put while the site grows."""
-    rooms = in_order(graph.labelled("Room") or graph.labelled("Object"))
-    anchor = site_of(graph).position[:2]
-    if rooms and math.dist(anchor, rooms[0].position[:2]) > FAR:
-        anchor = rooms[0].position[:2]
-    return (
-        (round(anchor[0], -3) + 0.0, round(anchor[1], -3) + 0.0, 0.0) if math.hypot(*anchor) > FAR else (0.0, 0.0, 0.0)
-    )
+    """Zero, or for a site far from zero the nearest whole kilometre. It does not move as the site grows."""
+    oldest_first = in_order(graph.labelled("Room") or graph.labelled("Object"))
+    x, y, _ = site_of(graph).position
+    if oldest_first and math.dist((x, y), oldest_first[0].position[:2]) > FAR:
+        x, y, _ = oldest_first[0].position
+    if math.hypot(x, y) <= FAR:
+        return 0.0, 0.0, 0.0
+    return round(x, -3) + 0.0, round(y, -3) + 0.0, 0.0  # Adding zero turns -0.0 into 0.0.
 
 
 def shifted(geometry: shapely.Geometry, origin: tuple[float, float, float]) -> shapely.Geometry:
@@ -56,16 +68,17 @@ def room_number(room: Node) -> str:
 
 
 def is_bare_opening(node: Node) -> bool:
+    """Whether the node is a way between rooms that has no door leaf."""
     return node.label == "Door" and node["type"] == "opening"
 
 
 def steps(stair: Node) -> np.ndarray:
     """(n, 3) points along the walking line, about a tread apart, its corners among them."""
     corners = walking_line(stair)
-    runs = [
-        np.linspace(start, end, max(round(math.dist(start[:2], end[:2]) / TREAD), 1), endpoint=False)
-        for start, end in pairwise(corners)
-    ]
+    runs = []
+    for start, end in pairwise(corners):
+        treads = max(round(math.dist(start[:2], end[:2]) / TREAD), 1)
+        runs.append(np.linspace(start, end, treads, endpoint=False))
     return np.vstack([*runs, corners[-1:]])
 
 
@@ -85,36 +98,44 @@ def ancestor(graph: Graph, node: Node, label: str) -> Node | None:
     return above
 
 
-def levels(graph: Graph) -> list[dict[str, list[Node]]]:
-    """Lowest first, each level's nodes by label. Storeys of different buildings share a level."""
-    found: dict[int, dict[str, list[Node]]] = defaultdict(lambda: defaultdict(list))
+def levels(graph: Graph) -> list[LevelNodes]:
+    """The nodes of each level, lowest first. Storeys of different buildings share a level."""
+    found: dict[int, LevelNodes] = defaultdict(lambda: defaultdict(list))
     for node in in_order(graph.nodes.values()):
-        placed = graph.targets(node.uid, "LOCATED_IN")[:1] if node.label == "Robot" else []
-        storey = node if node.label == "Storey" else ancestor(graph, placed[0] if placed else node, "Storey")
-        if storey:
+        if storey := _storey_of(graph, node):
             found[storey["level"]][node.label].append(node)
     return [found[level] for level in sorted(found)]
 
 
+def _storey_of(graph: Graph, node: Node) -> Node | None:
+    if node.label == "Storey":
+        return node
+    if node.label == "Robot" and (rooms := graph.targets(node.uid, "LOCATED_IN")):
+        node = rooms[0]
+    return ancestor(graph, node, "Storey")
+
+
 def host(graph: Graph, opening: Node) -> Node | None:
-    return next(iter(in_order(graph.sources(opening.uid, "HOSTS"))), None)
+    """The wall that a door or window sits in."""
+    walls = in_order(graph.sources(opening.uid, "HOSTS"))
+    return walls[0] if walls else None
 
 
-def seat(graph: Graph, opening: Node) -> tuple[Point2, float, float]:
-    """Centre, direction and depth of a door or window, squared up with the wall that it sits in."""
-    centre = np.array(opening.position[:2])
+def opening_placement(graph: Graph, opening: Node) -> OpeningPlacement:
+    """Where to draw a door or window: on the axis of its wall and parallel to it, if it has a wall."""
     wall = host(graph, opening)
     if wall is None:
-        return (centre[0], centre[1]), opening.props.get("yaw", 0.0), NO_WALL
+        return OpeningPlacement(opening.position[:2], opening.props.get("yaw", 0.0), DEPTH_WITHOUT_WALL)
     start, end = axis(wall)
     yaw = math.atan2(end[1] - start[1], end[0] - start[0])
     along = np.array([math.cos(yaw), math.sin(yaw)])
-    x, y = start + along * ((centre - start) @ along)
-    return (x, y), yaw, wall["thickness"]
+    x, y = start + along * ((opening.position[:2] - start) @ along)
+    return OpeningPlacement((x, y), yaw, wall["thickness"])
 
 
 def opening_outline(graph: Graph, opening: Node, overshoot: float = 0.0) -> Polygon:
-    centre, yaw, depth = seat(graph, opening)
+    """The hole that a door or window makes in plan, reaching `overshoot` metres past each face of the wall."""
+    centre, yaw, depth = opening_placement(graph, opening)
     return rectangle(centre, yaw, opening["width"], depth + 2 * overshoot)
 
 

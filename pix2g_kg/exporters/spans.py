@@ -13,11 +13,16 @@ from pix2g_kg.structure.topdown import CELL
 
 def spans(area: shapely.Geometry) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The row, first column and end column of each run of cells, in the site's grid."""
-    xy, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(area)), return_index=True)
-    xy, joined = xy / CELL - 0.5, ring[1:] == ring[:-1]
-    (x0, y0), (x1, y1) = xy[:-1][joined].T, xy[1:][joined].T
-    low, high = np.ceil(np.sort([y0, y1], axis=0)).astype(np.int64)
-    rows, edge = _ranges(low, high), np.repeat(np.arange(len(low)), high - low)
+    corners, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(area)), return_index=True)
+    corners = corners / CELL - 0.5  # The middles of cells now have whole coordinates.
+    same_ring = ring[1:] == ring[:-1]
+    x0, y0 = corners[:-1][same_ring].T
+    x1, y1 = corners[1:][same_ring].T
+
+    # Scanline fill: find where each edge crosses each row. Along a row, the crossings enter and leave in turn.
+    first_row, end_row = np.ceil(np.sort([y0, y1], axis=0)).astype(np.int64)
+    rows = _ranges(first_row, end_row)
+    edge = np.repeat(np.arange(len(first_row)), end_row - first_row)
     crossings = x0[edge] + (rows - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
     order = np.lexsort((crossings, rows))
     columns = np.ceil(crossings[order]).astype(np.int64)
@@ -26,10 +31,13 @@ def spans(area: shapely.Geometry) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def cells_in(runs: tuple[np.ndarray, np.ndarray, np.ndarray], box: tuple[int, int, int, int]) -> np.ndarray:
     """The cells of some `spans` that lie in a box of the grid, numbered row by row within the box."""
-    (rows, first, end), (bottom, left, top, right) = runs, box
+    rows, first, end = runs
+    bottom, left, top, right = box
     inside = slice(*np.searchsorted(rows, (bottom, top)))
     row_starts = (rows[inside] - bottom) * (right - left) - left
-    return _ranges(*(row_starts + np.minimum(np.maximum(columns[inside], left), right) for columns in (first, end)))
+    first = np.minimum(np.maximum(first[inside], left), right)
+    end = np.minimum(np.maximum(end[inside], left), right)
+    return _ranges(row_starts + first, row_starts + end)
 
 
 def _ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 from shapely import Polygon
 
-from pix2g_kg.exporters.shapes import axis, host, opening_outline, seat
+from pix2g_kg.exporters.shapes import host, opening_outline, opening_placement
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import axis
 
 SLACK = 0.05
 """Metres by which measured walls may miss each other and still be joined."""
@@ -19,14 +21,32 @@ PARALLEL = 0.17
 """Sine of 10 degrees. Faces that meet at less would cross far from the joint."""
 LEAST_OVERLAP = 0.002
 """Square metres that an opening must share with another wall than its host to cut that one too."""
-LONGEST_REACH = 1.5
-"""In wall thicknesses: how far a cut may move a corner before a square end looks better."""
+LONGEST_MITRE = 1.5
+"""In wall thicknesses: how far a joint may move a corner before a square end looks better."""
+SHORTEST_FACE = 0.01
+"""Metres that joints must leave of each face of a wall."""
+SMALLEST_SIZE = 0.001
+"""Metres of length and thickness below which a wall has no shape."""
+START, END = 0, 1
+RIGHT, LEFT = -1, 1
+
+
+class JointKind(IntEnum):
+    """Where a wall's end meets several walls, it is joined in the first of these ways that applies."""
+
+    STRAIGHT = 0
+    """The other wall carries on in about the same direction."""
+    TEE = 1
+    """The other wall runs past."""
+    CORNER = 2
+    """The other wall ends here too."""
 
 
 class Joint(NamedTuple):
     end: int
-    """0 at the wall's start, 1 at its end."""
+    """`START` or `END`."""
     other: str
+    """The other wall's uid."""
     other_end: int | None
     """None where the other wall runs past."""
 
@@ -37,13 +57,13 @@ class JoinedWall:
     start: np.ndarray
     along: np.ndarray
     length: float
-    stations: np.ndarray
-    """(end, side): distance along the axis at which the right (0) and the left (1) face stop."""
+    face_ends: np.ndarray
+    """(2, 2) metres along the axis at which the right and the left face stop: a row for `START`, and one for `END`."""
     joints: list[Joint] = field(default_factory=list)
 
     @property
-    def half(self) -> float:
-        """To the millimetre, so that walls can share a type."""
+    def half_thickness(self) -> float:
+        """Of the thickness rounded to the millimetre, so that walls can share a type."""
         return round(self.node["thickness"], 3) / 2
 
     @property
@@ -53,16 +73,32 @@ class JoinedWall:
     def tip(self, end: int) -> np.ndarray:
         return self.start + self.along * self.length * end
 
-    def station(self, opening: Node) -> float:
+    def inward(self, end: int) -> np.ndarray:
+        """The direction from that end into the wall."""
+        return self.along if end == START else -self.along
+
+    def distance_to(self, opening: Node) -> float:
+        """Metres along the axis from the start to the middle of a door or window."""
         return float((opening.position[:2] - self.start) @ self.along)
 
     def profile(self) -> np.ndarray:
         """(4, 2) anticlockwise corners, along and to the left of the axis."""
-        (right_0, left_0), (right_1, left_1) = self.stations
-        return np.array([[right_0, -self.half], [right_1, -self.half], [left_1, self.half], [left_0, self.half]])
+        (right_start, left_start), (right_end, left_end) = self.face_ends
+        half = self.half_thickness
+        return np.array([[right_start, -half], [right_end, -half], [left_end, half], [left_start, half]])
 
     def outline(self) -> Polygon:
         return Polygon(self.start + self.profile() @ np.array([self.along, self.left]))
+
+
+class _Meeting(NamedTuple):
+    """A wall that the end of another one could be joined to."""
+
+    kind: JointKind
+    distance: float
+    other: JoinedWall
+    other_end: int
+    """The end of the other wall that is nearer."""
 
 
 def join_walls(nodes: Sequence[Node]) -> list[JoinedWall]:
@@ -70,19 +106,23 @@ def join_walls(nodes: Sequence[Node]) -> list[JoinedWall]:
     walls = []
     for node in nodes:
         start, end = axis(node)
-        if (length := float(np.hypot(*(end - start)))) > 1e-3 and node["thickness"] > 1e-3:
-            walls.append(JoinedWall(node, start, (end - start) / length, length, np.array([[0, 0], [length] * 2])))
+        length = float(np.hypot(*(end - start)))
+        if min(length, node["thickness"]) > SMALLEST_SIZE:
+            square_ends = np.array([[0, 0], [length, length]])
+            walls.append(JoinedWall(node, start, (end - start) / length, length, square_ends))
     if not walls:
         return []
-    tips = np.array([[wall.tip(0), wall.tip(1)] for wall in walls])
-    reach = 2 * max(wall.half for wall in walls) + SLACK
-    pairs = shapely.STRtree(shapely.linestrings(tips)).query(shapely.points(tips.reshape(-1, 2)), "dwithin", reach)
-    near: dict[int, list[JoinedWall]] = {}
+    tips = np.array([[wall.tip(START), wall.tip(END)] for wall in walls])
+    axes = shapely.STRtree(shapely.linestrings(tips))
+    reach = 2 * max(wall.half_thickness for wall in walls) + SLACK
+    pairs = axes.query(shapely.points(tips.reshape(-1, 2)), "dwithin", reach)
+    neighbours: dict[tuple[int, int], list[JoinedWall]] = {}
     for tip, other in sorted(pairs.T.tolist()):
-        if tip // 2 != other:
-            near.setdefault(tip, []).append(walls[other])
-    for tip, others in near.items():
-        _join(walls[tip // 2], tip % 2, others)
+        number, which_end = divmod(tip, 2)
+        if other != number:
+            neighbours.setdefault((number, which_end), []).append(walls[other])
+    for (number, which_end), others in neighbours.items():
+        _join(walls[number], which_end, others)
     return walls
 
 
@@ -92,69 +132,80 @@ def cut_walls(graph: Graph, openings: Sequence[Node], walls: Sequence[JoinedWall
     index = shapely.STRtree([wall.outline() for wall in walls])
     cuts = []
     for opening in openings:
-        own, outline, (_, yaw, _) = host(graph, opening), opening_outline(graph, opening), seat(graph, opening)
-        others = [
-            walls[near]
-            for near in sorted(index.query(outline))
-            if walls[near].node is not own
-            and abs(walls[near].left @ [np.cos(yaw), np.sin(yaw)]) < 2 * PARALLEL
-            and index.geometries[near].intersection(outline).area > LEAST_OVERLAP
-        ]
-        cuts.append([by_uid[own.uid], *others] if own and own.uid in by_uid else others)
+        own, outline = host(graph, opening), opening_outline(graph, opening)
+        yaw = opening_placement(graph, opening).yaw
+        cut = [by_uid[own.uid]] if own and own.uid in by_uid else []
+        for near in sorted(index.query(outline)):
+            wall = walls[near]
+            is_alongside = wall.node is not own and abs(wall.left @ [np.cos(yaw), np.sin(yaw)]) < 2 * PARALLEL
+            if is_alongside and index.geometries[near].intersection(outline).area > LEAST_OVERLAP:
+                cut.append(wall)
+        cuts.append(cut)
     return cuts
 
 
 def _join(wall: JoinedWall, end: int, others: list[JoinedWall]) -> None:
-    meetings = sorted(filter(None, (_meeting(wall, end, other) for other in others)), key=lambda found: found[:2])
+    """Joins one end of the wall to the best of its neighbours, and trims or extends its faces to fit."""
+    meetings = [meeting for other in others if (meeting := _meeting(wall, end, other))]
     if not meetings:
         return
-    rank, _, other, other_end = meetings[0]
-    wall.joints.append(Joint(end, other.node.uid, other_end))
-    inward = wall.along * (1 - 2 * end)
-    if rank == 0:
-        assert other_end is not None
+    best, *rest = sorted(meetings, key=lambda meeting: (meeting.kind, meeting.distance))
+    other = best.other
+    wall.joints.append(Joint(end, other.node.uid, None if best.kind == JointKind.TEE else best.other_end))
+
+    face_ends = wall.face_ends.copy()
+    face_ends[end] = _face_ends(wall, end, best, rest)
+    mitre = np.abs(face_ends[end] - wall.length * end).max()
+    thickness = 2 * max(wall.half_thickness, other.half_thickness)
+    if mitre <= LONGEST_MITRE * thickness + SLACK and (face_ends[END] - face_ends[START]).min() > SHORTEST_FACE:
+        wall.face_ends = face_ends
+
+
+def _face_ends(wall: JoinedWall, end: int, meeting: _Meeting, rest: list[_Meeting]) -> list[float]:
+    """Where the right and the left face stop at this joint. `rest` are the other walls that meet there."""
+    kind, _, other, other_end = meeting
+    if kind == JointKind.STRAIGHT:
         # Both walls stop at the line that halves the bend between them.
-        across = inward - other.along * (1 - 2 * other_end)
         middle = (wall.tip(end) + other.tip(other_end)) / 2
-        stations = [_station(wall, side, middle, across) for side in (-1, 1)]
-    else:
-        near_side = np.sign(inward @ other.left)
-        faces = [near_side, near_side]
-        ends_here = [found[2] for found in meetings if found[0] == 2]
-        if rank == 2 and not any(_parallel(other, third) for third in ends_here[1:]):
-            assert other_end is not None
-            inner = np.sign(other.along * (1 - 2 * other_end) @ wall.left)
-            faces = [near_side if side == inner else -near_side for side in (-1, 1)]
-        stations = [
-            _station(wall, side, other.start + other.left * other.half * face, other.left)
-            for side, face in zip((-1, 1), faces, strict=True)
-        ]
-    cut = wall.stations.copy()
-    cut[end] = stations
-    moved = np.abs(cut[end] - wall.length * end).max()
-    if moved <= LONGEST_REACH * 2 * max(wall.half, other.half) + SLACK and (cut[1] - cut[0]).min() > 0.01:
-        wall.stations = cut
+        normal = wall.inward(end) - other.inward(other_end)
+        return [_crossing(wall, side, middle, normal) for side in (RIGHT, LEFT)]
+
+    # If a third wall carries the other one on, the two run past like one wall, and there is no corner to mitre.
+    is_mitred = kind == JointKind.CORNER and not any(_parallel(other, third.other) for third in rest)
+    inner_side = np.sign(other.inward(other_end) @ wall.left)
+    near_face = np.sign(wall.inward(end) @ other.left)
+    face_ends = []
+    for side in (RIGHT, LEFT):
+        other_face = -near_face if is_mitred and side != inner_side else near_face
+        on_other_face = other.start + other.left * other.half_thickness * other_face
+        face_ends.append(_crossing(wall, side, on_other_face, other.left))
+    return face_ends
 
 
-def _meeting(wall: JoinedWall, end: int, other: JoinedWall) -> tuple[int, float, JoinedWall, int | None] | None:
-    """Rank (0 runs on, 1 runs past, 2 corner), distance, the other wall and its end; None if they do not meet."""
+def _meeting(wall: JoinedWall, end: int, other: JoinedWall) -> _Meeting | None:
+    """How that end of the wall meets the other wall, if it does."""
     offset = wall.tip(end) - other.start
-    station, aside = float(offset @ other.along), abs(float(offset @ other.left))
-    other_end = int(station > other.length / 2)
-    inside = other.length - station if other_end else station
+    along, aside = float(offset @ other.along), abs(float(offset @ other.left))
+    other_end = END if along > other.length / 2 else START
+    overlap = other.length - along if other_end == END else along  # Negative beyond the other wall's end.
     if _parallel(wall, other):
-        facing = (wall.along @ other.along > 0) == (end != other_end)
-        touching = abs(inside) <= wall.half + other.half and aside < wall.half + other.half
-        return (0, abs(inside) + aside, other, other_end) if facing and touching else None
-    if aside > other.half + SLACK or inside < -wall.half - SLACK:
+        reach = wall.half_thickness + other.half_thickness
+        is_end_to_end = wall.inward(end) @ other.inward(other_end) < 0
+        if is_end_to_end and abs(overlap) <= reach and aside < reach:
+            return _Meeting(JointKind.STRAIGHT, abs(overlap) + aside, other, other_end)
         return None
-    return (1, aside, other, None) if inside > wall.half + SLACK else (2, aside + abs(inside), other, other_end)
+    if aside > other.half_thickness + SLACK or overlap < -wall.half_thickness - SLACK:
+        return None
+    if overlap > wall.half_thickness + SLACK:
+        return _Meeting(JointKind.TEE, aside, other, other_end)
+    return _Meeting(JointKind.CORNER, aside + abs(overlap), other, other_end)
 
 
 def _parallel(first: JoinedWall, second: JoinedWall) -> bool:
     return abs(first.along @ second.left) < PARALLEL
 
 
-def _station(wall: JoinedWall, side: int, point: np.ndarray, normal: np.ndarray) -> float:
+def _crossing(wall: JoinedWall, side: int, point: np.ndarray, normal: np.ndarray) -> float:
     """How far along the axis one face of the wall crosses the line through `point` that is square to `normal`."""
-    return float((point - wall.start - wall.left * wall.half * side) @ normal / (wall.along @ normal))
+    from_face = point - wall.start - wall.left * wall.half_thickness * side
+    return float(from_face @ normal / (wall.along @ normal))

@@ -13,6 +13,7 @@ from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.formats import export
 from pix2g_kg.exporters.wall_joints import join_walls
 from pix2g_kg.schema.errors import InputError, NotFoundError
+from pix2g_kg.schema.shapes import axis, rectangle
 from pix2g_kg.schema.transforms import planar_pose
 from tests.exporters.buildings import change, foreign, office
 
@@ -56,7 +57,7 @@ def changes(comparison):
 
 @pytest.fixture(scope="module")
 def site():
-    cupboard = shapes.rectangle(planar_pose(*ORIGIN, YAW)[:2] @ (4.3, 2, 0, 1), YAW, 0.4, 1.2)
+    cupboard = rectangle(planar_pose(*ORIGIN, YAW)[:2] @ (4.3, 2, 0, 1), YAW, 0.4, 1.2)
     return MappedSite(built(), scan(built(), [cupboard]))
 
 
@@ -109,7 +110,7 @@ def test_storeys_that_look_alike_tie_until_a_hint_settles_it():
 def test_another_building_or_a_bad_hint_is_refused(site):
     other = design()
     for wall in other.labelled("Wall"):
-        change(other, wall.uid, axis=shapely.LineString(shapes.axis(wall) * 0.37).wkt)
+        change(other, wall.uid, axis=shapely.LineString(axis(wall) * 0.37).wkt)
     with pytest.raises(InputError, match="does not fit"):
         site.compare(other)
     with pytest.raises(InputError, match="MAPPED ROOM=DESIGN ROOM"):

@@ -10,9 +10,9 @@ from pix2g_kg.design import model_file
 from pix2g_kg.design.reading import read_design
 from pix2g_kg.design.words import room_type, thing_type
 from pix2g_kg.exporters.formats import export
-from pix2g_kg.exporters.shapes import footprint
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Graph
+from pix2g_kg.schema.shapes import footprint
 from tests.exporters.buildings import AWKWARD, change, foreign, office
 from tests.exporters.test_ifc import ragged_office
 

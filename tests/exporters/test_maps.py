@@ -14,7 +14,7 @@ from pix2g_kg.exporters.formats import export
 from pix2g_kg.exporters.layers import graph_layers
 from pix2g_kg.exporters.palette import colour_of
 from pix2g_kg.exporters.room_colours import colour_by_room
-from pix2g_kg.exporters.shapes import footprint
+from pix2g_kg.schema.shapes import footprint
 from tests.exporters.buildings import change, office
 
 FAR = (500_000, 5_800_000)

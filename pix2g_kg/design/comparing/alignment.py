@@ -6,9 +6,10 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from pix2g_kg.exporters.shapes import footprint, opening_outline
+from pix2g_kg.exporters.shapes import opening_outline
 from pix2g_kg.exporters.wall_joints import join_walls
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import footprint
 from pix2g_kg.structure.topdown import CELL
 
 ON_OUTLINE = 0.04

@@ -22,6 +22,7 @@ from pix2g_kg.mapping.corrections.kinds import LONGEST_NAME
 from pix2g_kg.queries.cypher.mistakes import nearest
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import footprint
 from pix2g_kg.structure.registration.refining import Fit, refined
 from pix2g_kg.structure.registration.search import SAME_FLOOR, Hint, register
 
@@ -111,9 +112,9 @@ class MappedSite:
         (a, b, _, x), (c, d, _, y) = fit.design_from_site[:2]
         shared = []
         for mapped, designed in fit.pairs:
-            spaces = shapely.STRtree([shapes.footprint(room) for room in levels[designed]["Room"]])
+            spaces = shapely.STRtree([footprint(room) for room in levels[designed]["Room"]])
             for room in self._rooms[mapped]:
-                outline = shapely.affinity.affine_transform(shapes.footprint(room), [a, b, c, d, x, y]).buffer(0)
+                outline = shapely.affinity.affine_transform(footprint(room), [a, b, c, d, x, y]).buffer(0)
                 areas = {n: outline.intersection(spaces.geometries[n]).area for n in sorted(spaces.query(outline))}
                 best = max(areas, key=areas.__getitem__, default=None)
                 if best is not None and areas[best] > LEAST_SHARE * min(outline.area, spaces.geometries[best].area):
@@ -135,11 +136,11 @@ class MappedSite:
             x, y, *z = map(float, here.split(","))
         except ValueError:
             level, room = _named(here, self._rooms, "The site")
-            return Hint(level, room.position[:2], design_level, shapes.footprint(space))
+            return Hint(level, room.position[:2], design_level, footprint(space))
         if not np.isfinite([x, y, *z]).all() or len(z) > 1:
             raise InputError(f"Cannot read {here!r} as X,Y or X,Y,Z in metres.")
         under = [n for n, surfaces in enumerate(self._surfaces) if z and surfaces.elevation < z[0] + 0.5]
-        return Hint(max(under, default=0), (x, y), design_level, shapes.footprint(space))
+        return Hint(max(under, default=0), (x, y), design_level, footprint(space))
 
 
 def _named(word: str, levels: list[list[Node]], where: str) -> tuple[int, Node]:

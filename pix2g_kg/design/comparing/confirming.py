@@ -11,8 +11,8 @@ import shapely
 
 from pix2g_kg.design.comparing.gaps import Finding
 from pix2g_kg.design.comparing.strips import NOISE, TOLERANCE
-from pix2g_kg.exporters import shapes
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.shapes import axis as wall_axis
 from pix2g_kg.schema.transforms import moved_in_plan
 
 MOSTLY = 0.7
@@ -25,7 +25,7 @@ class MappedLevel:
     """One level's mapped walls and doors, in the design's frame."""
 
     def __init__(self, level: dict[str, list[Node]], design_from_site: np.ndarray) -> None:
-        axes = [moved_in_plan(design_from_site, shapes.axis(wall)) for wall in level["Wall"]]
+        axes = [moved_in_plan(design_from_site, wall_axis(wall)) for wall in level["Wall"]]
         doors = np.reshape([door.position[:2] for door in level["Door"]], (-1, 2))
         self._axes = np.array([shapely.LineString(axis) for axis in axes], object)
         self._thicknesses = np.array([wall["thickness"] for wall in level["Wall"]])
@@ -46,7 +46,7 @@ class MappedLevel:
 
     def _has_wall(self, wall: Node, finding: Finding) -> bool:
         """Whether the stretch of a designed wall that the finding is about was mapped as it was designed."""
-        axis = shapely.LineString(shapes.axis(wall))
+        axis = shapely.LineString(wall_axis(wall))
         stretch = axis & finding.outline.buffer(NOISE) if finding.change == "missing" else axis
         near = self._axes[shapely.dwithin(self._axes, stretch, TOLERANCE)]
         covered = stretch & shapely.union_all(shapely.buffer(near, TOLERANCE * MOSTLY))
@@ -54,7 +54,7 @@ class MappedLevel:
 
 
 def confirmed(findings: list[Finding], mapped: MappedLevel, designed: dict[str, list[Node]]) -> list[Finding]:
-    axes = [shapely.LineString(shapes.axis(wall)) for wall in designed["Wall"]]
+    axes = [shapely.LineString(wall_axis(wall)) for wall in designed["Wall"]]
     halves = [wall["thickness"] / 2 + NOISE for wall in designed["Wall"]]
     walls = shapely.union_all(shapely.buffer(np.array(axes, object), halves))
     doors = shapely.multipoints(np.reshape([door.position[:2] for door in designed["Door"]], (-1, 2)))

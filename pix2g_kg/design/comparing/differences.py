@@ -12,6 +12,8 @@ from pix2g_kg.design.comparing.strips import ALONG, NOISE, STATION, TOLERANCE, S
 from pix2g_kg.design.comparing.surfaces import Surfaces
 from pix2g_kg.exporters import shapes
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.shapes import axis as wall_axis
+from pix2g_kg.schema.shapes import footprint, object_outline
 
 LOWEST_SILL = 0.5
 """Metres. Under a lower opening there is too little wall to see."""
@@ -23,9 +25,9 @@ ON_WALL = 0.07
 
 def find_differences(design: Graph, level: dict[str, list[Node]], built: Surfaces) -> tuple[list[Finding], list[Node]]:
     """The findings, and the walls of which too little was seen to say. `built` is in the design's frame."""
-    walls = [wall for wall in level["Wall"] if np.ptp(shapes.axis(wall), axis=0).max() > STATION]
-    strips = [Strip(built, shapes.axis(wall), wall["thickness"]) for wall in walls]
-    rooms = shapely.union_all([shapes.footprint(room) for room in level["Room"]])
+    walls = [wall for wall in level["Wall"] if np.ptp(wall_axis(wall), axis=0).max() > STATION]
+    strips = [Strip(built, wall_axis(wall), wall["thickness"]) for wall in walls]
+    rooms = shapely.union_all([footprint(room) for room in level["Room"]])
     shapely.prepare(rooms)
     furnished = _on_furniture(level, built)
     openings = level["Door"] + level["Window"]
@@ -68,7 +70,7 @@ def _standing(wall: Node, strip: Strip, openings: list[Node]) -> np.ndarray:
 def _on_furniture(level: dict[str, list[Node]], built: Surfaces) -> np.ndarray:
     """A post that runs on above a designed desk is the wall behind it. A 2-D map cannot tell."""
     things, furnished = level["Object"], np.zeros(len(built.posts), bool)
-    outlines = shapely.STRtree([shapes.object_outline(thing) for thing in things])
+    outlines = shapely.STRtree([object_outline(thing) for thing in things])
     posts, near = outlines.query(shapely.points(built.posts), "dwithin", NOISE)
     heights = np.array([thing["z"] + thing["size_z"] / 2 for thing in things]) - level["Storey"][0]["elevation"]
     furnished[posts[(built.tops[posts] < heights[near] + CLEARLY_ABOVE) | np.isinf(built.tops[posts])]] = True
@@ -77,8 +79,8 @@ def _on_furniture(level: dict[str, list[Node]], built: Surfaces) -> np.ndarray:
 
 def _on_stairs(design: Graph, level: dict[str, list[Node]], built: Surfaces) -> np.ndarray:
     """Strings and handrails are upright too, but do not run from floor to head as a wall beside a stair does."""
-    stairs = [shapes.footprint(stair) for stair in level["Stair"]]
-    wells = [shapes.footprint(s) for room in level["Room"] for s in design.sources(room.uid, "CONNECTS", "Stair")]
+    stairs = [footprint(stair) for stair in level["Stair"]]
+    wells = [footprint(s) for room in level["Room"] for s in design.sources(room.uid, "CONNECTS", "Stair")]
     beside = _within(built, stairs, 2 * ON_WALL) & (built.weights < 1)
     railing = _within(built, wells, 3 * ON_WALL) & (built.tops < OVER_RAILINGS)
     return _within(built, stairs, -2 * ON_WALL) | beside | railing

@@ -10,8 +10,8 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from pix2g_kg.exporters import shapes
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.shapes import footprint, polygons
 from pix2g_kg.structure.topdown import CELL, LAYER
 
 ANKLE, HEAD = 0.15, 1.85
@@ -65,7 +65,7 @@ def _level(level: dict[str, list[Node]], points: np.ndarray) -> Surfaces:
     points = points[(points[:, 2] > floors.min() - ANKLE) & (points[:, 2] < floors.max() + 2 * HEAD)]
     cells = np.floor(points[:, :2] / CELL).astype(np.int64)
     keys, first, cell_of = np.unique(cells[:, 0] * 2**32 + cells[:, 1], return_index=True, return_inverse=True)
-    outlines = shapely.union_all([shapes.footprint(room) for room in rooms])
+    outlines = shapely.union_all([footprint(room) for room in rooms])
     inside = shapely.contains_xy(outlines.buffer(NEAR_ROOMS), *points[first, :2].T)
     spots = cKDTree([room.position[:2] for room in rooms])
     heights = points[:, 2] - floors[spots.query(points[first, :2])[1]][cell_of]
@@ -109,7 +109,7 @@ def _angles(posts: np.ndarray) -> np.ndarray:
 def _lattice(outlines: shapely.Geometry) -> np.ndarray:
     """Where a map shows no floor, its rooms stand in."""
     found = []
-    for part in shapes.polygons(outlines.buffer(-CELL)):
+    for part in polygons(outlines.buffer(-CELL)):
         left, bottom, right, top = part.bounds
         grid = np.mgrid[left : right : 2 * CELL, bottom : top : 2 * CELL].reshape(2, -1)
         found.append(grid.T[shapely.contains_xy(part, *grid)])

@@ -121,7 +121,7 @@ def _blank(box: Box) -> Grid:
 def _doorway(graph: Graph, door: Node) -> Geometry:
     """Through the wall, from one room's floor to the other's."""
     gaps = [doors.gap(door, footprint(room)) for room in graph.targets(door.uid, "CONNECTS")]
-    depth = shapes.seat(graph, door)[2]
+    depth = shapes.opening_placement(graph, door).depth
     return doors.throat(door, max([depth / 2, *gaps]) + 2 * CELL)
 
 

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.ifc.model import Container, Model
-from pix2g_kg.exporters.ifc.step import UNSET, text
+from pix2g_kg.exporters.ifc.step import UNSET, text, unset
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.vocabulary import OBJECTS
 
-OTHER = "USERDEFINED"
+USER_DEFINED = "USERDEFINED"
 
 
 class IfcClass(NamedTuple):
     entity: str
-    kind: str = OTHER
-    kind_in_2x3: str | None = None
+    """In IFC4."""
+    predefined_type: str = USER_DEFINED
+    predefined_type_in_2x3: str | None = None
     """Where it differs. IFC2X3 counts everything with a plug as an electric appliance."""
 
 
@@ -39,12 +40,12 @@ CLASSES = {
     "washing machine": IfcClass("IfcElectricAppliance", "WASHINGMACHINE"),
     "vending machine": IfcClass("IfcElectricAppliance", "VENDINGMACHINE"),
     "water cooler": IfcClass("IfcElectricAppliance", "FREESTANDINGWATERCOOLER", "WATERCOOLER"),
-    "coffee machine": IfcClass("IfcElectricAppliance", "KITCHENMACHINE", OTHER),
-    "kettle": IfcClass("IfcElectricAppliance", "KITCHENMACHINE", OTHER),
-    "radiator": IfcClass("IfcSpaceHeater", "RADIATOR", OTHER),
+    "coffee machine": IfcClass("IfcElectricAppliance", "KITCHENMACHINE", USER_DEFINED),
+    "kettle": IfcClass("IfcElectricAppliance", "KITCHENMACHINE", USER_DEFINED),
+    "radiator": IfcClass("IfcSpaceHeater", "RADIATOR", USER_DEFINED),
     "toaster": IfcClass("IfcElectricAppliance"),
     "tv": IfcClass("IfcAudioVisualAppliance", "DISPLAY", "TV"),
-    "monitor": IfcClass("IfcAudioVisualAppliance", "DISPLAY", OTHER),
+    "monitor": IfcClass("IfcAudioVisualAppliance", "DISPLAY", USER_DEFINED),
     "phone": IfcClass("IfcAudioVisualAppliance", "TELEPHONE"),
     "remote": IfcClass("IfcAudioVisualAppliance"),
     "laptop": IfcClass("IfcCommunicationsAppliance", "COMPUTER"),
@@ -55,22 +56,27 @@ CLASSES = {
     "fire extinguisher": IfcClass("IfcFireSuppressionTerminal"),
 } | dict.fromkeys(("bicycle", "motorcycle", "car", "truck"), IfcClass("IfcTransportElement"))
 _FURNITURE, _PROXY = IfcClass("IfcFurniture"), IfcClass("IfcBuildingElementProxy")
-_IN_2X3 = {
-    "IfcFurniture": "IfcFurnishingElement",
-    "IfcTransportElement": "IfcTransportElement",
-    "IfcSpaceHeater": "IfcEnergyConversionDevice",
+"""For the rest of the vocabulary, and for a type from outside it."""
+_OCCURRENCES_IN_2X3 = {
+    "IfcFurniture": ("IfcFurnishingElement", 0),
+    "IfcTransportElement": ("IfcTransportElement", 3),
+    "IfcSpaceHeater": ("IfcEnergyConversionDevice", 0),
+    "IfcBuildingElementProxy": ("IfcBuildingElementProxy", 1),
 }
+"""IFC2X3 has only general classes for elements; each is given with the number of its attributes after the tag."""
 
 
 def add_objects(model: Model, parent: Node, container: Container) -> None:
     # Spaces stand on their storey's level, so their contents follow a floor that drifted.
-    x0, y0, z0 = *container.origin[:2], parent.props.get("floor_z", container.origin[2])
+    x0, y0, _ = container.origin
+    z0 = parent.props.get("floor_z", container.origin[2])
     for thing in shapes.children(model.graph, parent, "Object"):
         x, y, z = thing.position
         size = thing["size_x"], thing["size_y"], thing["size_z"]
         foot = x - x0, y - y0, z - size[2] / 2 - z0
         placement = model.solids.placement(container.placement, *foot, thing.props.get("yaw", 0.0))
-        _classify(model, thing, container, placement, model.solids.shape([model.solids.box((0, 0, 0), size, "object")]))
+        shape = model.solids.shape([model.solids.box((0, 0, 0), size, "object")])
+        _add_object(model, thing, container, placement, shape)
     for place in shapes.children(model.graph, parent, "Place"):
         x, y, z = place.position
         placement = model.solids.placement(container.placement, x - x0, y - y0, z - z0, place["yaw"])
@@ -79,18 +85,18 @@ def add_objects(model: Model, parent: Node, container: Container) -> None:
         model.describe(place, annotation)
 
 
-def _classify(model: Model, thing: Node, container: Container, placement: str, shape: str) -> None:
+def _add_object(model: Model, thing: Node, container: Container, placement: str, shape: str) -> None:
     word = thing["type"]
-    entity, kind, kind_in_2x3 = CLASSES.get(word) or (_FURNITURE if word in OBJECTS else _PROXY)
-    furniture = entity == _FURNITURE.entity
+    entity, predefined_type, predefined_type_in_2x3 = CLASSES.get(word) or (_FURNITURE if word in OBJECTS else _PROXY)
+    # A furniture type also has an assembly place, and in IFC2X3 it has no predefined type.
+    assembly_place = [".NOTDEFINED."] if entity == _FURNITURE.entity else []
     if model.ifc4:
         # A typed element takes its predefined type from its type.
         element = model.element(entity, thing, container, placement, shape, UNSET)
-        rest = [".NOTDEFINED."] * furniture + [f".{kind}."]
+        type_attributes = [*assembly_place, f".{predefined_type}."]
     else:
-        occurrence = entity if entity == _PROXY.entity else _IN_2X3.get(entity, "IfcFlowTerminal")
-        unset = {"IfcTransportElement": 3, _PROXY.entity: 1}.get(occurrence, 0)
-        element = model.element(occurrence, thing, container, placement, shape, *[UNSET] * unset)
+        occurrence, attribute_count = _OCCURRENCES_IN_2X3.get(entity, ("IfcFlowTerminal", 0))
+        element = model.element(occurrence, thing, container, placement, shape, *unset(attribute_count))
         entity = "IfcElectricAppliance" if entity.endswith("Appliance") else entity
-        rest = [".NOTDEFINED." if furniture else f".{kind_in_2x3 or kind}."]
-    model.give_type(element, f"{entity}Type", word, text(word), *rest)
+        type_attributes = assembly_place or [f".{predefined_type_in_2x3 or predefined_type}."]
+    model.give_type(element, f"{entity}Type", word, text(word), *type_attributes)

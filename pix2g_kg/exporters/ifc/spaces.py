@@ -7,18 +7,20 @@ from collections.abc import Iterator
 import shapely
 
 from pix2g_kg.exporters import shapes
+from pix2g_kg.exporters.ifc.doors_and_windows import is_external
 from pix2g_kg.exporters.ifc.model import Container, Model, boolean, length
 from pix2g_kg.exporters.ifc.solids import profiles
 from pix2g_kg.exporters.ifc.step import UNSET, real, text
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.shapes import footprint
 
-REACH = 0.3
+WINDOW_REACH = 0.3
 """Metres from a window's wall face within which a room counts as lit by it."""
 
 
 def add_spaces(model: Model, storey: Node, floor: Container, above: Node | None) -> Iterator[tuple[Node, Container]]:
     rooms = shapes.children(model.graph, storey, "Room")
-    outlines = [shapes.shifted(shapes.footprint(room), floor.origin) for room in rooms]
+    outlines = [shapes.shifted(footprint(room), floor.origin) for room in rooms]
     index = shapely.STRtree(outlines)
     for number, (room, outline) in enumerate(zip(rooms, outlines, strict=True)):
         # Spaces may not overlap, so an older room keeps what two claim, and each stops under the next floor.
@@ -35,7 +37,8 @@ def add_spaces(model: Model, storey: Node, floor: Container, above: Node | None)
         model.describe(room, space, FloorZ=length(room["floor_z"]))
         if model.ifc4:
             model.properties(room.uid, space, "Pset_SpaceCommon", {"IsExternal": boolean(False)})
-        net, gross = sum(part.area for part in parts), sum(shapely.Polygon(part.exterior).area for part in parts)
+        net = sum(part.area for part in parts)
+        gross = sum(shapely.Polygon(part.exterior).area for part in parts)
         model.quantities(
             room.uid,
             space,
@@ -53,21 +56,18 @@ def add_spaces(model: Model, storey: Node, floor: Container, above: Node | None)
 def add_boundaries(model: Model) -> None:
     graph = model.graph
     rooms = shapes.in_order(graph.labelled("Room"))
-    outlines = {room.uid: shapes.footprint(room) for room in rooms}
     for room in rooms:
         for element in shapes.in_order(graph.sources(room.uid, "BOUNDS") + graph.sources(room.uid, "CONNECTS")):
-            wall = element if element.label == "Wall" else shapes.host(graph, element)
-            inner = len(graph.targets(element.uid, "CONNECTS")) > 1
-            _bound(model, room, element, not inner and wall is not None and wall["type"] == "exterior")
-    index = shapely.STRtree(list(outlines.values()))
+            _add_boundary(model, room, element, is_external(graph, element))
+    index = shapely.STRtree([footprint(room) for room in rooms])
     for window in shapes.in_order(graph.labelled("Window")):
         if wall := shapes.host(graph, window):
-            for near in sorted(index.query(shapes.opening_outline(graph, window, REACH), "intersects")):
+            for near in sorted(index.query(shapes.opening_outline(graph, window, WINDOW_REACH), "intersects")):
                 if (wall.uid, "BOUNDS", rooms[near].uid) in graph.edges:
-                    _bound(model, rooms[near], window, wall["type"] == "exterior")
+                    _add_boundary(model, rooms[near], window, wall["type"] == "exterior")
 
 
-def _bound(model: Model, room: Node, element: Node, external: bool) -> None:
+def _add_boundary(model: Model, room: Node, element: Node, external: bool) -> None:
     if room.uid in model.entities and element.uid in model.entities:
         ends = model.entities[room.uid], model.entities[element.uid]
         # IFC2X3 lets an opening element be neither a virtual boundary nor, in truth, a physical one.

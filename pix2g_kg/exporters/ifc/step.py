@@ -14,14 +14,21 @@ LONGEST_LABEL = 255
 _NOT_PLAIN = re.compile(r"[^ -~]+")
 
 
+def unset(count: int) -> tuple[str, ...]:
+    """That many optional attributes in a row, all left out."""
+    return (UNSET,) * count
+
+
 def text(value: str, longest: int | None = LONGEST_LABEL) -> str:
     escaped = value[:longest].replace("\\", "\\\\").replace("'", "''")
     return f"'{_NOT_PLAIN.sub(code_points, escaped)}'"
 
 
 def code_points(run: re.Match[str]) -> str:
+    """Characters outside printable ASCII as STEP escapes them: in hexadecimal, with four digits each or eight."""
     mark, digits = ("X4", 8) if max(run[0]) > "\uffff" else ("X2", 4)
-    return f"\\{mark}\\{''.join(f'{ord(character):0{digits}X}' for character in run[0])}\\X0\\"
+    hexadecimal = "".join(f"{ord(character):0{digits}X}" for character in run[0])
+    return f"\\{mark}\\{hexadecimal}\\X0\\"
 
 
 def real(value: float, decimals: int = 6) -> str:

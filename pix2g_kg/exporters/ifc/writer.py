@@ -10,7 +10,7 @@ from pix2g_kg.exporters.ifc.floors import add_slab, add_stair
 from pix2g_kg.exporters.ifc.furniture import add_objects
 from pix2g_kg.exporters.ifc.model import Container, Model, label, length
 from pix2g_kg.exporters.ifc.spaces import add_boundaries, add_spaces
-from pix2g_kg.exporters.ifc.step import UNSET, listed, real, text
+from pix2g_kg.exporters.ifc.step import UNSET, listed, real, text, unset
 from pix2g_kg.exporters.ifc.walls import add_walls
 from pix2g_kg.exporters.shapes import children
 from pix2g_kg.exporters.wall_joints import join_walls
@@ -29,13 +29,14 @@ def write_ifc(graph: Graph, path: Path, schema: str) -> None:
     project = model.rooted("IfcProject", f"{site.uid}/project", site["name"], UNSET, UNSET, UNSET, contexts, assignment)
     _georeference(model, project, origin, metre=units[0])
 
-    ground = _spatial(model, "IfcSite", site, Container(f"{site.uid}/project", project, UNSET, origin), 0, *[UNSET] * 5)
-    add_objects(model, site, ground)
+    root = Container(f"{site.uid}/project", project, UNSET, origin)
+    in_site = _spatial(model, "IfcSite", site, root, 0, *unset(5))
+    add_objects(model, site, in_site)
     for building in shapes.in_order(graph.labelled("Building")):
-        plot = _spatial(model, "IfcBuilding", building, ground, 0, *[UNSET] * 3)
+        in_building = _spatial(model, "IfcBuilding", building, in_site, 0, *unset(3))
         storeys = sorted(children(graph, building, "Storey"), key=lambda storey: storey["elevation"])
         for below, storey, above in zip([None, *storeys], storeys, [*storeys[1:], None], strict=False):
-            _add_storey(model, plot, below, storey, above)
+            _add_storey(model, in_building, below, storey, above)
     add_boundaries(model)
 
     name = path.with_suffix(".ifc").name
@@ -61,6 +62,7 @@ def _add_storey(model: Model, building: Container, below: Node | None, storey: N
 
 
 def _spatial(model: Model, entity: str, node: Node, parent: Container, z: float, *rest: str) -> Container:
+    """A site, building or storey, `z` metres above its parent. `rest` are the attributes of its own class."""
     placement = model.solids.placement(parent.placement, z=z)
     element = model.rooted(entity, node.uid, node["name"], UNSET, placement, UNSET, UNSET, ".ELEMENT.", *rest)
     model.aggregate(parent.uid, parent.entity, element)
@@ -73,7 +75,7 @@ def _georeference(model: Model, project: str, origin: tuple[float, float, float]
     if not crs and not any(origin):
         return
     if model.ifc4:
-        target = model.step.add("IfcProjectedCRS", text(crs or LOCAL_CRS), *[UNSET] * 5, metre)
+        target = model.step.add("IfcProjectedCRS", text(crs or LOCAL_CRS), *unset(5), metre)
         model.step.add("IfcMapConversion", model.solids.context, target, *map(real, origin), "1.", "0.", "1.")
         return
     # IFC2X3 has no entities for this; buildingSMART's georeferencing guide puts the same values in property sets.

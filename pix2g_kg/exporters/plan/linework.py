@@ -104,7 +104,8 @@ def _hatching(outline: shapely.Geometry) -> shapely.Geometry:
 
 def _lock(graph: Graph, door: Node) -> shapely.Geometry:
     """A bar across the doorway with a knob on it, which shows even in a thin wall."""
-    return shapes.opening_outline(graph, door) | shapely.Point(shapes.seat(graph, door)[0]).buffer(0.18, quad_segs=4)
+    knob = shapely.Point(shapes.opening_placement(graph, door).centre).buffer(0.18, quad_segs=4)
+    return shapes.opening_outline(graph, door) | knob
 
 
 def _arrow(place: Node) -> shapely.Polygon:
@@ -115,12 +116,12 @@ def _arrow(place: Node) -> shapely.Polygon:
 
 
 def _gap(wall: JoinedWall, opening: Node) -> shapely.Polygon:
-    x, y = wall.start + wall.along * wall.station(opening)
-    return rectangle((x, y), math.atan2(wall.along[1], wall.along[0]), opening["width"], 2 * wall.half)
+    x, y = wall.start + wall.along * wall.distance_to(opening)
+    return rectangle((x, y), math.atan2(wall.along[1], wall.along[0]), opening["width"], 2 * wall.half_thickness)
 
 
 def _midline(graph: Graph, window: Node) -> LineString:
-    centre, yaw, _ = shapes.seat(graph, window)
+    centre, yaw, _ = shapes.opening_placement(graph, window)
     reach = np.array([math.cos(yaw), math.sin(yaw)]) * window["width"] / 2
     return LineString([centre - reach, centre + reach])
 

@@ -22,6 +22,7 @@ _CLASSES = {
     "p2g:Place": (LABELS["Place"].meaning, "prov:Location"),
     "p2g:Passage": ("The shortest way from one room into the next, in one direction", None),
 }
+"""Our own classes, each with its meaning and its superclass. Labels of ours that are not listed are added."""
 _PASSAGE = {
     "p2g:from": ("The room that a passage leaves", "bot:Space"),
     "p2g:to": ("The room that a passage enters", "bot:Space"),
@@ -44,34 +45,54 @@ def _described(kind: str, name: str, meaning: str, **links: str | None) -> dict[
 def ontology() -> str:
     about = "The terms that pix2g adds to BOT, BEO, RealEstateCore, GeoSPARQL, SOSA and PROV."
     found: Resources = {"urn:pix2g:ontology": _described("owl:Ontology", "pix2g", about)}
-    for name, (meaning, parent) in _CLASSES.items():
+    for name, (meaning, parent) in _own_classes().items():
         found[name] = _described("owl:Class", name, meaning, rdfs_subClassOf=parent)
-    links = {name: (RELATIONSHIPS[kind].meaning, None) for kind, name in terms.LINKS.items() if name.startswith("p2g:")}
-    for name, (meaning, target) in (links | _PASSAGE).items():
+    for kind, name in terms.LINKS.items():
+        if name.startswith("p2g:"):
+            found[name] = _described("owl:ObjectProperty", name, RELATIONSHIPS[kind].meaning)
+    for name, (meaning, target) in _PASSAGE.items():
         found[name] = _described("owl:ObjectProperty", name, meaning, rdfs_range=target)
-    uses: dict[str, dict[Property, list[str]]] = {"global_id": {Property("string", "GlobalId in the IFC export"): []}}
+    for name, uses in _property_uses().items():
+        term = terms.term(name)
+        if term.startswith("p2g:") and name not in terms.IN_GEOMETRY and term not in found:
+            meaning = " ".join(_sentence(spec, labels) for spec, labels in uses.items())
+            datatype = terms.datatype(next(iter(uses)))
+            found[term] = _described("owl:DatatypeProperty", term, meaning, rdfs_range=datatype)
+    return turtle(found, _PREFIXES)
+
+
+def _own_classes() -> dict[str, tuple[str, str | None]]:
+    classes = dict(_CLASSES)
+    for label, (own, *general) in terms.CLASSES.items():
+        if own.startswith("p2g:") and own not in classes:
+            classes[own] = LABELS[label].meaning, general[0] if general else None
+    return classes
+
+
+def _property_uses() -> dict[str, dict[Property, list[str]]]:
+    """For each property name, its meanings and the labels that have each. A 'height' means several things."""
     tables = {label: about.properties for label, about in LABELS.items()}
-    for label, properties in (tables | {"Passage": RELATIONSHIPS["LEADS_TO"].properties}).items():
+    tables["Passage"] = RELATIONSHIPS["LEADS_TO"].properties
+    uses: dict[str, dict[Property, list[str]]] = {"global_id": {Property("string", "GlobalId in the IFC export"): []}}
+    for label, properties in tables.items():
         for name, spec in properties.items():
             uses.setdefault(name, {}).setdefault(spec, []).append(label)
-    for name, specs in uses.items():
-        if (own := terms.term(name)).startswith("p2g:") and name not in terms.IN_GEOMETRY and own not in found:
-            meaning = " ".join(_sentence(spec, labels) for spec, labels in specs.items())
-            found[own] = _described("owl:DatatypeProperty", own, meaning, rdfs_range=terms.datatype(next(iter(specs))))
-    return turtle(found, _PREFIXES)
+    return uses
 
 
 def _sentence(spec: Property, labels: list[str]) -> str:
     subject = f"{', '.join(labels)}: " if 0 < len(labels) < len(LABELS) else ""
     if spec.unit == "s":
         return f"{subject}{spec.meaning.partition(',')[0]}; absent where the input had no clock."
-    return f"{subject}{spec.meaning}{f' ({spec.unit})' if spec.unit else ''}."
+    unit = f" ({spec.unit})" if spec.unit else ""
+    return f"{subject}{spec.meaning}{unit}."
 
 
 def shacl_shapes() -> str:
     found: Resources = {}
 
     def constrain(label: str, path: str, least: int, most: int | None, **links: str) -> dict[str, list[Value]]:
+        """Adds a rule to the label's shape: `path` has from `least` to `most` values. Returns the rule."""
         shape = found.setdefault(f"shape:{label}", _links(a="sh:NodeShape") | {"sh:property": []})
         name = f"shape:{label}-{path.partition(':')[2]}"
         shape["sh:property"].append(Value(name, IRI))
@@ -83,21 +104,23 @@ def shacl_shapes() -> str:
     for label, about in LABELS.items():
         for name, spec in about.properties.items():
             if name not in terms.IN_GEOMETRY:
+                least = 1 if name in _REQUIRED else 0
                 most = None if spec.kind == "strings" else 1
-                rule = constrain(
-                    label, terms.term(name), int(name in _REQUIRED), most, sh_datatype=terms.datatype(spec)
-                )
+                rule = constrain(label, terms.term(name), least, most, sh_datatype=terms.datatype(spec))
                 if name in _RATIOS:
-                    rule |= {f"sh:{end}Inclusive": [Value(n, "xsd:integer")] for end, n in (("min", "0"), ("max", "1"))}
+                    rule["sh:minInclusive"] = [Value("0", "xsd:integer")]
+                    rule["sh:maxInclusive"] = [Value("1", "xsd:integer")]
         constrain(label, "geo:hasGeometry", 1, 1, sh_class="geo:Geometry")
         if label not in terms.WITHOUT_GLOBAL_ID:
             constrain(label, "p2g:globalId", 1, 1)["sh:pattern"] = [Value("^[0-3][0-9A-Za-z_$]{21}$")]
-        targets = [terms.CLASSES[label][0], *["p2g:Opening"] * (label == "Door")]
+        targets = [terms.CLASSES[label][0]]
+        if label == "Door":
+            targets.append("p2g:Opening")
         found[f"shape:{label}"]["sh:targetClass"] = [Value(target, IRI) for target in targets]
     for label, part in (("Site", "Building"), ("Building", "Storey"), ("Storey", "Room")):
         constrain(label, terms.PARTS[part], 0, None, sh_class=terms.CLASSES[part][0])
-    for link, kind in {"bot:adjacentZone": "bot:Space", "p2g:leadsTo": "bot:Space"}.items():
-        constrain("Room", link, 0, None, sh_class=kind)
+    for link in ("bot:adjacentZone", "p2g:leadsTo"):
+        constrain("Room", link, 0, None, sh_class="bot:Space")
     for link in ("bot:adjacentElement", "bot:containsElement"):
         constrain("Room", link, 0, None, sh_class="bot:Element")
     constrain("Geometry", "geo:asWKT", 1, 1, sh_datatype="geo:wktLiteral")["sh:pattern"] = [Value("^<[^>]+> ")]

@@ -14,7 +14,7 @@ from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.crs import projected_crs
 from pix2g_kg.exporters.global_ids import global_ids
 from pix2g_kg.exporters.rdf import terms
-from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.graph import Edge, Graph, Node
 from pix2g_kg.schema.model import LABELS, RELATIONSHIPS, Property
 
 IRI = "@id"
@@ -32,8 +32,8 @@ Resources = dict[str, dict[str, list[Value]]]
 
 def resources(graph: Graph) -> Resources:
     found: Resources = defaultdict(lambda: defaultdict(list))
-    literal_of, iri, ids = _wkt_literals(graph), cache(_iri), global_ids(graph)
-    timeless = shapes.site_of(graph).props.get("times_made_up", False)
+    wkt_literal, iri, ids = _wkt_literals(graph), cache(_iri), global_ids(graph)
+    has_no_clock = shapes.site_of(graph).props.get("times_made_up", False)
     for node in shapes.in_order(graph.nodes.values()):
         subject = iri(node.uid)
         own = found[subject]
@@ -41,10 +41,11 @@ def resources(graph: Graph) -> Resources:
         if node.label not in terms.WITHOUT_GLOBAL_ID:
             own["p2g:globalId"] = [Value(ids[node.uid])]
         for name, spec in LABELS[node.label].properties.items():
-            if name in node.props and name not in terms.IN_GEOMETRY and not (timeless and spec.unit == "s"):
+            is_made_up = has_no_clock and spec.unit == "s"
+            if name in node.props and name not in terms.IN_GEOMETRY and not is_made_up:
                 own[terms.term(name)] = _values(node[name], spec)
         own["geo:hasGeometry"] = [Value(f"{subject}:geometry", IRI)]
-        outline = literal_of(shapes.outline_of(graph, node))
+        outline = wkt_literal(shapes.outline_of(graph, node))
         found[f"{subject}:geometry"] |= {"a": [Value("geo:Geometry", IRI)], "geo:asWKT": [outline]}
     for key in sorted(graph.edges):
         edge = graph.edges[key]
@@ -54,12 +55,18 @@ def resources(graph: Graph) -> Resources:
         subject, target = (end, start) if link.startswith("^") else (start, end)
         found[subject][link.lstrip("^")].append(Value(target, IRI))
         if edge.type == "LEADS_TO":
-            passage = found[f"{start}:to:{edge.end.rpartition(':')[2]}"]
-            ends = {"a": "p2g:Passage", "p2g:from": start, "p2g:to": end, "p2g:via": iri(edge.props["via"])}
-            passage |= {predicate: [Value(name, IRI)] for predicate, name in ends.items()}
-            for name in ("distance", "width"):
-                passage[terms.term(name)] = _values(edge.props[name], RELATIONSHIPS[edge.type].properties[name])
+            found[f"{start}:to:{edge.end.rpartition(':')[2]}"] = _passage(edge)
     return found
+
+
+def _passage(edge: Edge) -> dict[str, list[Value]]:
+    """A triple cannot have properties, so a LEADS_TO edge also becomes a resource that holds them."""
+    passage = {"a": [Value("p2g:Passage", IRI)]}
+    for predicate, uid in (("p2g:from", edge.start), ("p2g:to", edge.end), ("p2g:via", edge.props["via"])):
+        passage[predicate] = [Value(_iri(uid), IRI)]
+    for name in ("distance", "width"):
+        passage[terms.term(name)] = _values(edge.props[name], RELATIONSHIPS[edge.type].properties[name])
+    return passage
 
 
 def _iri(uid: str) -> str:

@@ -25,8 +25,8 @@ def turtle(found: Resources, prefixes: dict[str, str] = PREFIXES) -> str:
             return name(value.text)
         if value.datatype in ("xsd:integer", "xsd:boolean"):
             return value.text
-        # Turtle's escapes include JSON's.
-        return msgspec.json.encode(value.text).decode() + f"^^{value.datatype}" * (value.datatype != "xsd:string")
+        quoted = msgspec.json.encode(value.text).decode()  # Turtle's escapes include JSON's.
+        return quoted if value.datatype == "xsd:string" else f"{quoted}^^{value.datatype}"
 
     blocks = ["\n".join(f"@prefix {prefix}: <{iri}> ." for prefix, iri in prefixes.items())]
     for subject, predicates in found.items():

@@ -1,8 +1,12 @@
-"""Which RDF term stands for each label, property and relationship of the graph."""
+"""Which RDF term stands for each label, property and relationship of the graph.
+
+The tables name the terms that we borrow from public vocabularies. Anything else in the schema gets a term of our own
+under `p2g:`, so a new label or relationship needs no entry here.
+"""
 
 from __future__ import annotations
 
-from pix2g_kg.schema.model import Property
+from pix2g_kg.schema.model import LABELS, RELATIONSHIPS, Property
 
 PREFIXES = {
     "p2g": "urn:pix2g:ontology#",
@@ -16,7 +20,7 @@ PREFIXES = {
     "xsd": "http://www.w3.org/2001/XMLSchema#",
 }
 
-CLASSES = {
+_KNOWN_CLASSES = {
     "Site": ("bot:Site",),
     "Building": ("bot:Building",),
     "Storey": ("bot:Storey",),
@@ -30,9 +34,18 @@ CLASSES = {
     "Stair": ("beo:Stair", "bot:Element"),
     "Robot": ("sosa:Platform", "prov:Agent"),
 }
-"""The first class of each label is that label's alone."""
 WITHOUT_GLOBAL_ID = ("Scene", "Robot")
 """IFC has no counterpart of these."""
+
+
+def _classes(label: str) -> tuple[str, ...]:
+    if label in _KNOWN_CLASSES:
+        return _KNOWN_CLASSES[label]
+    return f"p2g:{label}", "bot:Zone" if LABELS[label].role == "space" else "bot:Element"
+
+
+CLASSES = {label: _classes(label) for label in LABELS}
+"""The first class of each label is that label's alone. The rest are more general."""
 
 CLASSES_OF_TYPES = {
     "Room": {
@@ -73,16 +86,13 @@ PARTS = {
     "Place": "^prov:atLocation",
 }
 """CONTAINS, by the label of what is contained; the rest are `bot:containsElement`."""
-LINKS = {
+_KNOWN_LINKS = {
     "CONTAINS": "bot:containsElement",
-    "OBSERVED": "p2g:observed",
     "CONNECTS": "^bot:adjacentElement",
-    "LEADS_TO": "p2g:leadsTo",
     "ADJACENT_TO": "bot:adjacentZone",
     "BOUNDS": "^bot:adjacentElement",
     "HOSTS": "bot:hasSubElement",
     "WINDOW_OF": "^bot:adjacentElement",
-    "RESTS_ON": "p2g:restsOn",
     "LOCATED_IN": "prov:atLocation",
 }
 """A caret marks a term that points the other way."""
@@ -96,6 +106,9 @@ def term(name: str) -> str:
     """'floor_z' is 'p2g:floorZ'."""
     first, *rest = name.split("_")
     return _BORROWED.get(name) or f"p2g:{first}{''.join(word.capitalize() for word in rest)}"
+
+
+LINKS = {kind: _KNOWN_LINKS.get(kind) or term(kind.lower()) for kind in RELATIONSHIPS}
 
 
 def datatype(spec: Property) -> str:

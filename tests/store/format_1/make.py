@@ -8,9 +8,9 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+from pix2g_kg.schema.corrections import Delete, Merge, NoGo, Rename
 
 import pix2g_kg
-from pix2g_kg.schema.corrections import Delete, Merge, NoGo, Rename
 from pix2g_kg.simulation.mission import walk
 from pix2g_kg.simulation.office import make_office
 from tests.mapping.floors import room_at, scans, write_map
