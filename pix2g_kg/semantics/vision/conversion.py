@@ -14,7 +14,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as onnx_errors
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.semantics.vision.models import Card, Job, open_session
 from pix2g_kg.semantics.vision.networks import Network, TextNetwork, load_network, load_tokenizer
-from pix2g_kg.semantics.vision.quantising import quantise, quantise_matrices
+from pix2g_kg.semantics.vision.quantising import quantise, quantise_text
 
 OPSET = 17
 EXPORT_ERROR = 0.01
@@ -53,7 +53,7 @@ def _convert_words(network: Network, name: str, folder: Path) -> None:
     torch.onnx.export(
         TextNetwork(network.model), (tokens,), file, input_names=["tokens"], opset_version=OPSET, dynamo=False
     )
-    quantise_matrices(file, file)
+    quantise_text(file)
 
 
 def _sample_photos() -> list[np.ndarray]:

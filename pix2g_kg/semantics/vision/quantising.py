@@ -30,7 +30,7 @@ def quantise(source: Path, target: Path, images: list[np.ndarray]) -> None:
     model = onnx.load(target)
     nodes = _backbone(model.graph)
     if sum(node.op_type == "Conv" for node in nodes) < FEWEST_CONVOLUTIONS:
-        quantise_matrices(model, target)
+        quantization.quantize_dynamic(model, target, ["MatMul"], per_channel=True, reduce_range=True)
         return
     quantization.quantize_static(
         model,
@@ -44,9 +44,13 @@ def quantise(source: Path, target: Path, images: list[np.ndarray]) -> None:
     )
 
 
-def quantise_matrices(model: onnx.ModelProto | Path, target: Path) -> None:
-    """The weights of linear layers, and the table of a vocabulary."""
-    quantization.quantize_dynamic(model, target, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
+def quantise_text(file: Path) -> None:
+    """In place. The inputs of each block's second linear layer have outliers that 8 bits would blur, so it is left."""
+    model = onnx.load(file)
+    left = [node.name for node in model.graph.node if "/fc2/" in node.name]
+    quantization.quantize_dynamic(
+        model, file, ["MatMul", "Gather"], per_channel=True, reduce_range=True, nodes_to_exclude=left
+    )
 
 
 def _backbone(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
