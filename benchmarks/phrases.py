@@ -26,7 +26,7 @@ from pix2g_kg.schema.pinhole import unproject
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.transforms import moved
 from pix2g_kg.schema.vocabulary import COLOURS, object_type
-from pix2g_kg.semantics.colours import colour_shares
+from pix2g_kg.semantics.colours import colour_shares, swatch_of
 from pix2g_kg.semantics.lifting import overlap
 from pix2g_kg.semantics.vision.models import Model
 from pix2g_kg.semantics.vision.objects import ObjectFinder
@@ -53,9 +53,8 @@ def crop_of(
     """Its type is what the detectors say, never the true class. With no depth, its middle gives its colour."""
     fitting = [found for found in detections if overlap(found.box, box) > 0.5]
     best = max(fitting, key=lambda found: found.score, default=Detection(label=UNKNOWN, score=0.5, box=box))
-    left, top, right, bottom = box
-    across, down = (right - left) / 5, (bottom - top) / 5
-    middle = colour[int(top + down) : int(bottom - down), int(left + across) : int(right - across)]
+    frame = Frame(colour=colour, size=colour.shape[1::-1], intrinsics=np.eye(3), map_from_camera=np.eye(4))
+    middle = swatch_of(Detection(label="", score=1.0, box=box), frame)[3:-3, 3:-3]
     photo = photographer.photo(colour, Detection(label="", score=1.0, box=box), np.zeros(colour.shape[:2], bool))
     return Crop(object_type(best.label), best.score, COLOURS[colour_shares(middle.reshape(-1, 3)).argmax()], photo)
 

@@ -13,21 +13,25 @@ from pix2g_kg.queries.looks import Looks
 from pix2g_kg.queries.phrases import SPACES, Phrase, whereabouts, words_in
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.graph import Graph, Node
-from pix2g_kg.schema.model import LABELS
+from pix2g_kg.schema.model import LABELS, UNKNOWN
 from pix2g_kg.schema.vocabulary import ALIVE, OBJECTS, PERSON, PLACES, object_type, place_type, singulars
 
 SHORTEST_PREFIX = 4
 """Letters from which the start of a word finds it: 'meet' finds 'meeting', but 'car' does not find 'carpet'."""
 # These are logits of the phrase model, chosen on photographs of ADE20K and of houses.
-LOOKS_LIKE = 6.5
+LOOKS_LIKE = 6.0
 """The score from which an object of any type matches a phrase."""
-LOOKS_LIKE_NOUN = 4.0
+LOOKS_LIKE_NOUN = 3.0
 """Likewise for the bare noun, once the whole phrase fits."""
+LOOKS_USEFUL = 4.0
+"""Likewise for a purpose, which never fits a photograph as well as a name does."""
+OTHER_TYPE = 1.0
+"""What it costs an object that the detector knows the noun, and gave it another type."""
 RUNNERS_UP = 2.5
 """How far below the best an object may score and still be listed."""
 DETAIL_GAIN, COLOUR_GAIN = 0.0, 1.0
 """What a detail must add to an object's score, and what a colour must add if its pixels have another name."""
-COLOUR_VETO = -2.0
+COLOUR_VETO = -1.0
 """A colour that lowers the score by more than this does not fit, whatever the pixels say."""
 KNOWN_BONUS = 2.0
 """What it is worth that the graph itself confirms a colour or a use."""
@@ -163,7 +167,7 @@ class Finder:
         others = index.graph.labelled("Object")
         scores = self._looks.scores([*useful, *others], phrase.text)
         listed, rest = np.nan_to_num(scores[: len(useful)]), scores[len(useful) :]
-        least = max(LOOKS_LIKE, listed.max(initial=0) + KNOWN_BONUS)
+        least = max(LOOKS_LIKE, listed.max() + KNOWN_BONUS) if useful else LOOKS_USEFUL
         better = _ranked(others, np.where(rest >= least, rest, np.nan), RUNNERS_UP)
         return Search([*better, *_ranked(useful, listed)], by_look=bool(better))
 
@@ -174,8 +178,9 @@ class Finder:
             return Search([])
         things = graph.labelled("Object")
         scores = self._looks.scores(things, phrase.text)
+        if noun := next((noun for noun in phrase.nouns if object_type(noun) in OBJECTS), ""):
+            scores -= OTHER_TYPE * np.array([thing["type"] != UNKNOWN for thing in things])
         things = _ranked(things, np.where(scores >= LOOKS_LIKE, scores, np.nan), RUNNERS_UP)
-        noun = next((noun for noun in phrase.nouns if object_type(noun) in OBJECTS), "")
         noun = noun or " ".join(word for word in phrase.words if word != phrase.colour)
         if things and noun != phrase.text:
             # Any sofa is rather like a 'yellow sofa', and so is any yellow thing.

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -22,13 +22,23 @@ if TYPE_CHECKING:
     from pix2g_kg.semantics.vision.phrase_model import PhraseModel
 
 
+class _Entry(NamedTuple):
+    node: Node | None
+    """As it was when its embedding was read."""
+    model: str = ""
+    """Empty if it has no embedding."""
+    key: np.ndarray | None = None
+
+
+_UNREAD = _Entry(None)
+
+
 class Looks:
     """Safe across threads. An embedding is read when it is first needed, and again when its node has changed."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader, self._lock = reader, threading.Lock()
-        self._known: dict[str, tuple[Node, str, np.ndarray]] = {}
-        """By uid: the node as it was, the name of the model, and the embedding. The name is empty if there is none."""
+        self._known: dict[str, _Entry] = {}
         self.missing_model = ""
         """A model that embedded some objects, and is not on this computer."""
 
@@ -40,39 +50,37 @@ class Looks:
 
     def scores(self, nodes: Sequence[Node], phrase: str) -> np.ndarray:
         """How well each node's photographs fit the phrase, as in `PhraseModel.scores`. NaN where it has none."""
-        scores, missing = np.full(len(nodes), np.nan), ""
         with deadline.holding(self._lock):
-            for name, (rows, embeddings) in self._embeddings(nodes).items():
-                try:
-                    scores[rows] = _phrase_model(name).scores(embeddings, phrase)
-                except FileNotFoundError:
-                    missing = name
-            self.missing_model = missing
+            self._read([node for node in nodes if self._known.get(node.uid, _UNREAD).node is not node])
+            entries = [self._known.get(node.uid, _UNREAD) for node in nodes]
+        scores = np.full(len(nodes), np.nan)
+        for model in {entry.model for entry in entries} - {""}:
+            rows = [row for row, entry in enumerate(entries) if entry.model == model]
+            scores[rows] = _phrase_model(model).scores(np.array([entries[row].key for row in rows]), phrase)
         return scores
 
-    def _embeddings(self, nodes: Sequence[Node]) -> dict[str, tuple[list[int], list[np.ndarray]]]:
-        """By model: indices into `nodes`, and their embeddings."""
-        known = self._known
-        if stale := [node for node in nodes if known.get(node.uid, (None,))[0] is not node]:
-            self._read(stale)
-        groups: dict[str, tuple[list[int], list[np.ndarray]]] = defaultdict(lambda: ([], []))
-        for row, node in enumerate(nodes):
-            _, model, embedding = known[node.uid]
-            if model:
-                groups[model][0].append(row)
-                groups[model][1].append(embedding)
-        return groups
-
     def _read(self, nodes: list[Node]) -> None:
-        self._known |= {node.uid: (node, "", np.empty(0)) for node in nodes}
-        if not (folder := _folder(self._reader)):
+        if not nodes or not (folder := _folder(self._reader)):
             return
         with folder.steady():
-            for node in nodes:
-                if data := folder.state(records.look_name(node.uid)):
-                    look = records.decode(data, records.Look)
-                    embedding = look.embedding.astype(np.float32)
-                    self._known[node.uid] = node, look.model, embedding / np.linalg.norm(embedding)
+            stored = [folder.state(records.look_name(node.uid)) for node in nodes]
+        by_model: dict[str, list[tuple[Node, np.ndarray]]] = defaultdict(list)
+        for node, data in zip(nodes, stored, strict=True):
+            if data:
+                look = records.decode(data, records.Look)
+                by_model[look.model].append((node, look.embedding))
+            else:
+                self._known[node.uid] = _Entry(node)
+        self.missing_model = ""
+        for name, pairs in by_model.items():
+            try:
+                model = _phrase_model(name)
+            except FileNotFoundError:
+                self.missing_model = name
+                continue
+            pairs = [(node, embedding) for node, embedding in pairs if len(embedding) == model.size]
+            keys = model.keys(np.array([embedding for _, embedding in pairs], np.float32).reshape(-1, model.size))
+            self._known |= {node.uid: _Entry(node, name, key) for (node, _), key in zip(pairs, keys, strict=True)}
 
 
 def photo_of(reader: Reader, node: Node) -> bytes | None:

@@ -68,9 +68,12 @@ class Phrase(NamedTuple):
         """The types that serve the purpose that it names. 'fire door' names none, though 'fire' is one."""
         if not (self.wants_thing or self.wants_spot or len(self.words) == 1):
             return ()
-        purposes = [form for word in self.words for form in _stems(word) if form in USES]
-        # In 'something to put out a fire', the purpose that the fewest types serve is the telling one.
-        return min((USES[purpose] for purpose in purposes), key=len, default=())
+        uses = [USES[form] for word in self.words for form in _stems(word) if form in USES]
+        if not uses:
+            return ()
+        # 'Something to drink coffee from' serves both words. In 'something to put out a fire', the rarer one tells.
+        shared = tuple(kind for kind in uses[0] if all(kind in types for types in uses))
+        return shared or min(reversed(uses), key=len)
 
 
 def words_in(text: str) -> list[str]:

@@ -26,6 +26,11 @@ _READINGS_SAY = "", "seem to be for its link frame (x forward) and not its optic
 _log = logging.getLogger(__name__)
 
 
+def is_worth_tracking(seconds: float, step: float, turn: float) -> bool:
+    """Whether a frame shows enough that is new, so long and so far after the last one that was tracked."""
+    return not 0 < seconds < PAUSE or step >= STEP or turn >= TURN
+
+
 class Camera(msgspec.Struct):
     pose: np.ndarray | None = None
     time: float = 0.0
@@ -60,10 +65,8 @@ class Camera(msgspec.Struct):
     def takes(self, frame: Frame) -> bool:
         """Whether this is a keyframe. Without a running clock, all are."""
         pose = frame.map_from_camera
-        if self.pose is not None and 0 < frame.time - self.time < PAUSE:
-            step, turn = motion_between(self.pose, pose)
-            if step < STEP and turn < TURN:
-                return False
+        if self.pose is not None and not is_worth_tracking(frame.time - self.time, *motion_between(self.pose, pose)):
+            return False
         self.pose, self.time = pose, frame.time
         return True
 

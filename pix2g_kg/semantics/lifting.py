@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec import Struct
@@ -85,16 +86,19 @@ def _turn(detection: Detection) -> tuple[int, float]:
     return 1 + prior.stretches, -detection.box[3]
 
 
-def _usable(view: View) -> list[Detection]:
+def distinct(detections: Iterable[Detection]) -> list[Detection]:
     """In the vocabulary's words, and without the second box that some detectors draw round the same thing."""
     kept: list[Detection] = []
-    largest = 4 * math.prod(view.frame.size)
-    sound = [d for d in view.frame.detections or () if d.score >= MIN_SCORE and 0 < _area(d.box) < largest]
-    for found in sorted(sound, key=lambda d: -d.score)[:MAX_DETECTIONS]:
+    for found in sorted(detections, key=lambda d: -d.score)[:MAX_DETECTIONS]:
         label = object_type(found.label)
         if label and not any(overlap(found.box, k.box) > (0.7 if k.label == label else 0.9) for k in kept):
             kept.append(replace(found, label=label, score=min(found.score, 1.0)))
     return kept
+
+
+def _usable(view: View) -> list[Detection]:
+    largest = 4 * math.prod(view.frame.size)
+    return distinct(d for d in view.frame.detections or () if d.score >= MIN_SCORE and 0 < _area(d.box) < largest)
 
 
 def _sighting(view: View, detection: Detection, chosen: np.ndarray, floor: float) -> Sighting:

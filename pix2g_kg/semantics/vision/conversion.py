@@ -16,7 +16,8 @@ from pix2g_kg.semantics.vision.models import Card, Job, open_session
 from pix2g_kg.semantics.vision.networks import Network, TextNetwork, load_network, load_tokenizer
 from pix2g_kg.semantics.vision.quantising import quantise, quantise_text
 
-OPSET = 17
+OPSET = 20
+"""The first with GELU as one operator."""
 EXPORT_ERROR = 0.01
 """Relative error of the exported model's outputs that rounding can explain."""
 INT8_ERROR = 0.35

@@ -21,6 +21,8 @@ OPEN_SLOPE, OPEN_OFFSET = 2.0, 2.0
 """OWL-ViT's scores are low. These turn its logits into scores that are right about as often as DETR's."""
 SAME_BOX = 0.5
 """The intersection over union from which two of OWL-ViT's boxes are round one thing."""
+NESTED = 0.8
+"""Likewise the share of the smaller box that the larger covers, if they are of one class."""
 
 
 class Detector:
@@ -45,7 +47,7 @@ class Detector:
         best = scores.max(axis=1)
         queries = np.argsort(-best, kind="stable")[: np.count_nonzero(best >= min_score)]
         if self.is_open:
-            queries = _without_repeats(queries, found["boxes"], best)
+            queries = _without_repeats(queries, found["boxes"], scores.argmax(axis=1))
         detections = []
         for query in queries:
             mask = cv2.resize(found["masks"][query], (width, height)) > 0 if "masks" in found else None
@@ -65,7 +67,15 @@ class Detector:
         return tuple(detections)
 
 
-def _without_repeats(queries: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _without_repeats(queries: np.ndarray, boxes: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """`queries` come surest first. OWL-ViT draws a box round a cabinet, and another round each of its doors."""
     middles, sizes = boxes[queries, :2], boxes[queries, 2:]
-    kept = cv2.dnn.NMSBoxes(np.hstack([middles - sizes / 2, sizes]).tolist(), scores[queries].tolist(), 0, SAME_BOX)
-    return queries[np.array(kept, np.intp)]
+    low, high, areas = middles - sizes / 2, middles + sizes / 2, sizes.prod(axis=1)
+    shared = np.maximum(np.minimum(high[:, None], high) - np.maximum(low[:, None], low), 0).prod(axis=2)
+    same_box = shared > SAME_BOX * (areas[:, None] + areas - shared)
+    nested = (shared > NESTED * np.minimum(areas[:, None], areas)) & (classes[queries, None] == classes[queries])
+    kept: list[int] = []
+    for index in range(len(queries)):
+        if not (same_box[index, kept] | nested[index, kept]).any():
+            kept.append(index)
+    return queries[kept]

@@ -24,7 +24,7 @@ Job = Literal["objects", "images", "floors"]
 
 _PURPOSES = {"objects": "find objects", "images": "describe images", "floors": "find floors"}
 
-RECIPE = 1
+RECIPE = 2
 """Part of every cache key: raise it when conversion changes."""
 CONVERTERS = ("torch", "torchvision", "transformers", "timm", "onnx", "skimage")
 LONGEST_SHAPE = 2.5

@@ -81,7 +81,9 @@ def _labels(config: Any) -> list[str]:
 
 
 def _load(family: Any, name: str) -> Any:
-    model, report = family.from_pretrained(name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True)
+    # The default attention is exported with a guard against NaN, which takes a tenth of DETR's time.
+    options = {"dtype": torch.float32, "attn_implementation": "eager", "trust_remote_code": False}
+    model, report = family.from_pretrained(name, **options, output_loading_info=True)
     if report["missing_keys"]:  # They would be filled with random numbers.
         raise InputError(f"it has no trained weights for {min(report['missing_keys'])}. Name a model made for the job.")
     return model.eval()

@@ -18,13 +18,16 @@ from pix2g_kg.semantics.vision.photographer import Photographer
 from pix2g_kg.semantics.vision.phrase_model import PhraseModel
 from pix2g_kg.semantics.vision.places import PlaceClassifier
 
+PLACE_SPARSENESS = 2.5
+"""The kind of place changes slowly, so it is asked for at only some of the keyframes."""
+
 
 class Perceiver:
     """Give it every frame, in order. Each model is loaded when the first frame needs it."""
 
     def __init__(self, settings: Settings | None = None) -> None:
         self._settings = settings or Settings()
-        self._keyframes = Keyframes()
+        self._keyframes, self._place_frames = Keyframes(), Keyframes(PLACE_SPARSENESS)
 
     def __call__(self, frame: Frame) -> Frame:
         """Frames between keyframes come back unchanged, with `detections` still None."""
@@ -36,13 +39,14 @@ class Perceiver:
             frame,
             detections=self._photographer(frame, *seen) if self._photographer else tuple(seen.detections),
             classes=self._objects.classes,
-            place=self._places(frame.colour),
+            place=self._places(frame.colour) if self._place_frames.take(frame) else None,
             ground=self._floors.rays(frame.colour, frame.intrinsics) if frame.depth is None else None,
         )
 
     def skip(self, frame: Frame) -> None:
         """For a frame that was mapped before a restart, so that the same keyframes follow it."""
-        self._is_due(frame)
+        if self._is_due(frame):
+            self._place_frames.take(frame)
 
     def prepare(self) -> None:
         """Converts every model now, and embeds the names of the classes."""

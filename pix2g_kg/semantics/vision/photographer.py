@@ -18,10 +18,11 @@ from scipy.optimize import linear_sum_assignment
 
 from pix2g_kg.schema.observations import Detection, Frame, Photo
 from pix2g_kg.schema.vocabulary import ALIVE, object_type
+from pix2g_kg.semantics.priors import UNLISTED, prior_of
 from pix2g_kg.semantics.vision.models import Model
 
 PHOTOS_A_KEYFRAME = 4
-MUCH_BETTER = 1.5
+MUCH_BETTER = 1.7
 """The factor by which a view's quality must beat that of the last photograph."""
 MARGIN = 0.15
 """Share of a box's side that is added all round. The model knows a thing better with some of its surroundings."""
@@ -33,6 +34,8 @@ MOST_HIDDEN = 0.3
 """The share of a photograph that may be painted over."""
 GREY = 128
 REMEMBERED = 200
+SIZE_SLACK = 0.5
+"""The logarithm of the factor by which a thing may differ from the usual size of its class."""
 _RANGES = np.geomspace(0.3, 10, 16)
 """Metres at which a detection may lie along its ray."""
 
@@ -113,13 +116,22 @@ def _misfits(fresh: list[_Subject], known: list[_Subject]) -> np.ndarray:
     offsets = (eyes - fresh[0].eye)[:, None] + rays[:, None] * _RANGES[:, None]
     distances = np.linalg.norm(offsets, axis=2) + 1e-6
     expected_angles = angles[:, None] * _RANGES / distances
+    # A cup that looks this large cannot be far away, nor a sofa that looks this small near.
+    usual_sizes = np.array([_usual_size(old.label) for old in known])
+    oddness = np.nan_to_num(np.maximum(abs(np.log(angles[:, None] * _RANGES / usual_sizes[:, None])) - SIZE_SLACK, 0))
     rows = []
     for new in fresh:
         aside = np.arccos(np.clip(offsets @ new.ray / distances, -1, 1)) / new.angle
         resized = abs(np.log(expected_angles / new.angle))
         renamed = np.array([old.label != new.label for old in known])
-        rows.append((aside + resized / 2).min(axis=1) + renamed / 2)
+        rows.append((aside + resized / 2 + oddness).min(axis=1) + renamed / 2)
     return np.array(rows)
+
+
+def _usual_size(label: str) -> float:
+    """Metres across it in an image. NaN where that varies too much to tell."""
+    prior = prior_of(label)
+    return math.nan if prior is UNLISTED or prior.stretches else math.sqrt(prior.size[0] * prior.size[2])
 
 
 def _quality(detection: Detection, hidden: np.ndarray) -> float:
@@ -129,7 +141,7 @@ def _quality(detection: Detection, hidden: np.ndarray) -> float:
     share_hidden = float(hidden[_window(detection.box, MARGIN)].mean())
     edges_cut = sum((left < 0.01 * width, top < 0.01 * height, right > 0.99 * width, bottom > 0.99 * height))
     size = min(math.sqrt((right - left) * (bottom - top)) / LONGEST_SIDE, 1.0)
-    return size * detection.score * 0.6**edges_cut * (1 - share_hidden) * (share_hidden <= MOST_HIDDEN)
+    return size * detection.score * 0.5**edges_cut * (1 - share_hidden) * (share_hidden <= MOST_HIDDEN)
 
 
 def _mask_of(people: Sequence[Box], shape: tuple[int, ...]) -> np.ndarray:
