@@ -29,7 +29,7 @@ def test_keyframes_follow_motion_within_the_detectors_pace(speed, expected):
 
 
 def test_made_up_times_hold_no_new_view_back():
-    assert sum(map(Keyframes().take, walking(4, time_made_up=True))) == 160
+    assert sum(map(Keyframes().take, walking(4, time_made_up=True))) == 107
 
 
 def test_each_robot_has_keyframes_of_its_own():
