@@ -110,7 +110,9 @@ def test_on_real_maps_no_obstacle_is_lost_and_every_lane_is_clear(data, tmp_path
     obstacles = source.points(source.occupied)
     assert furthest(obstacles, written.points(written.occupied)) < 0.04
     assert KDTree(obstacles).query(shapely.get_coordinates(lanes_of(graph).segmentize(0.02)))[0].min() > 0.25
+    outlines = {room["name"]: shapely.from_wkt(room["footprint"]) for room in rooms}
     assert len(by_name(graph)) > 0.7 * len(rooms)
+    assert all(outlines[name].dwithin(shapely.Point(graph.nodes[n]["xy"]), 0.01) for name, n in by_name(graph).items())
 
 
 @pytest.mark.parametrize("told", [False, True], ids=["registered", "given a transform"])

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import time
 
+import anyio
 import psutil
 import pytest
 
@@ -13,6 +14,7 @@ from pix2g_kg.service.running import running_server, writable
 from pix2g_kg.store.feed import sync
 from tests.mapping.floors import grid, write_map
 from tests.service.rig import NO_TOKENS, PIX2G, mapped, serving
+from tests.service.test_mcp import stdio
 
 
 def refusal(*arguments):
@@ -122,3 +124,16 @@ def test_with_neo4j_it_delivers_each_change_and_can_serve_from_there_alone(tmp_p
         assert len(client.route([11, 5], "Lab")["doors"]) == 2
         assert "Lab" in [node.props["name"] for node in next(client.follow())[1].nodes]
         assert "Lab" in client.export(tmp_path / "rooms.csv").read_text()
+
+
+def test_mcp_on_stdio_corrects_and_reads_through_the_server_that_holds_the_site(correctable):
+    async def talk():
+        async with stdio(correctable.db, "--write") as session:
+            view = (await session.call_tool("freeze", {})).structured_content
+            uid = (await session.call_tool("locate", {"point": [3, 5]})).structured_content["room"]["uid"]
+            await session.call_tool("rename", {"uid": uid, "name": "Lab"})
+            then, now = [await session.call_tool("outline", given) for given in ({"view": view["view"]}, {})]
+            assert ["Lab" in each.content[0].text for each in (then, now)] == [False, True]
+
+    anyio.run(talk)
+    assert len(correctable.http.get("/v1/corrections").json()["corrections"]) == 1

@@ -83,7 +83,7 @@ def _lanes_of(graph: Graph, level: Level, lifts: list[Lift], stored: StoredMap |
     passages = {point: door for door in level.nodes["Door"] if (point := finder.in_door(door)) is not None}
     stops = [*rooms, *passages, *(point for _, (point, _) in branches)]
 
-    network = Network(lines.points)
+    network = Network(lines.points, grid.origin)
     for start, end in _ways(lines, _with_coverage(lines, stops)):
         network.join(start, end)
     network.stops |= rooms

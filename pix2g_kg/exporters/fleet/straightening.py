@@ -13,6 +13,7 @@ from shapely import Geometry
 
 from pix2g_kg.exporters.fleet.centre_lines import ROOMY, FreeFloor
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.shapes import footprint
 
 SHORTEST_LANE = 0.6
 """Metres. Junctions and stops that are closer than this become one where they can."""
@@ -25,7 +26,9 @@ _STEP = 0.15
 
 
 class Network:
-    def __init__(self, points: np.ndarray) -> None:
+    def __init__(self, points: np.ndarray, origin: np.ndarray) -> None:
+        """`points` are measured from the `origin`."""
+        self._origin = origin
         self.points: list[np.ndarray] = list(points)
         self.neighbours: dict[int, set[int]] = defaultdict(set)
         self.stops: dict[int, Node] = {}
@@ -37,6 +40,13 @@ class Network:
     def add(self, xy: np.ndarray) -> int:
         self.points.append(xy)
         return len(self.points) - 1
+
+    def may_move(self, point: int, spots: np.ndarray) -> np.ndarray:
+        """To which of (n, 2) spots. A room's stop stays within the room, and a place's or a lift's stays put."""
+        if point not in self.stops:
+            return np.ones(len(spots), bool)
+        stop = self.stops[point]
+        return shapely.contains_xy(footprint(stop), spots + self._origin) & (stop.label == "Room")
 
     def prune(self, point: int) -> None:
         """Removes the dead end that the point is the tip of, if it is, back to a junction or a stop."""
@@ -80,8 +90,9 @@ def straighten(network: Network, floor: FreeFloor, thresholds: list[Geometry]) -
         for start, end in pairwise([chain[0], *map(network.add, xy[corners]), chain[-1]]):
             if start != end:
                 network.join(start, end)
-    while _merge_short_lanes(network, floor, doors):
-        pass
+    _merge_short_lanes(network, floor)
+    _clear_doorways(network, floor, doors)
+    _merge_short_lanes(network, floor)
 
 
 def _waiting_points(xy: np.ndarray, doors: shapely.STRtree, distance: float) -> Iterator[int]:
@@ -107,27 +118,45 @@ def _corners(xy: np.ndarray, clearances: np.ndarray, first: int, last: int, floo
     yield from _corners(xy, clearances, corner, last, floor)
 
 
-def _merge_short_lanes(network: Network, floor: FreeFloor, doors: shapely.STRtree) -> bool:
-    """One end of each short lane takes over the lanes of the other, if they stay clear. False if none could."""
-    has_merged = False
-    for pair in network.lanes().tolist():
-        ends = [network.points[point] for point in pair]
-        if pair[1] not in network.neighbours[pair[0]] or math.dist(*ends) >= SHORTEST_LANE:
-            continue
-        # The point with more room around it stays if it can.
-        pair = [pair[end] for end in np.argsort(floor.clearances(np.array(ends)))]
-        for gone, stays in (pair, pair[::-1]):
-            stop = network.stops.get(gone)
-            if stop and (stop.label != "Room" or stays in network.stops):
-                continue
-            others = network.neighbours[gone] - {stays}
-            lines = np.array([(network.points[stays], network.points[other]) for other in others]).reshape(-1, 2, 2)
-            if floor.are_clear(lines).all():
-                network.remove(gone)
-                for other in others:
-                    network.join(stays, other)
-                if stop:
-                    network.stops[stays] = network.stops.pop(gone)
-                has_merged = True
-                break
-    return has_merged
+def _merge_short_lanes(network: Network, floor: FreeFloor) -> None:
+    has_merged = True
+    while has_merged:
+        has_merged = False
+        for start, end in network.lanes().tolist():
+            xy = np.array([network.points[start], network.points[end]])
+            if end in network.neighbours[start] and math.dist(*xy) < SHORTEST_LANE:
+                tighter, roomier = (start, end) if np.less(*floor.clearances(xy)) else (end, start)
+                has_merged |= _merge(network, floor, tighter, roomier) or _merge(network, floor, roomier, tighter)
+
+
+def _merge(network: Network, floor: FreeFloor, gone: int, stays: int) -> bool:
+    """One point takes over the lanes and the stop of another. False, with nothing changed, if it cannot."""
+    xy = network.points[stays]
+    if {gone, stays} <= network.stops.keys() or not network.may_move(gone, xy[None]).all():
+        return False
+    others = network.neighbours[gone] - {stays}
+    if not floor.are_clear(np.reshape([(xy, network.points[other]) for other in others], (-1, 2, 2))).all():
+        return False
+    network.remove(gone)
+    for other in others:
+        network.join(stays, other)
+    if gone in network.stops:
+        network.stops[stays] = network.stops.pop(gone)
+    return True
+
+
+def _clear_doorways(network: Network, floor: FreeFloor, doors: shapely.STRtree) -> None:
+    """A robot may wait at any point, so one in a doorway moves to the nearest spot out of it that keeps lanes clear."""
+    reach = floor.radius + BEFORE_DOOR / 2
+    moves = np.mgrid[-1:1:21j, -1:1:21j].reshape(2, -1).T * 2 * reach
+    moves = moves[np.argsort(np.hypot(*moves.T), kind="stable")]
+    for point, others in network.neighbours.items():
+        if others and doors.query(shapely.Point(network.points[point]), "dwithin", reach).size:
+            spots = network.points[point] + moves
+            spots = spots[network.may_move(point, spots)]
+            spots = np.delete(spots, doors.query(shapely.points(spots), "dwithin", reach)[0], axis=0)
+            for other in others:
+                ends = np.broadcast_to(network.points[other], spots.shape)
+                spots = spots[floor.are_clear(np.stack([spots, ends], axis=1))]
+            if len(spots):
+                network.points[point] = spots[0]
