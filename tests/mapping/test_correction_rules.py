@@ -57,6 +57,8 @@ def some_correction(rng, graph):
     door, thing = pick(graph.sources(room.uid, "CONNECTS", "Door")), pick(graph.targets(room.uid, "CONTAINS", "Object"))
     angle = rng.choice([0, math.pi / 2, rng.uniform(0, math.pi)])
     on_a_wall = footprint(room).exterior.interpolate(rng.random(), normalized=True)
+    wall, corners = pick(graph.sources(room.uid, "BOUNDS")), footprint(room).exterior.coords
+    side = corners[(first := rng.randrange(len(corners) - 1)) : first + 2]
     above = [r for r in graph.labelled("Room") if r["z"] > z + 1]
     return rng.choice(
         [
@@ -68,6 +70,8 @@ def some_correction(rng, graph):
             (kinds.AddDoor([on_a_wall.x, on_a_wall.y, z]), [room]),
             (kinds.DeleteOpening(door.uid), [room]),
             (kinds.DeleteOpening(pick(graph.sources(room.uid, "WINDOW_OF")).uid), [room]),
+            (kinds.DeleteWall(wall.uid), [room, *graph.targets(wall.uid, "BOUNDS")]),
+            (kinds.AddWall([*side[0], z], list(side[1])), [room]),
             (kinds.SetDoor(door.uid, rng.choice(["locked", "open"])), [room]),
             (kinds.NoGo(room.uid, rng.random() < 0.7), [room]),
             (kinds.Rename(room.uid, f"Lab {rng.randrange(1000)}"), [room]),

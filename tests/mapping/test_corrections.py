@@ -192,3 +192,25 @@ def test_an_object_stays_retyped_or_deleted_through_more_sightings_and_a_new_tra
     for number in retypes:
         mapper.undo(number)
     assert (mapper.graph.nodes[chair.uid]["type"], mapper.graph.nodes[chair.uid]["name"]) == ("chair", chair["name"])
+
+
+def test_an_outer_wall_is_deleted_and_drawn_again_but_a_party_wall_is_not(mapper, open_mapper):
+    def walls_at(graph, x, y):
+        return [wall for wall in graph.labelled("Wall") if shape_of(wall).dwithin(shapely.Point(x, y), 0.2)]
+
+    with pytest.raises(InputError, match="parts two rooms"):
+        mapper.delete_wall(walls_at(mapper.graph, 5, 5)[0].uid)
+    for end, cause in (([1, 6.5], "already"), ([4, 6], "runs through")):
+        with pytest.raises(InputError, match=cause):
+            mapper.add_wall([1, 3.5], end)
+    mapper.delete_wall(walls_at(mapper.graph, 1, 5)[0].uid)
+    assert not walls_at(mapper.graph, 1, 5)
+    mapper.add_wall([1, 3], [1, 7])
+    for graph in (mapper.graph, remapped(open_mapper).graph):
+        (wall,) = walls_at(graph, 1, 5)
+        assert (wall["type"], wall["corrected"], graph.targets(wall.uid, "BOUNDS")) == (
+            "exterior",
+            True,
+            [room_at(graph, 3, 5)],
+        )
+        assert not walls_at(graph, 1, 2)

@@ -115,7 +115,7 @@ class NoGo(Correction, frozen=True):
         for part in rooms:
             edit.set(part, no_go=self.closed)
         names, area = " and ".join(part["name"] for part in rooms), sum(part["area"] for part in rooms)
-        return f"{'Closed' if self.closed else 'Opened'} to routes: {names}, now {area:.0f} m2."
+        return f"{'Closed' if self.closed else 'Opened'} to routes: {names}, now {area:.0f} m²."
 
 
 class Merge(Correction, frozen=True):
@@ -215,6 +215,39 @@ class DeleteOpening(Correction, frozen=True):
 
         for opening in edit.nodes(self.uid, *OPENINGS):
             wall_up(edit, opening)
+        return f"{edit.name_then(self.uid)} is deleted."
+
+
+class AddWall(Correction, frozen=True):
+    """Put a wall where the edge of a room has none, as where glass was not seen. To part a room, split it."""
+
+    start: Point
+    end: Point
+
+    def prepared(self, edit: Edit) -> Self:
+        start = edit.on_floor(self.start)
+        return replace(self, start=start, end=edit.on_floor([*self.end[:2], start[2]]))
+
+    def apply(self, edit: Edit) -> str:
+        from pix2g_kg.mapping.corrections.walls import fill_gap
+
+        rooms = fill_gap(edit, self.start, self.end)
+        return f"A wall is added to {' and '.join(room['name'] for room in rooms)}."
+
+    def moved(self, move: Move) -> Self:
+        return replace(self, start=move(self.start), end=move(self.end))
+
+
+class DeleteWall(Correction, frozen=True):
+    """Remove a stray wall, with its windows. To remove the wall between two rooms, merge them."""
+
+    uid: Uid
+
+    def apply(self, edit: Edit) -> str:
+        from pix2g_kg.mapping.corrections.walls import delete_stray
+
+        for wall in edit.nodes(self.uid, "Wall"):
+            delete_stray(edit, wall, edit.shape_then(self.uid))
         return f"{edit.name_then(self.uid)} is deleted."
 
 

@@ -61,6 +61,8 @@ class Correcting:
     delete_object = _method("delete_object", kinds.Delete)
     add_door = _method("add_door", kinds.AddDoor)
     delete_opening = _method("delete_opening", kinds.DeleteOpening)
+    add_wall = _method("add_wall", kinds.AddWall)
+    delete_wall = _method("delete_wall", kinds.DeleteWall)
     set_door = _method("set_door", kinds.SetDoor)
     add_lift = _method("add_lift", kinds.AddLift)
     add_place = _method("add_place", kinds.AddPlace)

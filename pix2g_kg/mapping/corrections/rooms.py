@@ -25,6 +25,8 @@ from pix2g_kg.structure.walls.pieces import INNER_WALL, THICKEST, UNSEEN_ROOM
 
 HAIR = 0.01
 """Metres: the gap that a split leaves where there is no wall, and the tolerance where two shapes meet."""
+LARGEST_TABLE = 4.0
+"""Square metres."""
 OUTGROWN = 2.0
 """A deleted room that has grown to this many times its area has been entered, and is a real one."""
 
@@ -43,7 +45,8 @@ def merge(edit: Edit, rooms: Sequence[Node]) -> None:
     parts = polygons(offset(shapely.union_all([seam, *(offset(footprint(room), HAIR) for room in rooms)]), -HAIR))
     if not parts[0].intersects([shapely.Point(room.position) for room in rooms]).all():
         raise InputError("These rooms cannot be merged: each must be next to another of them.")
-    floor = parts[0].simplify(HAIR / 2)
+    furniture = _closed_in(edit, parts[0], rooms)
+    floor = shapely.union_all([parts[0], furniture]).simplify(HAIR / 2)
 
     doorways = [_doorway(door, 2 * BESIDE) for door in doors if door["state"] not in ("shut", "locked")]
     doorways += [parsed(room["doorways"]) for room in rooms if "doorways" in room.props]
@@ -54,7 +57,7 @@ def merge(edit: Edit, rooms: Sequence[Node]) -> None:
         explored=round(np.average([room["explored"] for room in rooms], weights=[room["area"] for room in rooms]), 2),
         doorways=shapely.to_wkt(shapely.union_all(doorways), rounding_precision=3) if doorways else None,
     )
-    between = offset(seam, HAIR) & offset(floor, -HAIR)
+    between = offset(seam | offset(furniture, BESIDE), HAIR) & offset(floor, -HAIR)
     bounding = {wall.uid: wall for room in rooms for wall in edit.graph.sources(room.uid, "BOUNDS", "Wall")}
     hosted = [opening for uid in bounding for opening in edit.graph.targets(uid, "HOSTS")]
     for opening in [*doors, *(each for each in hosted if between.contains(shape_of(each).centroid))]:
@@ -107,7 +110,7 @@ def delete(edit: Edit, rooms: Sequence[Node], was: Geometry) -> None:
     edit.reach += UNSEEN_ROOM
     for room in rooms:
         if not edit.is_new and room["area"] > OUTGROWN * was.area > 0:
-            raise InputError(f"{room['name']} has grown to {room['area']:.0f} m2 since it was deleted, so it is kept.")
+            raise InputError(f"{room['name']} has grown to {room['area']:.0f} m² since it was deleted, so it is kept.")
         storey = edit.storey_of(room)
         bounding = sorted(edit.graph.sources(room.uid, "BOUNDS", "Wall"), key=lambda wall: wall.uid)
         _hand_over(edit, [room], [])
@@ -178,6 +181,15 @@ def _seam_between(edit: Edit, rooms: Sequence[Node], doors: Sequence[Node]) -> G
     near = edit.index.near("Room", edit.index.level_of(rooms[0].uid), seam)
     others = [offset(shape, 2 * HAIR) for uid, shape in near.items() if all(uid != room.uid for room in rooms)]
     return seam - shapely.union_all([Polygon(), *others])
+
+
+def _closed_in(edit: Edit, merged: Polygon, rooms: Sequence[Node]) -> Geometry:
+    """The small holes that lie between the rooms. Mostly they are the tables along which a hall was wrongly parted."""
+    level, own = edit.index.level_of(rooms[0].uid), {room.uid for room in rooms}
+    holes = [hole for hole in map(Polygon, merged.interiors) if hole.area < LARGEST_TABLE]
+    beside = [edit.index.near("Room", level, hole, 2 * HAIR).keys() for hole in holes]
+    shared = [hole for hole, uids in zip(holes, beside, strict=True) if len(uids) > 1 and uids <= own]
+    return shapely.union_all([Polygon(), *shared])
 
 
 def _cut(floor: Geometry, start: list[float], end: list[float], gap: float) -> tuple[list[Polygon], list[LineString]]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import shapely
-from shapely import Geometry, LineString
+from shapely import Geometry, LineString, Polygon
 
 from pix2g_kg.mapping.corrections.edit import AIM, Edit
 from pix2g_kg.mapping.fabric import BESIDE
@@ -17,8 +17,9 @@ from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.model import OPENINGS, UNKNOWN
 from pix2g_kg.schema.shapes import axis, footprint, offset, shape_of, threshold
+from pix2g_kg.structure.openings.finding import WIDEST_DOOR
 from pix2g_kg.structure.walls.buildings import OUTER_WALL
-from pix2g_kg.structure.walls.pieces import IN_LINE, THICKEST, THINNEST, UNSEEN_ROOM
+from pix2g_kg.structure.walls.pieces import IN_LINE, INNER_WALL, SHORTEST, THICKEST, THINNEST, UNSEEN_ROOM
 
 DOOR_HEIGHT = 2.05
 """Metres, assumed for a door that an operator adds."""
@@ -45,14 +46,13 @@ def add_door(edit: Edit, point: Sequence[float], width: float) -> Node:
     rooms = [edit.graph.nodes[uid] for uid, _ in rooms_through(edit.index, level, centre, yaw)]
     if not rooms or rooms[:1] == rooms[1:]:
         raise InputError(f"A door in {wall['name']} there would lead from no room to another, nor outside.")
-    middle = threshold(centre, yaw, width / 2)
-    near = [edit.graph.nodes[uid] for label in OPENINGS for uid in edit.index.near(label, level, middle, BESIDE)]
-    replaced = [opening for opening in near if abs(math.cos(opening["yaw"] - yaw)) > math.cos(math.pi / 4)]
+    replaced = _openings_along(edit, level, threshold(centre, yaw, width / 2))
     state = next((old["state"] for old in replaced if old.props.get("corrected")), UNKNOWN)
 
+    kind = "door" if width <= WIDEST_DOOR else "opening"
     place = {"x": centre[0], "y": centre[1], "z": max(room["floor_z"] for room in rooms), "yaw": yaw}
     size = {"width": width, "height": min(DOOR_HEIGHT, wall["height"]), "height_measured": False}
-    door = edit.add("Door", edit.storey_of(wall), type="door", state=state, corrected=True, **place, **size)
+    door = edit.add("Door", edit.storey_of(wall), type=kind, state=state, corrected=True, **place, **size)
     for old in replaced:
         edit.remove(old, door if old.label == "Door" else None)
     edit.draft.add_edge(wall.uid, "HOSTS", door.uid)
@@ -74,7 +74,46 @@ def wall_up(edit: Edit, opening: Node) -> None:
     edit.remove(opening)
 
 
-def add_wall(edit: Edit, line: LineString, thickness: float, rooms: Sequence[Node]) -> None:
+def fill_gap(edit: Edit, start: Sequence[float], end: Sequence[float]) -> list[Node]:
+    """Walls the stretches of a line along the edge of rooms that have no wall yet. Returns those rooms."""
+    level, line = edit.level_at(start), LineString([start[:2], end[:2]])
+    if line.length < SHORTEST:
+        raise InputError(f"A wall needs two points that are at least {SHORTEST} m apart.")
+    near = edit.index.near("Room", level, line, THICKEST)
+    for uid, floor in near.items():
+        if line.intersection(offset(floor, -BESIDE)).length > SHORTEST:
+            raise InputError(f"That line runs through {edit.graph.nodes[uid]['name']}. Split the room with a wall.")
+    yaw, standing = direction(line), edit.index.near("Wall", level, line, BESIDE).values()
+    alongside = [wall.buffer(BESIDE, cap_style="flat") for wall in standing if _are_parallel(direction(wall), yaw)]
+    gaps = [gap for gap in shapely.get_parts(line - shapely.union_all([Polygon(), *alongside])) if gap.length > IN_LINE]
+    if edit.is_new and not gaps:
+        raise InputError("A wall stands along all of that line already.")
+    for gap in gaps:
+        sides = [uid for side in rooms_beside(edit.index, level, gap, THICKEST) for uid in side]
+        if not sides:
+            raise InputError("No room lies along that line.")
+        rooms = [edit.graph.nodes[uid] for uid in dict.fromkeys(sides)]
+        wall = add_wall(edit, gap, INNER_WALL if len(rooms) > 1 else OUTER_WALL, rooms)
+        for opening in _openings_along(edit, level, gap):
+            if not edit.graph.sources(opening.uid, "HOSTS"):
+                edit.draft.add_edge(wall.uid, "HOSTS", opening.uid)
+    sides = [uid for side in rooms_beside(edit.index, level, line, THICKEST) for uid in side]
+    return [edit.graph.nodes[uid] for uid in dict.fromkeys(sides)]
+
+
+def delete_stray(edit: Edit, wall: Node, was: Geometry) -> None:
+    line = shape_of(wall)
+    left, right = rooms_beside(edit.index, edit.index.level_of(wall.uid), line, wall["thickness"])
+    if left and right and set(left) != set(right) and line.length > AIM:
+        raise InputError(f"{wall['name']} parts two rooms. Merge them, or add a door.")
+    if line.length > was.length + AIM > AIM:
+        raise InputError(f"{wall['name']} has grown to {line.length:.1f} m since it was deleted, so it is kept.")
+    for window in edit.graph.targets(wall.uid, "HOSTS", "Window"):
+        edit.remove(window)
+    edit.remove(wall)
+
+
+def add_wall(edit: Edit, line: LineString, thickness: float, rooms: Sequence[Node]) -> Node:
     """It runs on to the walls at its ends, so that they meet in a BIM tool."""
     level, z = edit.index.level_of(rooms[0].uid), min(room["floor_z"] for room in rooms)
     start, end = shapely.get_coordinates(line)
@@ -91,6 +130,7 @@ def add_wall(edit: Edit, line: LineString, thickness: float, rooms: Sequence[Nod
         **_placed_on(line),
     )
     edit.draft.link(wall.uid, "BOUNDS", [room.uid for room in rooms])
+    return wall
 
 
 def cut_away(edit: Edit, wall: Node, area: Geometry, room: Node) -> list[Node]:
@@ -138,6 +178,15 @@ def faces_outdoors(edit: Edit, wall: Node) -> bool:
 def direction(line: LineString) -> float:
     (x0, y0), (x1, y1) = shapely.get_coordinates(line)[[0, -1]]
     return opening_yaw(math.atan2(y1 - y0, x1 - x0))
+
+
+def _are_parallel(yaw: float, other: float) -> bool:
+    return abs(math.cos(yaw - other)) > math.cos(math.pi / 4)
+
+
+def _openings_along(edit: Edit, level: int, line: LineString) -> list[Node]:
+    near = [edit.graph.nodes[uid] for label in OPENINGS for uid in edit.index.near(label, level, line, BESIDE)]
+    return [opening for opening in near if _are_parallel(opening["yaw"], direction(line))]
 
 
 def _placed_on(line: LineString) -> dict[str, object]:
