@@ -84,8 +84,8 @@ def box_of(shape: Geometry, margin: int) -> Box:
 def clearance_of(piece: Piece, ground: Ground) -> np.ndarray:
     """uint8 centimetres within the piece's box, and 0 where the robot's middle may not be."""
     box, window, radius = piece.box, piece.window, piece.body.radius
-    standing, roomy, opened = (filled(shape, window) for shape in shapely.from_wkb(piece.outlines))
-    doubtful = None
+    standing, floor, opened = (filled(shape, window) for shape in shapely.from_wkb(piece.outlines))
+    roomy, doubtful = floor.copy(), None
     if ground.is_mapped:
         cells = ground.cells(piece.elevation, window)
         blocked = (cells & BLOCKED > 0) & ~opened
@@ -94,7 +94,7 @@ def clearance_of(piece: Piece, ground: Ground) -> np.ndarray:
             if (roomy & ~(seen | blocked)).any():
                 standing &= seen | blocked
                 roomy &= raster.closed(seen | blocked | ~roomy, SHADOW)
-        if (doubtful := strays(cells)) is not None:
+        if (doubtful := strays(cells, floor)) is not None:
             blocked &= ~doubtful
         roomy &= ~blocked
     centimetres = _centimetres(roomy, radius) * standing

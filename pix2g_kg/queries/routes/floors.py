@@ -70,7 +70,7 @@ class Floors:
             shapes = {is_only_way, *map(_shape_of, (door, *rooms))}
             outlines = partial(_around_door, door, rooms, body, is_only_way)
             doorway = self._space(graph, name, shapes, outlines, rooms[0]["floor_z"], body)
-        made_of = [doors.is_said_shut(door), *(space.number for space in (doorway, *spaces))]
+        made_of = [_shape_of(door), *(space.number for space in (doorway, *spaces))]
         known = self._crossings.get((way.key, way.line, body))
         if known is None or known[0] != made_of:
             known = self._crossings[way.key, way.line, body] = made_of, _through(way, doorway, rooms, spaces, body)
@@ -140,7 +140,10 @@ def _through(
     corners = path.xy if path else doorway.xy(np.array([side.best() for side in sides]))
     heights = [rooms[0]["floor_z"]] * (len(corners) - 1) + [rooms[1]["floor_z"]]
     points = np.column_stack([corners, heights]).tolist()
-    return Crossing(points, path is None or doors.is_said_shut(door), bool(path and path.brushes_strays))
+    brushes_strays = bool(path and path.brushes_strays)
+    # A glass door leaves only a few points, which must not pass for strays.
+    is_shut = path is None or doors.is_said_shut(door) or (brushes_strays and door.props.get("state") == "shut")
+    return Crossing(points, is_shut, brushes_strays)
 
 
 def _climb(way: Way, rooms: tuple[Node, Node], spaces: tuple[Space, Space], body: Body) -> Crossing | None:

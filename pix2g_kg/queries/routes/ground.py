@@ -29,8 +29,10 @@ FLOOR_GAP = 0.2
 """Metres: half the widest gap between measured floor points that still counts as floor."""
 _POINT_GAP = 0.25
 """Metres. In a thinned cloud, points this close together lie on one obstacle."""
-MOST_STRAYS = 10
-"""So few points with nothing else around them are noise, or are left of someone who walked by."""
+MOST_SPECKS, MOST_STRAYS = 4, 15
+"""So few points together, or so few scattered ones, are noise or are left of someone who walked by."""
+_OF_THE_WALL = 0.175
+"""Metres from a room's outline within which points are never strays."""
 _ON_THE_FLOOR = band(0.15, 0.45)
 """A cell with points all the way through this band holds something real, however thin."""
 _TILES_KEPT = 1024
@@ -42,15 +44,22 @@ def seen_floor(cells: np.ndarray) -> np.ndarray:
     return (cells & FREE > 0) | (closed(floor, FLOOR_GAP) if floor.any() else floor)
 
 
-def strays(cells: np.ndarray) -> np.ndarray | None:
-    """bool: which of `Ground.cells` are blocked only by stray points. None if there are none."""
+def strays(cells: np.ndarray, floor: np.ndarray | None = None) -> np.ndarray | None:
+    """bool: which of `Ground.cells` are blocked only by stray points. None if there are none.
+
+    Given the `floor` of a room, points that lie near its walls are not counted together with the walls.
+    """
     if cells.max() >> _POINTS_SHIFT == 0:
         return None
+    if floor is not None:
+        cells = cells * morph(floor, cv2.MORPH_ERODE, 2 * _OF_THE_WALL)
     _, blobs = cv2.connectedComponents(cells & BLOCKED)
     blocked = blobs > 0
     counts = cells[blocked] >> _POINTS_SHIFT
-    points = np.bincount(blobs[blocked], np.where(counts > 0, counts - 1, MOST_STRAYS + 1))
-    is_stray = points <= MOST_STRAYS
+    points = np.bincount(blobs[blocked], np.where(counts > 0, counts - 1, MOST_STRAYS + 1), minlength=1)
+    # A surface has a point in each of its cells, and scattered points do not.
+    is_scattered = (points <= MOST_STRAYS) & (points < np.bincount(blobs[blocked], minlength=1))
+    is_stray = is_scattered | (points <= MOST_SPECKS)
     is_stray[0] = False
     return is_stray[blobs] if is_stray.any() else None
 

@@ -7,6 +7,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple, Protocol
 
 from pix2g_kg.schema import deadline
@@ -75,48 +76,18 @@ class Network:
                 self.ways[way.source].append(way)
         self._hangs_from = _branches(self.ways)
 
-    def search(self, start: Spot, goals: Sequence[Spot], costs: Costs) -> Iterator[Chain]:
-        """The cheapest chain to each goal that has one, cheapest first: by A* to one goal, and Dijkstra to several."""
-        goals_in = defaultdict(list)
-        for number, goal in enumerate(goals):
-            goals_in[goal.room].append(number)
-        wanted_branches = self._branches_to(goals_in)
-        order = itertools.count()
-        # Priority, order of arrival, cost so far, the last step, and the goal if this entry ends at one.
-        queue: list[tuple[float, int, float, _Step | None, int | None]] = [(0.0, next(order), 0.0, None, None)]
-        reached: dict[tuple[str, str, str], float] = {}
-        found: set[int] = set()
-        while queue and len(found) < len(goals):
-            deadline.check()
-            priority, _, cost, step, index = heapq.heappop(queue)
-            room, at = (step.way.target, step.way.line[-1]) if step else start
-            if index is not None:
-                # A goal waits at its straight distance, and the walk to it is worked out only when its turn comes.
-                total = math.inf if index in found else cost + costs.across(room, at)(goals[index].position)
-                if total <= priority:
-                    found.add(index)
-                    yield Chain(index, total, _unwound(step))
-                elif total < math.inf:
-                    heapq.heappush(queue, (total, next(order), cost, step, index))
-                continue
-            if step and (cost > reached[step.way.key] or _is_no_gain(step.way, cost, reached, costs)):
-                continue
-            for index in goals_in.get(room, ()):
-                heapq.heappush(queue, (cost + math.dist(at, goals[index].position), next(order), cost, step, index))
-            onward = [
-                way
-                for way in self.ways.get(room, ())
-                if (self._hangs_from.get(way.target) != room or way.target in wanted_branches)
-                and not (step and way.passage is step.way.passage)
-            ]
-            walk_to = costs.across(room, at) if onward else None
-            for way in onward:
-                assert walk_to
-                total = cost + walk_to(way.line[0]) + costs.through(way)
-                if total < reached.get(way.key, math.inf):
-                    reached[way.key] = total
-                    rest = math.dist(way.line[-1], goals[0].position) if len(goals) == 1 else 0.0
-                    heapq.heappush(queue, (total + rest, next(order), total, _Step(way, step), None))
+    def search(self, starts: Sequence[Spot], goals: Sequence[Spot], costs: Costs) -> Iterator[Iterator[Chain]]:
+        """For each start, the cheapest chain to each goal that has one, cheapest first."""
+        wanted_branches = self._branches_to(goal.room for goal in goals)
+
+        @cache
+        def onward(room: str, origin: Point3) -> list[tuple[Way, float]]:
+            ways = self.ways.get(room, ())
+            ways = [way for way in ways if self._hangs_from.get(way.target) != room or way.target in wanted_branches]
+            walk_to = costs.across(room, origin) if ways else None
+            return [(way, walk_to(way.line[0]) + costs.through(way)) for way in ways if walk_to]
+
+        return (_chains(start, goals, costs, onward) for start in starts)
 
     def _branches_to(self, rooms: Iterable[str]) -> set[str]:
         """The rooms, and those that they hang from."""
@@ -127,6 +98,43 @@ class Network:
                 wanted.add(room)
                 room = self._hangs_from.get(room)
         return wanted
+
+
+def _chains(
+    start: Spot, goals: Sequence[Spot], costs: Costs, onward: Callable[[str, Point3], list[tuple[Way, float]]]
+) -> Iterator[Chain]:
+    """A* to one goal, and Dijkstra to several. `onward` gives the ways out of a room, with their costs from a point."""
+    goals_in = defaultdict(list)
+    for number, goal in enumerate(goals):
+        goals_in[goal.room].append(number)
+    order = itertools.count()
+    # Priority, order of arrival, cost so far, the last step, and the goal if this entry ends at one.
+    queue: list[tuple[float, int, float, _Step | None, int | None]] = [(0.0, next(order), 0.0, None, None)]
+    reached: dict[tuple[str, str, str], float] = defaultdict(lambda: math.inf)
+    found: set[int] = set()
+    while queue and len(found) < len(goals):
+        deadline.check()
+        priority, _, cost, step, index = heapq.heappop(queue)
+        room, at = (step.way.target, step.way.line[-1]) if step else start
+        if index is not None:
+            # A goal waits at its straight distance, and the walk to it is worked out only when its turn comes.
+            total = math.inf if index in found else cost + costs.across(room, at)(goals[index].position)
+            if total <= priority:
+                found.add(index)
+                yield Chain(index, total, _unwound(step))
+            elif total < math.inf:
+                heapq.heappush(queue, (total, next(order), cost, step, index))
+            continue
+        if step and (cost > reached[step.way.key] or _is_no_gain(step.way, cost, reached, costs)):
+            continue
+        for index in goals_in.get(room, ()):
+            heapq.heappush(queue, (cost + math.dist(at, goals[index].position), next(order), cost, step, index))
+        came_by = step.way.passage if step else None
+        for way, metres in onward(room, at):
+            if (total := cost + metres) < reached[way.key] and way.passage is not came_by:
+                reached[way.key] = total
+                rest = math.dist(way.line[-1], goals[0].position) if len(goals) == 1 else 0.0
+                heapq.heappush(queue, (total + rest, next(order), total, _Step(way, step), None))
 
 
 def is_flight(passage: Node) -> bool:
@@ -169,7 +177,7 @@ def _branches(ways: dict[str, list[Way]]) -> dict[str, str]:
 
 def _is_no_gain(way: Way, cost: float, reached: dict[tuple[str, str, str], float], costs: Costs) -> bool:
     """Whether the door was reached as soon from inside the room that it leads into, as between aisles and a hall."""
-    from_inside = reached.get((way.key[0], way.target, way.source), math.inf)
+    from_inside = reached[way.key[0], way.target, way.source]
     return from_inside < cost + NOT_WORTH_A_DOOR and costs.knows_floor_of(way.target)
 
 

@@ -118,7 +118,12 @@ class Planner:
 
     def estimates(self, start: Place, goals: Sequence[Place]) -> Iterator[Chain]:
         """Nearest first. A goal that is left out cannot be reached; one that is not may still prove blocked."""
-        return self.network.search(_spot(start), [_spot(goal) for goal in goals], self)
+        return next(self.network.search([_spot(start)], [_spot(goal) for goal in goals], self))
+
+    def estimates_between(self, places: Sequence[Place]) -> Iterator[Iterator[Chain]]:
+        """From each place to all."""
+        spots = [_spot(place) for place in places]
+        return self.network.search(spots, spots, self)
 
     def through(self, way: Way) -> float:
         return math.inf if self._objection(way) else self._measured.get(way.key, way.length)
@@ -167,7 +172,8 @@ class Planner:
 
     def _despite_obstacles(self, start: Place, goal: Place) -> Walk:
         """Names what stands in the way of the route with the fewest known obstacles."""
-        chain = next(self.network.search(_spot(start), [_spot(goal)], _AtAToll(self)), None)
+        (chains,) = self.network.search([_spot(start)], [_spot(goal)], _AtAToll(self))
+        chain = next(chains, None)
         if chain is None:
             raise NoRouteError("no door or stair that was seen so far joins their rooms")
         obstacles = list(dict.fromkeys(filter(None, map(self._objection, chain.ways))))
@@ -255,12 +261,16 @@ class Planner:
         """Across a room. Each end is a place, or the x and y of a landing."""
         assert self.floors
         deadline.check()
+        first, last = (end.position[:2] if isinstance(end, Place) else end for end in ends)
+        if last < first:  # The way back is the same, and is worked out only once.
+            back = self._path(room, *ends[::-1])
+            return back and back._replace(xy=back.xy[::-1])
         key = tuple(_key_of(end) if isinstance(end, Place) else end for end in ends)
         with deadline.holding(self.floors.lock):
             space = self._space(room.uid)
             if key not in space.walks:
                 starts, goals = (self._choices(space, end) for end in ends)
-                walks = (space.walk(first, last) for first, last in _ever_wider(starts, goals))
+                walks = (space.walk(*pair) for pair in _ever_wider(starts, goals))
                 space.walks[key] = next(filter(None, walks), None)
             return space.walks[key]
 

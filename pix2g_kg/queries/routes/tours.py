@@ -102,8 +102,8 @@ def _distances(planner: Planner, spots: list[Place]) -> np.ndarray:
             if walk := planner.find(spots[here], spots[there]):
                 metres[here, there] = walk.cost
         return metres
-    for here, spot in enumerate(spots):
-        for chain in planner.estimates(spot, spots):
+    for here, chains in enumerate(planner.estimates_between(spots)):
+        for chain in chains:
             metres[here, chain.goal] = chain.cost
     return metres
 
