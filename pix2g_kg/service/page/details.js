@@ -10,7 +10,9 @@ import { colourOf, drawn, mark, reveal } from "./plan.js";
 import { search } from "./search.js";
 
 const LISTED = 200;
-const UNLISTED = new Set("label uid site name type x y z footprint axis path doorways map_from_input no_go first_seen".split(" "));
+const UNLISTED = new Set(
+  "label uid site name type x y z footprint axis path doorways map_from_input no_go first_seen".split(" "),
+);
 const UNITS = { m: " m", m2: " m²" };
 /** The node as it last was, so that its name can be told once it is gone. */
 let chosen = null;
@@ -41,7 +43,14 @@ function open(node) {
   mark("chosen", node ? [node.uid] : []);
   if (!node) return;
   const backLink = button(cameFrom === "site" ? "‹ All rooms" : "‹ Back", back, { class: "link" });
-  fill($("details"), backLink, html("div", { id: "title" }), photograph(node), editor?.element, html("div", { id: "facts" }));
+  fill(
+    $("details"),
+    backLink,
+    html("div", { id: "title" }),
+    photograph(node),
+    editor?.element,
+    html("div", { id: "facts" }),
+  );
 }
 
 /** A tap on the plan leaves the view where it is. */
@@ -65,12 +74,18 @@ function shown(node, name) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (Array.isArray(value)) return value.join(", ");
   if (typeof value !== "number") return `${value}`;
-  return rounded(value, 2) + (UNITS[tables.units[name]] ?? "") + (node[`${name}_measured`] === false ? " (assumed)" : "");
+  return (
+    rounded(value, 2) + (UNITS[tables.units[name]] ?? "") + (node[`${name}_measured`] === false ? " (assumed)" : "")
+  );
 }
 
 function showDetails(node) {
   const where = parentOf(node);
-  const kind = [node.label, !["unknown", node.label.toLowerCase()].includes(node.type) && node.type, where && `in ${where.name}`].filter(Boolean);
+  const kind = [
+    node.label,
+    !["unknown", node.label.toLowerCase()].includes(node.type) && node.type,
+    where && `in ${where.name}`,
+  ].filter(Boolean);
   refill($("title"), html("h2", {}, node.name), hint(kind.join(" · ")));
   editor?.follow(node);
   const facts = Object.keys(node)
@@ -103,12 +118,24 @@ function listed(found, note = noteOn) {
 function showOverview() {
   const rooms = labelled("Room");
   const area = rooms.reduce((sum, room) => sum + room.area, 0);
-  const totals = { Rooms: rooms.length, Doors: labelled("Door").length, Objects: labelled("Object").length, "m²": area };
-  refill($("totals"), Object.entries(totals).map(([name, value]) => figure(name, rounded(value))));
+  const totals = {
+    Rooms: rooms.length,
+    Doors: labelled("Door").length,
+    Objects: labelled("Object").length,
+    "m²": area,
+  };
+  refill(
+    $("totals"),
+    Object.entries(totals).map(([name, value]) => figure(name, rounded(value))),
+  );
   const words = $("filter").value.trim();
   const found = words ? search(words) : rooms.filter((room) => drawn.has(room.uid)).sort(byName);
   const title = words ? `${found.length} seen so far` : rooms.length ? "Rooms on this storey" : "No rooms yet";
-  refill($("listing"), html("h3", {}, title), listed(found, (node) => noteOn(node) || parentOf(node)?.name));
+  refill(
+    $("listing"),
+    html("h3", {}, title),
+    listed(found, (node) => noteOn(node) || parentOf(node)?.name),
+  );
 }
 
 /** A room that was merged away lives on in its successor. */
@@ -116,7 +143,9 @@ function followChosen() {
   if (!chosen) return;
   if (nodes.has(chosen.uid)) return void (chosen = nodes.get(chosen.uid));
   const successor = successorOf(chosen.uid);
-  const news = successor ? `${chosen.name} is now part of ${successor.name}.` : `${chosen.name} is no longer in the model.`;
+  const news = successor
+    ? `${chosen.name} is now part of ${successor.name}.`
+    : `${chosen.name} is no longer in the model.`;
   fill($("gone"), html("p", { class: "warning" }, news));
   open(successor);
 }

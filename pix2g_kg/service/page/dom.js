@@ -56,7 +56,8 @@ export function toast(text, { seconds = 6, action = null, isBad = false } = {}) 
   $("toast").classList.toggle("bad", isBad);
   if (text && seconds) toastTimer = setTimeout(toast, seconds * 1000, "");
 }
-export const complain = (error) => toast(error.message, { seconds: 12, isBad: true, action: button("Close", () => toast("")) });
+export const complain = (error) =>
+  toast(error.message, { seconds: 12, isBad: true, action: button("Close", () => toast("")) });
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
 export let currentTab = "site";

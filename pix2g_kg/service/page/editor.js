@@ -9,16 +9,32 @@ import { merge, split } from "./tools.js";
 const DOOR_STATES = { open: "Open", shut: "Shut", locked: "Locked", unknown: "Unknown" };
 const TYPED = ["Room", "Object", "Place"];
 const FIELDS_OF = { retype: ["type"], rename: ["name"], annotate: ["note", "tags"] };
-const tagsIn = (text) => text.split(",").map((tag) => tag.trim()).filter(Boolean);
+const tagsIn = (text) =>
+  text
+    .split(",")
+    .map((tag) => tag.trim())
+    .filter(Boolean);
 const valuesOf = ({ name, type, note = "", tags = [] }) => ({ name, type, note, tags: tags.join(", ") });
 
-fill($("room-types"), Object.keys(tables.rooms).map((type) => option(type)));
-fill($("object-types"), tables.objects.map((type) => option(type)));
+fill(
+  $("room-types"),
+  Object.keys(tables.rooms).map((type) => option(type)),
+);
+fill(
+  $("object-types"),
+  tables.objects.map((type) => option(type)),
+);
 
 export const setDoor = ({ uid, name }, state) => correct("set_door", { uid, state }, `${name} is now ${state}.`);
 
 /** By label, the operation that removes a node. */
-const DELETIONS = { Room: "delete_room", Door: "delete_opening", Window: "delete_opening", Object: "delete_object", Place: "delete_object" };
+const DELETIONS = {
+  Room: "delete_room",
+  Door: "delete_opening",
+  Window: "delete_opening",
+  Object: "delete_object",
+  Place: "delete_object",
+};
 
 export function deleteButton({ uid, label }) {
   const remove = () => correct(DELETIONS[label], { uid }, `Deleted ${nodes.get(uid)?.name}.`);
@@ -28,15 +44,22 @@ export function deleteButton({ uid, label }) {
 function actions({ uid, label, no_go, state }) {
   // These buttons outlive a change of name or outline, so each looks its node up when it is pressed.
   const now = () => nodes.get(uid);
-  const setNoGo = (closed) => correct("mark_no_go", { uid, closed }, `${now().name} is now ${closed ? "no-go" : "open to routes"}.`);
-  const stateButton = ([each, text]) => button(text, () => setDoor(now(), each), { "aria-pressed": `${each === state}` });
+  const setNoGo = (closed) =>
+    correct("mark_no_go", { uid, closed }, `${now().name} is now ${closed ? "no-go" : "open to routes"}.`);
+  const stateButton = ([each, text]) =>
+    button(text, () => setDoor(now(), each), { "aria-pressed": `${each === state}` });
   return [
     label === "Room" && [
       button("Merge…", () => merge(now())),
       button("Split…", () => split(now())),
       button(no_go ? "Allow entry" : "Mark no-go", () => setNoGo(!no_go)),
     ],
-    label === "Door" && html("div", { class: "segments", role: "group", "aria-label": "State" }, Object.entries(DOOR_STATES).map(stateButton)),
+    label === "Door" &&
+      html(
+        "div",
+        { class: "segments", role: "group", "aria-label": "State" },
+        Object.entries(DOOR_STATES).map(stateButton),
+      ),
     deleteButton(now()),
   ];
 }
@@ -63,7 +86,12 @@ export class Editor {
       "form",
       {},
       this.#actions,
-      html("div", { class: "row" }, field("Name", inputs.name), TYPED.includes(node.label) && field("Type", inputs.type)),
+      html(
+        "div",
+        { class: "row" },
+        field("Name", inputs.name),
+        TYPED.includes(node.label) && field("Type", inputs.type),
+      ),
       field("Note", inputs.note),
       html("div", { class: "row" }, field("Tags", inputs.tags), html("button", { class: "primary" }, "Save")),
       this.#conflicts,
@@ -86,7 +114,10 @@ export class Editor {
     for (const [name, value] of Object.entries(valuesOf(node))) {
       if (value === this.#base[name]?.value) continue;
       if (!this.#isEdited(name) || this.#inputs[name].value === value) this.#take(name, value);
-      else if (!this.#isSaving) conflicts.push(html("p", { class: "warning" }, `While you typed, the ${name} became “${value}”. Save replaces it.`));
+      else if (!this.#isSaving)
+        conflicts.push(
+          html("p", { class: "warning" }, `While you typed, the ${name} became “${value}”. Save replaces it.`),
+        );
     }
     refill(this.#conflicts, conflicts);
     refill(this.#actions, actions(node));
@@ -112,7 +143,11 @@ export class Editor {
       }
       toast("Saved.");
     } catch (error) {
-      const outcome = saved.length ? `Only the ${saved.join(" and the ")} ${saved.length > 1 ? "were" : "was"} saved.` : error.kind === "refused" ? "Nothing was saved." : "";
+      const outcome = saved.length
+        ? `Only the ${saved.join(" and the ")} ${saved.length > 1 ? "were" : "was"} saved.`
+        : error.kind === "refused"
+          ? "Nothing was saved."
+          : "";
       fill(this.#failure, problem({ message: `${error.message} ${outcome}` })).scrollIntoView({ block: "nearest" });
     }
     this.#isSaving = false;

@@ -20,9 +20,13 @@ function draw() {
   const isHere = goal?.position && levelAt(goal.position[2]) === level;
   const { cell, squares } = (isHere && goal.heat) || { squares: [] };
   const most = Math.max(...squares.map((square) => square[2]));
-  const square = ([x, y, chance]) => svg("path", { d: pathOf([rectangle({ x, y }, cell, cell)]), opacity: 0.85 * Math.sqrt(chance / most) });
+  const square = ([x, y, chance]) =>
+    svg("path", { d: pathOf([rectangle({ x, y }, cell, cell)]), opacity: 0.85 * Math.sqrt(chance / most) });
   fill(heat, squares.map(square));
-  const pins = [goal?.position && { position: goal.position, text: `${ACTIONS[goal.action]} here`, kind: "goal" }, start && { position: start, text: "From here", kind: "start" }];
+  const pins = [
+    goal?.position && { position: goal.position, text: `${ACTIONS[goal.action]} here`, kind: "goal" },
+    start && { position: start, text: "From here", kind: "start" },
+  ];
   pin("explore", ...pins.filter(Boolean));
 }
 
@@ -34,7 +38,8 @@ function show(next, isFirst) {
   }
   draw();
   const rooms = goal.likely_rooms?.map((room) => item(room, `${rounded(100 * room.chance)} %`));
-  const where = goal.position && `${goal.room ? `in ${goal.room.name}, ` : ""}at ${coordinates(goal.position.slice(0, 2))}`;
+  const where =
+    goal.position && `${goal.room ? `in ${goal.room.name}, ` : ""}at ${coordinates(goal.position.slice(0, 2))}`;
   return [
     html("h3", { class: "strong" }, where ? `${ACTIONS[goal.action]} ${where}` : "Nowhere is left to look"),
     hint(goal.note, goal.heat && " The heat map is a guess, and is not stored."),
@@ -67,7 +72,10 @@ on("tap", (tap) => {
   $("seeker").value = coordinates(start);
   find();
 });
-fill($("targets"), ["exit", "coverage", ...tables.objects].map((target) => option(target)));
+fill(
+  $("targets"),
+  ["exit", "coverage", ...tables.objects].map((target) => option(target)),
+);
 on("graph", ({ anew }) => anew && clear());
 on("drawn", draw);
 onSubmit($("explore-form"), find);

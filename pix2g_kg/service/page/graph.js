@@ -23,7 +23,8 @@ export const byName = (a, b) => collator.compare(a.name, b.name);
 /** Storeys of different buildings that share a level are drawn together. */
 export let storeys = [];
 const UNDERFOOT = 0.4;
-export const levelAt = (z) => (storeys.findLast((storey) => storey.elevation < z + UNDERFOOT) ?? storeys[0])?.level ?? 0;
+export const levelAt = (z) =>
+  (storeys.findLast((storey) => storey.elevation < z + UNDERFOOT) ?? storeys[0])?.level ?? 0;
 
 export const elevationOf = (level) => storeys.find((storey) => storey.level === level)?.elevation ?? 0;
 

@@ -8,7 +8,8 @@ import { askForToken } from "./tokens.js";
 const PATIENCE = 5; // Seconds for which the server, a robot or the feed may be quiet before that is said.
 const seconds = () => performance.now() / 1000;
 const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
-const duration = (time) => (time < 120 ? `${rounded(time)} s` : time < 7200 ? `${rounded(time / 60)} min` : `${rounded(time / 3600)} h`);
+const duration = (time) =>
+  time < 120 ? `${rounded(time)} s` : time < 7200 ? `${rounded(time / 60)} min` : `${rounded(time / 3600)} h`;
 const dismissed = new Set();
 let received = null;
 let heardAt = -Infinity;
@@ -36,24 +37,40 @@ const silentRobots = (mapping) => Object.entries(mapping.silent).filter(([, time
 function neo4jGauge({ neo4j_delta, neo4j_error, last_delta }) {
   if (neo4j_error) return figure("Neo4j", "unreachable", { class: "bad", title: neo4j_error });
   if (neo4j_delta === null) return null;
-  return last_delta > neo4j_delta ? figure("Neo4j", `${rounded(last_delta - neo4j_delta)} behind`, { class: "slow" }) : figure("Neo4j", "current");
+  return last_delta > neo4j_delta
+    ? figure("Neo4j", `${rounded(last_delta - neo4j_delta)} behind`, { class: "slow" })
+    : figure("Neo4j", "current");
 }
 
 function gauges(mapping) {
-  const skipped = Object.entries(mapping.skipped).map(([kind, count]) => figure(`Skipped ${kind}`, rounded(count), { class: "bad" }));
-  return [neo4jGauge(mapping), figure("Lag", `${mapping.lag.toFixed(1)} s`), skipped.length ? skipped : figure("Skipped", 0)];
+  const skipped = Object.entries(mapping.skipped).map(([kind, count]) =>
+    figure(`Skipped ${kind}`, rounded(count), { class: "bad" }),
+  );
+  return [
+    neo4jGauge(mapping),
+    figure("Lag", `${mapping.lag.toFixed(1)} s`),
+    skipped.length ? skipped : figure("Skipped", 0),
+  ];
 }
 
 function alerts(mapping) {
   const lacking = mapping.last_delta - (mapping.neo4j_delta ?? 0);
-  const neo4j = lacking > 0 ? `It is ${rounded(lacking)} ${lacking === 1 ? "update" : "updates"} behind, and catches up once it is back.` : "";
+  const neo4j =
+    lacking > 0
+      ? `It is ${rounded(lacking)} ${lacking === 1 ? "update" : "updates"} behind, and catches up once it is back.`
+      : "";
   const fault = mapping.error && inPlainWords(mapping.error);
   return [
     mapping.source_error && alert(inPlainWords(mapping.source_error)),
-    !mapping.source_error && silentRobots(mapping).map(([robot, time]) => alert(`Nothing has come from ${robot} for ${duration(time)}.`)),
+    !mapping.source_error &&
+      silentRobots(mapping).map(([robot, time]) => alert(`Nothing has come from ${robot} for ${duration(time)}.`)),
     mapping.neo4j_error && alert(`Neo4j takes no updates. ${neo4j}`),
     fault && (mapping.stalled ? alert(fault) : dismissible(fault, `Last fault: ${fault}`)),
-    mapping.visits.map(({ robot, stream, held }) => held > 0 && dismissible(`${robot} ${stream}`, `What ${robot} sees is held aside until it can be placed on the map.`)),
+    mapping.visits.map(
+      ({ robot, stream, held }) =>
+        held > 0 &&
+        dismissible(`${robot} ${stream}`, `What ${robot} sees is held aside until it can be placed on the map.`),
+    ),
   ];
 }
 
@@ -74,7 +91,9 @@ function stateOf(status) {
   if (!mapping) return ["Read-only"];
   if (seconds() - heardAt < PATIENCE) return ["Mapping", "good"];
   if (!last_delta || (source && !source_finished)) return ["Waiting for data"];
-  return mapping.neo4j_error || (mapping.neo4j_delta ?? last_delta) < last_delta ? ["Neo4j behind", "slow"] : ["Up to date", "good"];
+  return mapping.neo4j_error || (mapping.neo4j_delta ?? last_delta) < last_delta
+    ? ["Neo4j behind", "slow"]
+    : ["Up to date", "good"];
 }
 
 function show(status) {
@@ -99,7 +118,10 @@ function showFailure(error) {
 export async function watchStatus() {
   for (;;) {
     const siteWhenAsked = head.site;
-    const { status, error } = await ask("status", {}, { seconds: PATIENCE }).then((status) => ({ status }), (error) => ({ error }));
+    const { status, error } = await ask("status", {}, { seconds: PATIENCE }).then(
+      (status) => ({ status }),
+      (error) => ({ error }),
+    );
     const wasCutOff = document.body.classList.contains("cut-off");
     document.body.classList.toggle("cut-off", Boolean(error));
     if (error) showFailure(error);

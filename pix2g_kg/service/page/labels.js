@@ -8,22 +8,33 @@ import { toScreen, turned, view } from "./viewport.js";
 
 const layer = $("screen").appendChild(svg("g"));
 const LONGEST = 190; // Pixels.
+const NARROWEST_ROOM = 26;
 const PLACES_FROM = 8; // Pixels a metre.
 const OBJECTS_FROM = 55;
 const DOORS_FROM = 90;
 const FONTS = { name: "600 12px", minor: "450 10.5px", place: "600 11px", pin: "600 12px", alarm: "600 12px" };
 const LINE = 14;
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+const widths = new Map();
+const WIDTHS_KEPT = 50_000;
 const family = getComputedStyle(document.body).fontFamily;
 /** By their owner, lists of `position`, `text` and `kind`. */
 const pins = new Map();
 /** The boxes of the labels that are placed. */
 let taken = [];
 let frame = null;
+/** The view that they were placed for. */
+let placedFor = null;
+let settling = null;
 
 function widthOf(text, kind) {
-  ruler.font = `${FONTS[kind]} ${family}`;
-  return ruler.measureText(text).width;
+  const key = `${kind} ${text}`;
+  if (widths.size > WIDTHS_KEPT) widths.clear();
+  if (!widths.has(key)) {
+    ruler.font = `${FONTS[kind]} ${family}`;
+    widths.set(key, ruler.measureText(text).width);
+  }
+  return widths.get(key);
 }
 
 /** A number at the end stays, since it tells "Meeting room 12" from "Meeting room 14". Empty if nothing fits. */
@@ -63,12 +74,14 @@ function roomLabels(room) {
   const { node } = room;
   const [left, right] = reachOf(room).across.map((metres) => metres * view.scale);
   const [bottom, top] = reachOf(room).up.map((metres) => metres * view.scale);
-  if (!Number.isFinite(right - left + top - bottom) || top - bottom < 10 || right - left < 10) return [];
+  if (!Number.isFinite(right - left + top - bottom) || top - bottom < 10 || right - left < NARROWEST_ROOM) return [];
   const width = Math.min(right - left - 4, LONGEST);
   const name = shortened(node.name, "name", width);
   const isTypeTold = node.type === "unknown" || node.name.toLowerCase().includes(node.type);
   const facts = [node.no_go && "no-go", !isTypeTold && node.type, `${rounded(node.area)} m²`].filter(Boolean);
-  const fitting = facts.map((_, index) => facts.slice(0, facts.length - index).join(" · ")).find((text) => widthOf(text, "minor") <= width);
+  const fitting = facts
+    .map((_, index) => facts.slice(0, facts.length - index).join(" · "))
+    .find((text) => widthOf(text, "minor") <= width);
   const hasFacts = fitting && name === node.name && top - bottom > 3 * LINE;
   const half = Math.max(widthOf(name, "name"), hasFacts ? widthOf(fitting, "minor") : 0) / 2 + 2;
   const [column, row] = toScreen(node.x, node.y);
@@ -86,12 +99,17 @@ function pinAndLabel({ position, text, kind }) {
   const half = widthOf(words, style) / 2 + 4;
   const x = cx < 0 || cx > view.width ? cx : Math.min(Math.max(cx, half), view.width - half);
   taken.push({ x: cx, y: cy, half: 8 });
-  return [svg("circle", { class: `dot ${kind}`, cx, cy, r: kind === "alarm" ? 15 : 6.5 }), label(words, style, [x, cy - 24], [x, cy + 24], [x, cy - 40])];
+  return [
+    svg("circle", { class: `dot ${kind}`, cx, cy, r: kind === "alarm" ? 15 : 6.5 }),
+    label(words, style, [x, cy - 24], [x, cy + 24], [x, cy - 40]),
+  ];
 }
 
 function draw() {
   frame = null;
   taken = [];
+  placedFor = { ...view };
+  layer.removeAttribute("transform");
   const onScreen = ([x, y]) => x > -100 && y > -30 && x < view.width + 100 && y < view.height + 30;
   const visible = Map.groupBy(
     [...drawn.values()].filter(({ node }) => onScreen(toScreen(node.x, node.y))),
@@ -108,8 +126,12 @@ function draw() {
   fill(
     layer,
     pinsHere.map(pinAndLabel),
-    all("Place", PLACES_FROM).map(({ node }) => !isPinned(node) && beside(node, node.name, "place", 0.3 * view.scale + 8)),
-    all("Room").sort((a, b) => b.node.area - a.node.area).map(roomLabels),
+    all("Place", PLACES_FROM).map(
+      ({ node }) => !isPinned(node) && beside(node, node.name, "place", 0.3 * view.scale + 8),
+    ),
+    all("Room")
+      .sort((a, b) => b.node.area - a.node.area)
+      .map(roomLabels),
     all("Stair", PLACES_FROM).map(({ node }) => node.type === "elevator" && beside(node, "lift", "minor", 0)),
     all("Object", OBJECTS_FROM).map(({ node }) => beside(node, node.type, "minor", 0)),
     all("Door", DOORS_FROM).map(({ node }) => beside(node, node.name, "minor", 0)),
@@ -124,5 +146,12 @@ export function pin(owner, ...some) {
   drawSoon();
 }
 
-on("view", drawSoon);
+// While the plan is only dragged, the labels go along as they are.
+on("view", () => {
+  if (["scale", "yaw", "width", "height"].some((name) => view[name] !== placedFor?.[name])) return drawSoon();
+  const [x, y] = toScreen(placedFor.x, placedFor.y);
+  layer.setAttribute("transform", `translate(${x - view.width / 2} ${y - view.height / 2})`);
+  clearTimeout(settling);
+  settling = setTimeout(drawSoon, 200);
+});
 on("drawn", drawSoon);

@@ -53,7 +53,10 @@ export class LiveAnswer {
     const asked = (this.#asked = new AbortController());
     const started = performance.now();
     [this.#askedOfSite, this.#askedAtSeq] = [head.site, head.seq];
-    const outcome = await this.#question(asked.signal).then((answer) => ({ answer }), (error) => ({ error }));
+    const outcome = await this.#question(asked.signal).then(
+      (answer) => ({ answer }),
+      (error) => ({ error }),
+    );
     if (asked !== this.#asked) return;
     this.#asked = null;
     this.#restUntil = performance.now() + Math.max(SHORTEST_REST, REST_PER_WAIT * (performance.now() - started));

@@ -14,7 +14,6 @@ const shown = new Map();
 /** The latest list of tiles, and the `address` that it came from. */
 let index = null;
 let storeyShown = "";
-let isUpdating = false;
 let isDue = false;
 
 const storeyNow = () => `${head.site} ${level} ${origin}`;
@@ -29,7 +28,13 @@ function tilesInView({ address, metres, tiles }) {
   const corners = [0, view.width].flatMap((column) => [0, view.height].map((row) => fromScreen(column, row)));
   const [[left, right], [bottom, top]] = rangesOf(corners);
   return tiles
-    .map(([row, column, version]) => ({ address: `${address}&row=${row}&column=${column}`, x: column * metres, y: row * metres, metres, version }))
+    .map(([row, column, version]) => ({
+      address: `${address}&row=${row}&column=${column}`,
+      x: column * metres,
+      y: row * metres,
+      metres,
+      version,
+    }))
     .filter(({ x, y }) => x < right && x + metres > left && y < top && y + metres > bottom);
 }
 
@@ -44,7 +49,13 @@ async function load({ address, x, y, metres, version }) {
   const storey = storeyShown;
   const blob = await getBlob(`measurements/tile?${address}`);
   // The world's y points up, and a picture's down.
-  const place = { x: x - origin[0], y: origin[1] - y - metres, width: metres, height: metres, transform: "scale(1 -1)" };
+  const place = {
+    x: x - origin[0],
+    y: origin[1] - y - metres,
+    width: metres,
+    height: metres,
+    transform: "scale(1 -1)",
+  };
   const image = svg("image", { ...place, href: URL.createObjectURL(blob) });
   await image.decode();
   if (storey !== storeyShown) return URL.revokeObjectURL(image.getAttribute("href"));
@@ -78,21 +89,21 @@ async function update() {
     for (const address of shown.keys()) remove(address);
   }
   isDue = true;
-  if (isUpdating || !head.site || document.hidden) return;
-  isUpdating = true;
+  if (layer.ariaBusy === "true" || !head.site || document.hidden) return;
+  layer.ariaBusy = true;
   while (isDue) {
     isDue = false;
     // The header reports a lost link, and the next status tries again.
     await bringUpToDate().catch(() => {});
   }
-  isUpdating = false;
+  layer.ariaBusy = false;
 }
 
 function style() {
   const isOn = $("show-measurements").checked && !$("measurements").hidden;
-  $("plan").classList.toggle("measured", isOn);
+  document.body.classList.toggle("measured", isOn);
   $("opacity").disabled = !isOn;
-  layer.style.opacity = isOn ? $("opacity").value : 0;
+  Object.assign(layer.style, { opacity: $("opacity").value, display: isOn ? "" : "none" });
 }
 
 $("show-measurements").checked = localStorage.measurements !== "off";

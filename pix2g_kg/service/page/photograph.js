@@ -11,7 +11,9 @@ export function photograph({ uid, name, colour }) {
     if (media_type !== "image/jpeg") return;
     const bytes = Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0));
     const src = URL.createObjectURL(new Blob([bytes], { type: media_type }));
-    frame.append(html("img", { src, class: "photograph", alt: `Photograph of ${name}`, onload: () => URL.revokeObjectURL(src) }));
+    frame.append(
+      html("img", { src, class: "photograph", alt: `Photograph of ${name}`, onload: () => URL.revokeObjectURL(src) }),
+    );
     frame.hidden = false;
   };
   ask("picture", { uid }).then(show, () => {});

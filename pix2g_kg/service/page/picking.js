@@ -2,7 +2,7 @@
 
 import { $, button, emit, fill, html, on, svg, toast } from "./dom.js";
 import { nodes } from "./graph.js";
-import { layers } from "./plan.js";
+import { layers, smallThingAt } from "./plan.js";
 import { pathOf } from "./shapes.js";
 
 let tool = null;
@@ -29,9 +29,15 @@ export function stopTool() {
 export const setPrompt = (text) => fill($("prompt"), text);
 
 /** Shows what the tool would make. */
-export const sketch = (runs, closed = true) => fill(layers.sketch, svg("path", { class: "sketch thin", d: pathOf(runs, closed) }));
+export const sketch = (runs, closed = true) =>
+  fill(layers.sketch, svg("path", { class: "sketch thin", d: pathOf(runs, closed) }));
 
-on("pointed", (tap) => (tool ? tool.tap(tap) : emit("tap", tap)));
+function aimedAt({ uid, point, reach }) {
+  const isGround = [undefined, "Room", "Wall"].includes(nodes.get(uid)?.label);
+  return (isGround && smallThingAt(point, reach)) || uid;
+}
+
+on("pointed", (tap) => (tool ? tool.tap(tap) : emit("tap", { ...tap, uid: aimedAt(tap) })));
 on("hover", (point) => tool?.hover(point));
 on("graph", ({ anew }) => {
   if (!tool || !(anew || (tool.about && !nodes.has(tool.about)))) return;

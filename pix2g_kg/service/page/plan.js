@@ -3,12 +3,16 @@
 import { tables } from "./api.js";
 import { $, emit, html, on, refill, svg } from "./dom.js";
 import { elevationOf, head, labelled, levelAt, levelOf, nodes, sources, storeys, targets } from "./graph.js";
-import { linesOf, mainDirection, outlineOf, pathOf, ringsOf } from "./shapes.js";
+import { linesOf, mainDirection, nearestOn, outlineOf, pairs, pathOf, ringsOf } from "./shapes.js";
 import { bringIntoView, fit, origin, turnTo, view } from "./viewport.js";
 
 /** From the bottom up. `overlay` is for pictures that lie on the floor. */
-const ORDER = "Room lit measurements overlay Stair trails Object Wall rim Door Window Place marks way sketch".split(" ");
-export const layers = Object.fromEntries(ORDER.map((name) => [name, $("world").appendChild(svg("g", { id: `${name}-layer` }))]));
+const ORDER = "Room lit measurements overlay Stair trails Object Wall rim Door Window Place marks way sketch".split(
+  " ",
+);
+export const layers = Object.fromEntries(
+  ORDER.map((name) => [name, $("world").appendChild(svg("g", { id: `${name}-layer` }))]),
+);
 /** By uid, what is on the plan: `node`, `rings` and `element`. */
 export const drawn = new Map();
 export let level = 0;
@@ -27,7 +31,9 @@ const FAMILIES = {
   "#5d6b85": "tv monitor laptop keyboard printer microwave",
   "#86c198": "plant",
 };
-const OBJECT_COLOURS = new Map(Object.entries(FAMILIES).flatMap(([hex, types]) => types.split(" ").map((t) => [t, hex])));
+const OBJECT_COLOURS = new Map(
+  Object.entries(FAMILIES).flatMap(([hex, types]) => types.split(" ").map((t) => [t, hex])),
+);
 
 export function colourOf({ label, type }) {
   if (label === "Object") return OBJECT_COLOURS.get(type) ?? "#ffffff";
@@ -44,9 +50,14 @@ function classesOf(node) {
     shut: node.state === "shut",
     locked: node.state === "locked",
     assumed: node.thickness_measured === false,
-    unsure: node.state === "unknown" || node.explored < UNSURE_BELOW || (node.label === "Object" && node.confidence < UNSURE_BELOW),
+    unsure:
+      node.state === "unknown" ||
+      node.explored < UNSURE_BELOW ||
+      (node.label === "Object" && node.confidence < UNSURE_BELOW),
   };
-  return Object.keys(classes).filter((name) => classes[name]).join(" ");
+  return Object.keys(classes)
+    .filter((name) => classes[name])
+    .join(" ");
 }
 
 function isShown(node) {
@@ -67,7 +78,6 @@ function draw(uid) {
     "g",
     { "data-uid": uid },
     svg("title", {}, node.name),
-    ["Door", "Window", "Place"].includes(node.label) && svg("path", { class: "reach thin", d }),
     svg("path", { class: classesOf(node), d, fill: colourOf(node) }),
     node.explored < UNSURE_BELOW && svg("path", { class: "unseen", d }),
     lines.length > 0 && svg("path", { class: "tread thin", d: pathOf(lines) }),
@@ -107,7 +117,10 @@ export function mark(kind, uids) {
 
 function fitUnlessMoved() {
   const rooms = [...drawn.values()].filter(({ node }) => node.label === "Room");
-  const aroundRobots = labelled("Robot").flatMap(({ x, y }) => [[x - 8, y - 8], [x + 8, y + 8]]);
+  const aroundRobots = labelled("Robot").flatMap(({ x, y }) => [
+    [x - 8, y - 8],
+    [x + 8, y + 8],
+  ]);
   if (!view.movedByHand) fit(rooms.length ? rooms.flatMap(({ rings }) => rings[0] ?? []) : aroundRobots);
 }
 
@@ -148,6 +161,14 @@ export function revealSpot(points, z) {
 
 /** The point of this storey's floor at a tap. */
 export const floorAt = ({ uid, point }) => [...point, nodes.get(uid)?.floor_z ?? elevationOf(level)];
+
+/** A thin door is as easy to hit as a thick one: a tap within `reach` metres of its outline counts for it. */
+export function smallThingAt([x, y], reach) {
+  const distanceTo = ({ rings }) =>
+    Math.min(...pairs([...rings[0], rings[0][0]]).map((side) => nearestOn(side, [x, y]).distance));
+  const small = [...drawn.values()].filter(({ node }) => ["Door", "Window", "Place"].includes(node.label));
+  return small.filter((each) => distanceTo(each) < reach).sort((a, b) => distanceTo(a) - distanceTo(b))[0]?.node.uid;
+}
 
 function align() {
   const isOn = $("align").ariaPressed === "true";

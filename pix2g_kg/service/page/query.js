@@ -34,18 +34,32 @@ function show({ rows, truncated }) {
     return known.length ? known : texts.flatMap((text) => named.get(text) ?? []);
   });
   const hits = [...new Set(found.flat())];
-  mark("hit", hits.map((node) => node.uid));
+  mark(
+    "hit",
+    hits.map((node) => node.uid),
+  );
   if (hits.length && !hits.some((node) => levelOf(node) === level)) showLevel(levelOf(hits[0]));
   const all = Object.keys(rows[0] ?? {});
   const columns = all.length > 1 ? all.filter((name) => name !== "uid") : all;
   const kind = (value) => typeof value === "number" && "number";
   const line = (row, index) => {
     const open = () => choose(found[index][0].uid);
-    const clickable = { tabindex: 0, "data-item": found[index][0]?.uid, onclick: open, onkeydown: ({ key }) => key === "Enter" && open() };
-    const cells = columns.map((name) => html("td", { class: kind(row[name]), title: cellText(row[name]) }, cellText(row[name])));
+    const clickable = {
+      tabindex: 0,
+      "data-item": found[index][0]?.uid,
+      onclick: open,
+      onkeydown: ({ key }) => key === "Enter" && open(),
+    };
+    const cells = columns.map((name) =>
+      html("td", { class: kind(row[name]), title: cellText(row[name]) }, cellText(row[name])),
+    );
     return html("tr", found[index].length ? clickable : {}, cells);
   };
-  const heading = html("tr", {}, columns.map((name) => html("th", { class: kind(rows[0][name]) }, name)));
+  const heading = html(
+    "tr",
+    {},
+    columns.map((name) => html("th", { class: kind(rows[0][name]) }, name)),
+  );
   const count = [
     rows.length ? `${rounded(rows.length)} row${rows.length === 1 ? "" : "s"}` : "Nothing seen so far matches",
     rows.length > SHOWN_ROWS && `the first ${SHOWN_ROWS} are listed`,
@@ -61,11 +75,14 @@ function show({ rows, truncated }) {
 // A query may be costly, so it is run again only when the operator asks.
 const answer = new LiveAnswer($("rows"), { show, hide: () => mark("hit", []), renews: () => false });
 
-const parameterNames = () => [...new Set([...$("cypher").value.matchAll(PARAMETER)].flatMap((match) => match[1] ?? []))];
+const parameterNames = () => [
+  ...new Set([...$("cypher").value.matchAll(PARAMETER)].flatMap((match) => match[1] ?? [])),
+];
 
 function showParameters() {
   const fields = parameterNames().map((name) => {
-    if (!inputs.has(name)) inputs.set(name, html("input", { required: true, placeholder: "A number, a word or a [list]" }));
+    if (!inputs.has(name))
+      inputs.set(name, html("input", { required: true, placeholder: "A number, a word or a [list]" }));
     return field(`$${name}`, inputs.get(name));
   });
   fill($("parameters"), fields);
@@ -91,12 +108,24 @@ function takeExample() {
   $("cypher").value = cypher;
   inputs.clear();
   for (const [name, about] of Object.entries(parameters)) {
-    inputs.set(name, html("input", { required: true, value: about.default, placeholder: about.meaning, title: about.meaning, "data-kind": about.kind }));
+    inputs.set(
+      name,
+      html("input", {
+        required: true,
+        value: about.default,
+        placeholder: about.meaning,
+        title: about.meaning,
+        "data-kind": about.kind,
+      }),
+    );
   }
   showParameters();
 }
 
-fill($("examples"), Object.keys(tables.examples).map((title) => option(title, title)));
+fill(
+  $("examples"),
+  Object.keys(tables.examples).map((title) => option(title, title)),
+);
 takeExample();
 $("examples").onchange = () => {
   takeExample();
@@ -104,6 +133,7 @@ $("examples").onchange = () => {
   $("query-form").requestSubmit();
 };
 $("cypher").oninput = showParameters;
-$("cypher").onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && $("query-form").requestSubmit();
+$("cypher").onkeydown = (event) =>
+  event.key === "Enter" && (event.ctrlKey || event.metaKey) && $("query-form").requestSubmit();
 $("query-clear").onclick = () => answer.clear();
 onSubmit($("query-form"), run);

@@ -28,14 +28,19 @@ let doubts = [];
 let unfolded = null;
 
 const keyOf = ({ kind, uids, position }) => `${kind} ${uids[0] ?? position.map(Math.round)}`;
-const ringsIn = ({ outline, uids }) => (outline ? ringsOf(outline) : uids.flatMap((uid) => (nodes.has(uid) ? outlineOf(nodes.get(uid)) : [])));
+const ringsIn = ({ outline, uids }) =>
+  outline ? ringsOf(outline) : uids.flatMap((uid) => (nodes.has(uid) ? outlineOf(nodes.get(uid)) : []));
 
 function draw() {
   const shown = $("review").hidden ? [] : doubts;
   const spots = shown.filter(({ outline, position }) => outline && levelAt(position[2]) === level);
-  const spot = (doubt) => svg("path", { class: `mark doubt${keyOf(doubt) === unfolded ? " chosen" : ""}`, d: pathOf(ringsIn(doubt)) });
+  const spot = (doubt) =>
+    svg("path", { class: `mark doubt${keyOf(doubt) === unfolded ? " chosen" : ""}`, d: pathOf(ringsIn(doubt)) });
   fill(outlines, spots.map(spot));
-  mark("doubt", shown.flatMap(({ uids }) => uids));
+  mark(
+    "doubt",
+    shown.flatMap(({ uids }) => uids),
+  );
 }
 
 /** What was looked at and found right. It changes nothing in the model, so it is kept in this browser only. */
@@ -56,7 +61,10 @@ function remedies(doubt) {
     kind === "shut door" && node && button("It opens", () => setDoor(node, "open")),
     node && uids.length === 1 && deleteButton(node),
   ];
-  const others = [node && button("Details", () => choose(node.uid)), button("Dismiss", () => setDismissed([...dismissed(), keyOf(doubt)]))];
+  const others = [
+    node && button("Details", () => choose(node.uid)),
+    button("Dismiss", () => setDismissed([...dismissed(), keyOf(doubt)])),
+  ];
   return html("div", { class: "row wrap remedies" }, writable && corrections, others);
 }
 
@@ -64,20 +72,32 @@ function entry(doubt) {
   const key = keyOf(doubt);
   const unfold = () => {
     unfolded = key;
-    for (const each of $("review").querySelectorAll(".doubt")) each.classList.toggle("unfolded", each.dataset.key === key);
+    for (const each of $("review").querySelectorAll(".doubt"))
+      each.classList.toggle("unfolded", each.dataset.key === key);
     revealSpot(ringsIn(doubt).flat(), doubt.position[2]);
     mark("chosen", doubt.uids);
     draw();
   };
   const text = [html("span", { class: "name" }, doubt.title), html("span", { class: "hint" }, doubt.detail)];
-  const attributes = { class: key === unfolded ? "doubt unfolded" : "doubt", "data-key": key, "data-at": `${doubt.position}` };
+  const attributes = {
+    class: key === unfolded ? "doubt unfolded" : "doubt",
+    "data-key": key,
+    "data-at": `${doubt.position}`,
+  };
   return html("div", attributes, button(text, unfold, { class: "item" }), remedies(doubt));
 }
 
 function group([kind, some]) {
   const [title, explanation] = KINDS[kind];
   const more = some.length > LISTED && hint(`and ${some.length - LISTED} more`);
-  return html("div", { class: "list" }, html("h3", { class: "strong" }, `${title} (${some.length})`), hint(explanation), some.slice(0, LISTED).map(entry), more);
+  return html(
+    "div",
+    { class: "list" },
+    html("h3", { class: "strong" }, `${title} (${some.length})`),
+    hint(explanation),
+    some.slice(0, LISTED).map(entry),
+    more,
+  );
 }
 
 const answer = new LiveAnswer($("review"), {

@@ -45,7 +45,11 @@ function marker(robot) {
     { class: "Robot", "data-uid": robot.uid, transform: `translate(${x} ${y})` },
     svg("circle", { class: "halo", r: 16 }),
     svg("circle", { class: "body", r: 9 }),
-    svg("path", { class: "nose", d: "M5.5 0L-3.5 4L-1.5 0L-3.5-4Z", transform: `rotate(${((view.yaw - robot.yaw) * 180) / Math.PI})` }),
+    svg("path", {
+      class: "nose",
+      d: "M5.5 0L-3.5 4L-1.5 0L-3.5-4Z",
+      transform: `rotate(${((view.yaw - robot.yaw) * 180) / Math.PI})`,
+    }),
     robots.length > 1 ? svg("text", { class: "label minor", y: -20 }, robot.name) : svg("title", {}, robot.name),
   );
 }

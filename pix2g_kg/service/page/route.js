@@ -24,14 +24,21 @@ function draw() {
 }
 
 const isTapped = (end) => tapped[end].text === $(end).value;
-const tappedPins = () => ["start", "goal"].filter(isTapped).map((end) => ({ position: tapped[end].position, text: tapped[end].name, kind: end }));
+const tappedPins = () =>
+  ["start", "goal"]
+    .filter(isTapped)
+    .map((end) => ({ position: tapped[end].position, text: tapped[end].name, kind: end }));
 let names = {};
 
 function show(route, isFirst) {
   waypoints = route.waypoints;
   const length = `${rounded(route.length, 1)} m`;
   mark("blocking", []);
-  pin("route", { position: waypoints.at(-1), text: `${names.goal} · ${length}`, kind: "goal" }, { position: waypoints[0], text: names.start, kind: "start" });
+  pin(
+    "route",
+    { position: waypoints.at(-1), text: `${names.goal} · ${length}`, kind: "goal" },
+    { position: waypoints[0], text: names.start, kind: "start" },
+  );
   if (isFirst) {
     if (!waypoints.some((point) => levelAt(point[2]) === level)) showLevel(levelAt(waypoints[0][2]));
     bringIntoView(waypoints);
@@ -39,9 +46,18 @@ function show(route, isFirst) {
   draw();
   const totals = { Length: length, Doors: route.doors.length, Stairs: route.stairs.length };
   return [
-    html("dl", { class: "figures" }, Object.entries(totals).map(([name, value]) => figure(name, value))),
+    html(
+      "dl",
+      { class: "figures" },
+      Object.entries(totals).map(([name, value]) => figure(name, value)),
+    ),
     route.warnings.map((warning) => html("p", { class: "warning" }, warning)),
-    html("div", { class: "list" }, html("h3", {}, "Through"), route.rooms.map((room) => item(room, ""))),
+    html(
+      "div",
+      { class: "list" },
+      html("h3", {}, "Through"),
+      route.rooms.map((room) => item(room, "")),
+    ),
   ];
 }
 
@@ -49,12 +65,20 @@ function hide(error, isFirst) {
   waypoints = [];
   draw();
   const blocking = (error?.body.blocked_by ?? []).flatMap((uid) => nodes.get(uid) ?? []);
-  mark("blocking", blocking.map((node) => node.uid));
+  mark(
+    "blocking",
+    blocking.map((node) => node.uid),
+  );
   const alarm = (node) => ({ position: [node.x, node.y, node.z], text: `Blocked: ${node.name}`, kind: "alarm" });
   pin("route", ...blocking.map(alarm), ...tappedPins());
   if (!blocking.length) return null;
   if (isFirst) reveal(blocking.find((node) => levelOf(node) === level) ?? blocking[0]);
-  return html("div", { class: "list" }, html("h3", {}, "In the way"), blocking.map((node) => item(node)));
+  return html(
+    "div",
+    { class: "list" },
+    html("h3", {}, "In the way"),
+    blocking.map((node) => item(node)),
+  );
 }
 
 const answer = new LiveAnswer($("way"), { show, hide, onAge: (isOld) => layers.way.classList.toggle("old", isOld) });
@@ -63,7 +87,11 @@ function find() {
   const place = (end) => (isTapped(end) ? tapped[end].place : $(end).value);
   const name = (end) => (isTapped(end) ? tapped[end].name : $(end).value);
   names = { start: name("start"), goal: name("goal") };
-  const rules = { min_width: Number($("width").value), stairs: $("stairs").checked, optimistic: $("optimistic").checked };
+  const rules = {
+    min_width: Number($("width").value),
+    stairs: $("stairs").checked,
+    optimistic: $("optimistic").checked,
+  };
   const question = { start: place("start"), goal: place("goal"), ...rules };
   answer.ask((signal) => ask("route", question, { signal }));
 }
@@ -75,7 +103,12 @@ on("tap", (tap) => {
   const position = floorAt(tap);
   const name = node?.name ?? { start: "Start", goal: "Goal" }[end];
   const isByName = TAPPED_BY_NAME.includes(node?.label);
-  tapped[end] = { name, position, text: isByName ? name : coordinates(position), place: isByName ? node.uid : position };
+  tapped[end] = {
+    name,
+    position,
+    text: isByName ? name : coordinates(position),
+    place: isByName ? node.uid : position,
+  };
   $(end).value = tapped[end].text;
   if (end === "goal") return find();
   $("goal").value = "";
@@ -88,7 +121,8 @@ on("graph", ({ anew }) => {
   pin("route");
 });
 onSubmit($("route-form"), find);
-for (const rule of ["width", "stairs", "optimistic"]) $(rule).onchange = () => $("start").value && $("goal").value && find();
+for (const rule of ["width", "stairs", "optimistic"])
+  $(rule).onchange = () => $("start").value && $("goal").value && find();
 $("route-clear").onclick = () => {
   $("start").value = $("goal").value = "";
   answer.clear();

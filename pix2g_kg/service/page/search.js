@@ -8,7 +8,10 @@ const SUGGESTED = 60;
 
 function textOf({ uid, label, name, type, state, colour, no_go, note, tags = [] }) {
   const shortId = uid.slice(uid.indexOf(":") + 1);
-  return [name, label, type, state, colour, no_go && "no-go", note, ...tags, shortId].filter(Boolean).join(" ").toLowerCase();
+  return [name, label, type, state, colour, no_go && "no-go", note, ...tags, shortId]
+    .filter(Boolean)
+    .join(" ")
+    .toLowerCase();
 }
 
 /** The nodes that have every word. An exact name comes first, then places before rooms, doors and objects. */
@@ -26,7 +29,10 @@ export function search(typed) {
 
 function suggest({ target }) {
   const found = search(target.value).slice(0, SUGGESTED);
-  refill($("names"), found.map((node) => option(node.name, `${node.name} · ${parentOf(node)?.name ?? node.label}`)));
+  refill(
+    $("names"),
+    found.map((node) => option(node.name, `${node.name} · ${parentOf(node)?.name ?? node.label}`)),
+  );
 }
 
 for (const input of document.querySelectorAll("[list=names]")) input.onfocus = input.oninput = suggest;

@@ -20,10 +20,23 @@ export const pairs = (points) => points.slice(1).map((end, index) => [points[ind
 const placed = ({ x, y, yaw = 0 }, points) => points.map((point) => turned(point, yaw)).map(([a, b]) => [x + a, y + b]);
 
 export const rectangle = (pose, length, width) =>
-  placed(pose, [[-1, -1], [1, -1], [1, 1], [-1, 1]].map(([a, b]) => [(a * length) / 2, (b * width) / 2]));
+  placed(
+    pose,
+    [
+      [-1, -1],
+      [1, -1],
+      [1, 1],
+      [-1, 1],
+    ].map(([a, b]) => [(a * length) / 2, (b * width) / 2]),
+  );
 
 function segment([x0, y0], [x1, y1]) {
-  return { x: (x0 + x1) / 2, y: (y0 + y1) / 2, yaw: Math.atan2(y1 - y0, x1 - x0), length: Math.hypot(x1 - x0, y1 - y0) };
+  return {
+    x: (x0 + x1) / 2,
+    y: (y0 + y1) / 2,
+    yaw: Math.atan2(y1 - y0, x1 - x0),
+    length: Math.hypot(x1 - x0, y1 - y0),
+  };
 }
 
 const axisOf = (wall) => segment(...ringsOf(wall.axis)[0]);
@@ -47,13 +60,30 @@ function wallPieces(wall) {
   const pieces = [];
   let from = -half;
   for (const [start, end] of [...gaps.sort(([a], [b]) => a - b), [half, half]]) {
-    if (start > from) pieces.push([[from, -1], [start, -1], [start, 1], [from, 1]]);
+    if (start > from)
+      pieces.push([
+        [from, -1],
+        [start, -1],
+        [start, 1],
+        [from, 1],
+      ]);
     from = Math.max(from, end);
   }
-  return pieces.map((corners) => placed(axis, corners.map(([along, side]) => [along, (side * wall.thickness) / 2])));
+  return pieces.map((corners) =>
+    placed(
+      axis,
+      corners.map(([along, side]) => [along, (side * wall.thickness) / 2]),
+    ),
+  );
 }
 
-export const arrow = (pose) => placed(pose, [[0.3, 0], [-0.21, 0.21], [-0.09, 0], [-0.21, -0.21]]);
+export const arrow = (pose) =>
+  placed(pose, [
+    [0.3, 0],
+    [-0.21, 0.21],
+    [-0.09, 0],
+    [-0.21, -0.21],
+  ]);
 
 export function outlineOf(node) {
   if (node.footprint) return ringsOf(node.footprint);
@@ -72,7 +102,12 @@ export function linesOf(node) {
   if (node.label !== "Stair") return [];
   if (node.type === "elevator") {
     const [ring] = ringsOf(node.footprint);
-    return ring?.length === 5 ? [[ring[0], ring[2]], [ring[1], ring[3]]] : [];
+    return ring?.length === 5
+      ? [
+          [ring[0], ring[2]],
+          [ring[1], ring[3]],
+        ]
+      : [];
   }
   const [path = []] = ringsOf(node.path);
   return pairs(path).flatMap(([start, end]) => {
@@ -80,7 +115,10 @@ export function linesOf(node) {
     const run = segment(start, end);
     const count = Math.max(Math.round(run.length / TREAD), 1);
     return Array.from({ length: count }, (_, step) => ((step + 0.5) / count - 0.5) * run.length).map((along) =>
-      placed(run, [[along, -node.width / 2], [along, node.width / 2]]),
+      placed(run, [
+        [along, -node.width / 2],
+        [along, node.width / 2],
+      ]),
     );
   });
 }
@@ -105,10 +143,12 @@ export function mainDirection(lines) {
   return Math.atan2(sum(Math.sin), sum(Math.cos)) / 4;
 }
 
-/** The spot on a wall's centre line that is nearest to a point, with the wall's `yaw` and the `distance`. */
-export function nearestOnWall(wall, [x, y]) {
-  const axis = axisOf(wall);
-  const [along] = turned([x - axis.x, y - axis.y], -axis.yaw);
-  const [spot] = placed(axis, [[Math.min(Math.max(along, -axis.length / 2), axis.length / 2), 0]]);
-  return { x: spot[0], y: spot[1], yaw: axis.yaw, depth: wall.thickness, distance: Math.hypot(spot[0] - x, spot[1] - y) };
+/** The spot on a line that is nearest to a point, with the line's `yaw` and the `distance`. */
+export function nearestOn(ends, [x, y]) {
+  const line = segment(...ends);
+  const [along] = turned([x - line.x, y - line.y], -line.yaw);
+  const [spot] = placed(line, [[Math.min(Math.max(along, -line.length / 2), line.length / 2), 0]]);
+  return { x: spot[0], y: spot[1], yaw: line.yaw, distance: Math.hypot(spot[0] - x, spot[1] - y) };
 }
+
+export const nearestOnWall = (wall, point) => ({ ...nearestOn(ringsOf(wall.axis)[0], point), depth: wall.thickness });

@@ -119,7 +119,9 @@ function addLift() {
       const next = others.find((storey) => storey.level > level) ?? others.at(-1);
       if (!next) return setPrompt(`The lift stops on all ${stops.size} storeys. Press Done.`);
       showLevel(next.level);
-      setPrompt(`Click inside the lift on ${next.name}, or on another storey${stops.size > 1 ? ", or press Done" : ""}.`);
+      setPrompt(
+        `Click inside the lift on ${next.name}, or on another storey${stops.size > 1 ? ", or press Done" : ""}.`,
+      );
     },
   });
 }

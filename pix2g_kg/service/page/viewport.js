@@ -5,7 +5,8 @@ import { $, emit, fill } from "./dom.js";
 const plan = $("plan");
 const MARGIN = 60;
 const CLOSEST_FIT = 70; // Pixels a metre.
-const DRAG = { mouse: 4, other: 10 }; // Pixels. A finger wobbles more.
+/** Pixels by which a tap may move, or miss. */
+const wobbleOf = ({ pointerType }) => (pointerType === "mouse" ? 5 : 10);
 const SCALES = [0.2, 600];
 export const origin = [0, 0];
 /** `yaw` is the direction in the site that points to the right on the screen. */
@@ -31,14 +32,20 @@ function toWorld(event) {
 /** The least and the greatest value along each of two axes. */
 export const rangesOf = (points) =>
   [0, 1].map((axis) =>
-    points.reduce(([low, high], point) => [Math.min(low, point[axis]), Math.max(high, point[axis])], [Infinity, -Infinity]),
+    points.reduce(
+      ([low, high], point) => [Math.min(low, point[axis]), Math.max(high, point[axis])],
+      [Infinity, -Infinity],
+    ),
   );
 
 const clamped = (scale) => Math.min(Math.max(scale, SCALES[0]), SCALES[1]);
 
 function update() {
   const [x, y] = toScreen(...origin);
-  $("world").setAttribute("transform", `translate(${x} ${y}) scale(${view.scale} ${-view.scale}) rotate(${(-view.yaw * 180) / Math.PI})`);
+  $("world").setAttribute(
+    "transform",
+    `translate(${x} ${y}) scale(${view.scale} ${-view.scale}) rotate(${(-view.yaw * 180) / Math.PI})`,
+  );
   const metres = [0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500].find((length) => length * view.scale >= 60) ?? 500;
   fill($("scale"), `${metres} m`).style.width = `${metres * view.scale}px`;
   emit("view");
@@ -98,7 +105,7 @@ plan.onpointerdown = (event) => {
 plan.onpointermove = (event) => {
   const last = fingers.get(event.pointerId);
   if (!last) return emit("hover", toWorld(event));
-  if (pressed && apart(event, pressed) < (DRAG[event.pointerType] ?? DRAG.other)) return;
+  if (pressed && apart(event, pressed) < wobbleOf(event)) return;
   pressed = null;
   fingers.set(event.pointerId, event);
   const other = [...fingers.values()].find((finger) => finger !== event);
@@ -107,7 +114,8 @@ plan.onpointermove = (event) => {
 };
 plan.onpointerup = plan.onpointercancel = (event) => {
   fingers.delete(event.pointerId);
-  if (pressed && event.type === "pointerup") emit("pointed", { uid: pressed.uid, point: toWorld(event) });
+  if (pressed && event.type === "pointerup")
+    emit("pointed", { uid: pressed.uid, point: toWorld(event), reach: wobbleOf(event) / view.scale });
   pressed = null;
 };
 plan.addEventListener(
