@@ -63,8 +63,8 @@ def graph_layers(graph: Graph, origin: Point3 = (0, 0, 0)) -> list[Layer]:
     layers: list[Layer] = []
     for label, radius in RADII.items():
         if nodes := shapes.in_order(graph.labelled(label)):
-            lift = step * (len(layers) + 1)
-            centres |= {node.uid: _at(node, origin, lift) for node in nodes}
+            rise = step * (len(layers) + 1)
+            centres |= {node.uid: _at(node, origin, rise) for node in nodes}
             balls = [Ball(n.uid, n["name"], centres[n.uid], _colour(graph, n)) for n in nodes]
             down = [(centres[node.uid], centres[held.uid]) for node in nodes for held in _held(graph, node)]
             down += [(centres[node.uid], _at(node, origin)) for node in nodes if label == "Object"]
@@ -74,8 +74,8 @@ def graph_layers(graph: Graph, origin: Point3 = (0, 0, 0)) -> list[Layer]:
     return layers
 
 
-def _at(node: Node, origin: Point3, lift: float = 0.0) -> Point3:
-    return node["x"] - origin[0], node["y"] - origin[1], node["z"] - origin[2] + lift
+def _at(node: Node, origin: Point3, rise: float = 0.0) -> Point3:
+    return node["x"] - origin[0], node["y"] - origin[1], node["z"] - origin[2] + rise
 
 
 def _colour(graph: Graph, node: Node) -> Colour:

@@ -111,7 +111,7 @@ def _names(nodes: list[Node]) -> str:
 
 
 def _unreachable(graph: Graph) -> Iterator[Doubt]:
-    """Groups of rooms that no door or stair joins to the largest group of their building."""
+    """Groups of rooms that no door or stair joins to the group that has most of their building's rooms."""
     joined = DisjointSet(room.uid for room in graph.labelled("Room"))
     for passage in graph.labelled("Door") + graph.labelled("Stair"):
         rooms = graph.targets(passage.uid, "CONNECTS")
@@ -123,7 +123,7 @@ def _unreachable(graph: Graph) -> Iterator[Doubt]:
         groups: dict[str, list[Node]] = defaultdict(list)
         for room in sorted(rooms, key=lambda room: -room["area"]):
             groups[joined[room.uid]].append(room)
-        by_size = sorted(groups.values(), key=lambda group: -sum(room["area"] for room in group))
+        by_size = sorted(groups.values(), key=len, reverse=True)
         for group in by_size[1:]:
             if not all(room.props.get("no_go") for room in group):
                 yield _about("unreachable", group, f"{sum(room['area'] for room in group):,.0f} m²")
@@ -145,7 +145,7 @@ def _doubtful_doors(graph: Graph) -> Iterator[Doubt]:
 
 def _little_seen(graph: Graph) -> Iterator[Doubt]:
     for room in graph.labelled("Room"):
-        if room["explored"] < LITTLE_SEEN and not room.props.get("no_go"):
+        if room["explored"] < LITTLE_SEEN and not (room.props.get("no_go") or room.props.get("design_id")):
             yield _about("little seen", [room], f"{room['explored']:.0%} seen")
 
 

@@ -58,7 +58,8 @@ def _add_map(scene: viser.SceneApi, graph: Graph, stored: StoredMap | None, orig
         floors = np.sort([storey["elevation"] for storey in graph.labelled("Storey")] or [origin[2]])
         under = floors[(np.searchsorted(floors, cloud.points[:, 2] + 0.3) - 1).clip(0)]
         height = ((cloud.points[:, 2] - under) / 2.5).clip(0, 1)[:, None]
-        shaded = (cloud.colours * (0.62 + 0.08 * height) + 80 * height + 15).clip(0, 255).astype(np.uint8)
+        dimmed, whitening = cloud.colours * (0.62 + 0.08 * height), 15 + 80 * height
+        shaded = (dimmed + whitening).clip(0, 255).astype(np.uint8)
         scene.add_point_cloud("/Map", points, shaded, point_size=0.06, point_shape="circle", precision="float32")
     lines: list[tuple[np.ndarray, np.ndarray]] = []
     colours = []

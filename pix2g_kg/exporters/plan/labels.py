@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import shapely
 from shapely import LineString, Polygon
 
@@ -16,6 +18,9 @@ LEADING = 1.2
 DETAIL = 0.8
 """Size of the lines under the name, as a share of the name's."""
 
+Spot = tuple[float, float, float, float]
+"""x and y of a roomy place, and the free width and height about it."""
+
 
 def room_label(room: Node, outline: Polygon, furniture: shapely.Geometry, shorten: bool = True) -> list[Text]:
     name = one_line(room["name"])
@@ -25,19 +30,20 @@ def room_label(room: Node, outline: Polygon, furniture: shapely.Geometry, shorte
     clear = outline.difference(furniture)
     spots = [_spot(area) for area in ([outline] if furniture.is_empty or clear.is_empty else [clear, outline])]
 
-    def fit(spot: tuple[float, float, float, float], lines: list[str], upright: bool) -> float:
+    def fit(spot: Spot, lines: list[str], upright: bool) -> float:
         across, down = (spot[3], spot[2]) if upright else spot[2:]
         widest = max(text_width(line, DETAIL if row else 1) for row, line in enumerate(lines))
         return min(LARGEST, 0.88 * across / max(widest, 1), 0.9 * down / (LEADING * len(lines)))
 
-    # Bare floor, level text and all the lines are each worth a somewhat smaller size.
-    choices = [
-        (fit(spot, lines, upright) * 0.75**place * 0.7**upright * 0.6**cut, spot, lines, upright)
-        for place, spot in enumerate(spots)
-        for upright in (False, True)
-        for cut, lines in enumerate([[name, *details], [name]])
-    ]
-    _, spot, lines, upright = max(choices, key=lambda choice: choice[0])
+    def merit(choice: tuple[Spot, list[str], bool]) -> float:
+        """The size of the text. Bare floor, level text and all the lines are each worth a somewhat smaller one."""
+        spot, lines, upright = choice
+        over_furniture = 1.0 if spot is spots[0] else 0.75
+        turned = 0.7 if upright else 1.0
+        name_only = 0.6 if len(lines) == 1 else 1.0
+        return fit(spot, lines, upright) * over_furniture * turned * name_only
+
+    spot, lines, upright = max(product(spots, [[name, *details], [name]], [False, True]), key=merit)
     size = max(fit(spot, lines, upright), SMALLEST)
     x, y, across, down = spot
     texts = []
@@ -62,8 +68,7 @@ def without_overlaps(texts: list[Text]) -> list[Text]:
     return [ranked[number] for number in sorted(kept)]
 
 
-def _spot(area: shapely.Geometry) -> tuple[float, float, float, float]:
-    """x and y of a roomy place, and the free width and height about it."""
+def _spot(area: shapely.Geometry) -> Spot:
     radius = shapely.maximum_inscribed_circle(area, 0.3)
     roomy = polygons(area.buffer(-0.8 * radius.length, quad_segs=2))
     centre = roomy[0].centroid if roomy and roomy[0].contains(roomy[0].centroid) else shapely.get_point(radius, 0)

@@ -19,7 +19,7 @@ class Failure extends Error {
 export function inPlainWords(message) {
   const sentences = message.split(/(?<=[.?]) (?=[A-Z])/).filter((sentence) => !ABOUT_THE_COMMAND_LINE.test(sentence));
   const text = sentences.join(" ") || "The server is not set up for this. Ask whoever runs it.";
-  return text[0].toUpperCase() + text.slice(1);
+  return text[0].toUpperCase() + text.slice(1).replace("ask with `optimistic`", "tick Optimistic");
 }
 
 async function refusal(reply) {

@@ -24,15 +24,22 @@ function setState(text, kind = "") {
 
 const alert = (text, action = null) => html("p", {}, html("span", {}, text), action);
 
+/** The alert goes at once, and stays away. Its text may still change, so `key` is what identifies it. */
 function dismissible(key, text) {
   const dismiss = () => {
     dismissed.add(key);
-    for (const line of $("alerts").children) if (line.firstChild.textContent === text) line.remove();
+    line.remove();
   };
-  return !dismissed.has(key) && alert(text, button("Dismiss", dismiss, { class: "link" }));
+  const line = alert(text, button("Dismiss", dismiss, { class: "link" }));
+  return !dismissed.has(key) && line;
 }
 
-const silentRobots = (mapping) => Object.entries(mapping.silent).filter(([, time]) => time > PATIENCE);
+/** A robot that was switched off for good can be dismissed, until it is heard again. */
+function silentRobots(mapping) {
+  const robots = Object.entries(mapping.silent);
+  for (const [robot, time] of robots) if (time <= PATIENCE) dismissed.delete(`silent ${robot}`);
+  return robots.filter(([robot, time]) => time > PATIENCE && !dismissed.has(`silent ${robot}`));
+}
 
 function neo4jGauge({ neo4j_delta, neo4j_error, last_delta }) {
   if (neo4j_error) return figure("Neo4j", "unreachable", { class: "bad", title: neo4j_error });
@@ -63,7 +70,9 @@ function alerts(mapping) {
   return [
     mapping.source_error && alert(inPlainWords(mapping.source_error)),
     !mapping.source_error &&
-      silentRobots(mapping).map(([robot, time]) => alert(`Nothing has come from ${robot} for ${duration(time)}.`)),
+      silentRobots(mapping).map(([robot, time]) =>
+        dismissible(`silent ${robot}`, `Nothing has come from ${robot} for ${duration(time)}.`),
+      ),
     mapping.neo4j_error && alert(`Neo4j takes no updates. ${neo4j}`),
     fault && (mapping.stalled ? alert(fault) : dismissible(fault, `Last fault: ${fault}`)),
     mapping.visits.map(

@@ -41,6 +41,9 @@ export function colourOf({ label, type }) {
   return tables.rooms[Object.hasOwn(tables.rooms, type) ? type : "unknown"];
 }
 
+/** A room of a design model was never meant to be seen. */
+const isLittleSeen = ({ explored, design_id }) => explored < UNSURE_BELOW && !design_id;
+
 /** What the style sheet needs to show a node's state, and what about it is assumed or doubtful. */
 function classesOf(node) {
   const classes = {
@@ -51,9 +54,7 @@ function classesOf(node) {
     locked: node.state === "locked",
     assumed: node.thickness_measured === false,
     unsure:
-      node.state === "unknown" ||
-      node.explored < UNSURE_BELOW ||
-      (node.label === "Object" && node.confidence < UNSURE_BELOW),
+      node.state === "unknown" || isLittleSeen(node) || (node.label === "Object" && node.confidence < UNSURE_BELOW),
   };
   return Object.keys(classes)
     .filter((name) => classes[name])
@@ -79,7 +80,7 @@ function draw(uid) {
     { "data-uid": uid },
     svg("title", {}, node.name),
     svg("path", { class: classesOf(node), d, fill: colourOf(node) }),
-    node.explored < UNSURE_BELOW && svg("path", { class: "unseen", d }),
+    isLittleSeen(node) && svg("path", { class: "unseen", d }),
     lines.length > 0 && svg("path", { class: "tread thin", d: pathOf(lines) }),
   );
   // A cup stays on top of its table, whichever was seen last.
