@@ -17,7 +17,8 @@ def is_link_frame(upright_from_camera: np.ndarray) -> bool:
 
 def rigid(poses: np.ndarray) -> np.ndarray:
     """(..., 7) to (..., 4, 4). Quaternions need not have unit length, and all zeros means no rotation."""
-    tx, ty, tz, x, y, z, w = np.moveaxis(poses, -1, 0)
+    is_single = poses.ndim == 1  # Plain floats are then several times quicker.
+    tx, ty, tz, x, y, z, w = poses.tolist() if is_single else np.moveaxis(poses, -1, 0)
     s = 2 / (x * x + y * y + z * z + w * w + 1e-300)
     zero = 0 * s
     rows = [
@@ -26,7 +27,7 @@ def rigid(poses: np.ndarray) -> np.ndarray:
         [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), tz],
         [zero, zero, zero, zero + 1],
     ]
-    return np.ascontiguousarray(np.moveaxis(np.array(rows), (0, 1), (-2, -1)))
+    return np.array(rows) if is_single else np.ascontiguousarray(np.moveaxis(np.array(rows), (0, 1), (-2, -1)))
 
 
 def seven_numbers(poses: np.ndarray) -> np.ndarray:

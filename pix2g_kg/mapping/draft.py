@@ -252,4 +252,9 @@ def _differs(label: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
             outlines.append(name)
         elif not _close(old.get(name), new.get(name), _TOLERANCE.get(spec.unit, 0.0)):
             return True
-    return any(shapely.hausdorff_distance(*shapely.from_wkt([old[n], new[n]])) >= JITTER for n in outlines)
+    return any(_has_moved(*shapely.from_wkt([old[name], new[name]])) for name in outlines)
+
+
+def _has_moved(old: shapely.Geometry, new: shapely.Geometry) -> bool:
+    # The area mostly tells, and spares a hall with hundreds of racks the slow distance.
+    return abs(old.area - new.area) > JITTER * old.length or shapely.hausdorff_distance(old, new) >= JITTER

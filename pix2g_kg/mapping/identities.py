@@ -28,7 +28,8 @@ def match_uids(known: Mapping[str, Geometry], found: Sequence[Geometry]) -> tupl
     enough = shared > SAME_ROOM * np.minimum(shapely.area(old[olds]), shapely.area(new[news]))
     successors: dict[str, int] = {}
     kept = set()
-    for pair in sorted(np.flatnonzero(enough), key=lambda pair: (-round(shared[pair], 3), olds[pair], news[pair])):
+    largest_first = np.lexsort((news, olds, -shared.round(3)))
+    for pair in largest_first[enough[largest_first]].tolist():
         uid, index = names[olds[pair]], int(news[pair])
         if uid not in kept and uid not in successors:
             if uids[index] is None:

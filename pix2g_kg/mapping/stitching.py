@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
 import shapely
 from shapely import Geometry, LineString, MultiPolygon, Polygon
 
@@ -36,15 +37,17 @@ def stitch(
     whole = [room for room in found if inner.contains(room.footprint)]
     cut = [room for room in found if not inner.contains(room.footprint)]
     trusted = shapely.union_all([core, *(room.footprint for room in whole if not core.contains(room.footprint))])
-    untouched = [room for room in known if _overlap(room.footprint, trusted) <= _GRAZE]
-    outside = [
-        (piece, room)
-        for room in known
-        if not any(room is other for other in untouched)
-        for piece in polygons(_remainder(room.footprint, trusted))
-    ]
-    taken = shapely.union_all([piece for piece, _ in outside] + [room.footprint for room in untouched]) if cut else None
-    groups: list[list[_Part]] = [[(_remainder(room.footprint, taken), room)] for room in cut]
+    untouched, outside = [], []
+    for room in known:
+        if _overlap(room.footprint, trusted) <= _GRAZE:
+            untouched.append(room)
+        elif not inner.contains(room.footprint) or any(room.footprint.intersects(other.footprint) for other in cut):
+            outside += [(piece, room) for piece in polygons(_remainder(room.footprint, trusted))]
+    taken = np.array([piece for piece, _ in outside] + [room.footprint for room in untouched], object)
+    groups: list[list[_Part]] = []
+    for room in cut:
+        in_the_way = shapely.union_all(taken[shapely.intersects(room.footprint, taken)])
+        groups.append([(_remainder(room.footprint, in_the_way), room)])
     group_of = list(groups)
     for piece, room in outside:
         linked = [group_of[index] for index in _continuations(piece, cut, window, core)]
@@ -93,11 +96,12 @@ def carried_on(axis: LineString, known: Iterable[Geometry], horizon: Polygon) ->
     at_horizon = ((ends <= (left + EDGE, bottom + EDGE)) | (ends >= (right - EDGE, top - EDGE))).any(axis=1)
     if not at_horizon.any():
         return axis
-    for other in known:
-        for end, back in ((0, 1), (1, 0)):
-            near = shapely.points([ends[end], axis.interpolate(EDGE if end == 0 else -EDGE).coords[0]])
-            if at_horizon[end] and shapely.dwithin(other, near, _SLIVER).all():
-                ends[end] = max([ends[end], *shapely.get_coordinates(other)], key=(ends[end] - ends[back]).dot)
+    walls = np.array(list(known), object)
+    for end in np.flatnonzero(at_horizon):
+        last_stretch = shapely.points([ends[end], axis.interpolate(EDGE if end == 0 else -EDGE).coords[0]])
+        continuing = walls[shapely.dwithin(walls[:, None], last_stretch, _SLIVER).all(axis=1)]
+        outwards = ends[end] - ends[1 - end]
+        ends[end] = max([ends[end], *shapely.get_coordinates(continuing)], key=outwards.dot)
     return LineString(ends)
 
 
@@ -120,5 +124,5 @@ def _overlap(a: Geometry, b: Geometry) -> float:
 
 def _remainder(footprint: Geometry, taken: Geometry) -> Geometry:
     """Without slivers."""
-    area = MultiPolygon(polygons(footprint.difference(taken, grid_size=GRID)))
+    area = footprint if taken.is_empty else MultiPolygon(polygons(footprint.difference(taken, grid_size=GRID)))
     return MultiPolygon(polygons(offset(offset(area, -_SLIVER), _SLIVER).intersection(area, grid_size=GRID)))

@@ -48,9 +48,18 @@ class Box(Struct, frozen=True):
         within = self.gaps(points) <= margin
         return within[:, 0] & within[:, 1] & within[:, 2]
 
+    def holds_point(self, point: Point3, margin: float) -> bool:
+        x, y, z = (value - middle for value, middle in zip(point, self.centre, strict=True))
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        offsets = x * cos + y * sin, y * cos - x * sin, z
+        return all(abs(offset) <= size / 2 + margin for offset, size in zip(offsets, self.size, strict=True))
+
+    def share_of(self, points: np.ndarray, margin: float) -> float:
+        return int(np.count_nonzero(self.holds(points, margin))) / len(points)
+
     def share_within(self, other: Box, margin: float = 0.0) -> float:
         """The fraction of this box's volume that lies in the other."""
-        return float(other.holds((_LATTICE * self.size) @ self.axes + self.centre, margin).mean())
+        return other.share_of((_LATTICE * self.size) @ self.axes + self.centre, margin)
 
 
 def rests_on(upper: Box, lower: Box, *, shelved: bool = False) -> bool:

@@ -37,12 +37,12 @@ def worktops(view: View, floor: float) -> np.ndarray:
     """Which points lie on a flat surface at about a table's height, with nothing standing over them."""
     heights = view.offsets[:, 2]
     raised = np.flatnonzero((heights > floor + WORKTOP[0]) & (heights < floor + WORKTOP[1] + 0.1))
-    _, column = np.unique(view.columns(raised), return_inverse=True)
-    low, high = np.full((2, len(raised)), [[np.inf], [-np.inf]], np.float32)
+    column = view.columns[raised]
+    low, high = np.full((2, view.column_count), [[np.inf], [-np.inf]], np.float32)
     np.minimum.at(low, column, heights[raised])
     np.maximum.at(high, column, heights[raised])
     flat = np.zeros(len(heights), bool)
-    flat[raised] = ((high - low)[column] < WORKTOP_ROUGHNESS) & (heights[raised] < min(0, floor + WORKTOP[1]))
+    flat[raised] = ((high[column] - low[column]) < WORKTOP_ROUGHNESS) & (heights[raised] < min(0, floor + WORKTOP[1]))
     return flat
 
 
@@ -68,7 +68,9 @@ def foreground(view: View, detection: Detection, free: np.ndarray, flat: np.ndar
         inside[boxed] = detection.mask[(down[boxed] * rows).astype(int), (across[boxed] * columns).astype(int)]
     else:
         # Points under something that rises above the box belong to that taller thing, unless ours hangs on it.
-        inside[boxed] = ~np.isin(view.columns(near[boxed]), view.columns(near[between & (down < -0.12)]))
+        is_taller = np.zeros(view.column_count, bool)
+        is_taller[view.columns[near[between & (down < -0.12)]]] = True
+        inside &= ~is_taller[view.columns[near]]
         hangs = prior.stands != "floor" and prior.size[1] < 0.2 and prior.size[2] > 0.25
         inside = boxed if (hangs or prior is UNLISTED) and inside.sum() < 0.3 * boxed.sum() else inside
     if prior.stands == "floor":
@@ -79,30 +81,33 @@ def foreground(view: View, detection: Detection, free: np.ndarray, flat: np.ndar
     tiles = np.searchsorted(_EDGES, down[counted], "right") * _SIDE + np.searchsorted(_EDGES, across[counted], "right")
     steps = (view.reach[near] / RANGE_STEP).astype(np.intp)
     count = steps.max() + 1
-    tally = np.bincount(steps[counted] * _SIDE**2 + tiles, minlength=count * _SIDE**2).reshape(count, -1)
-    start, end = _best_band(view, detection, np.flatnonzero(np.bincount(steps[inside])), tally, floor)
+    # For each step and tile, the first step from there on that has a point in that tile.
+    next_hit = np.full((count + 1, _SIDE**2), count, np.int32)
+    next_hit[steps[counted], tiles] = steps[counted]
+    next_hit = np.minimum.accumulate(next_hit[::-1])[::-1]
+    start, end = _best_band(view, detection, np.flatnonzero(np.bincount(steps[inside])), next_hit[:-1], floor)
     # Flat points just in front, and well inside the box, are the object's own base, such as a laptop's keys.
     base &= (steps >= start - prior.size[1] / RANGE_STEP) & (steps < start)
     return near[base | (inside & (steps >= start) & (steps < end))]
 
 
 def _best_band(
-    view: View, detection: Detection, starts: np.ndarray, tally: np.ndarray, floor: float
+    view: View, detection: Detection, starts: np.ndarray, next_hit: np.ndarray, floor: float
 ) -> tuple[int, int]:
-    """From and to, in steps of range. `tally` counts points by step and tile; `starts` are the steps worth trying."""
+    """From and to, in steps of range. `starts` are the steps worth trying."""
     prior = prior_of(detection.label)
     reach = (starts + 0.5) * RANGE_STEP
-    width = view.box_per_metre(detection.box)[0] * reach
+    per_metre = view.box_per_metre(detection.box)
+    width = per_metre[0] * reach
     extent = np.full(len(starts), 1.1 * prior.size[0])
     if prior is UNLISTED or prior.stretches:
         extent = np.maximum(width, extent * prior.stretches)
-    ends = np.minimum(starts + np.ceil(extent / RANGE_STEP + 1).astype(np.intp), len(tally))
+    ends = np.minimum(starts + np.ceil(extent / RANGE_STEP + 1).astype(np.intp), len(next_hit))
     fronts = starts + (ends - starts + 2) // 3
-    before = np.vstack([np.zeros_like(tally[0]), tally.cumsum(axis=0)])
-    whole, front = (((before[to] > before[starts]) @ _WEIGHTS).T for to in (ends, fronts))
+    whole, front = (((next_hit[starts] < to[:, None]) @ _WEIGHTS).T for to in (ends, fronts))
     # Of two bands that fill the box equally, the one whose front holds the points wins, and then the nearer.
     score = np.log(whole[0] + front[0]) + np.log(0.25 + np.minimum(whole[1], 0.5)) - 3 * front[2] - 0.5 * np.log(reach)
-    surprise = _surprise(view, detection.box, prior, reach, extent, floor)
+    surprise = _surprise(per_metre, view.cut_edges(detection.box), prior, reach, extent, floor)
     best = int(np.argmax(score - surprise / 2))
     if surprise[best] > MAX_SURPRISE:
         return 0, 0
@@ -114,15 +119,20 @@ def _best_band(
 
 
 def _surprise(
-    view: View, box: tuple[float, ...], prior: ObjectClass, reach: np.ndarray, extent: np.ndarray, floor: float
+    per_metre: tuple[float, float, float],
+    cut_edges: list[bool],
+    prior: ObjectClass,
+    reach: np.ndarray,
+    extent: np.ndarray,
+    floor: float,
 ) -> np.ndarray:
     """Squared sigmas by which the box, at each range, is the wrong size or reaches under the floor."""
-    across, upper, lower = view.box_per_metre(box)
+    across, upper, lower = per_metre
     surprise = (np.fmax(floor - lower * reach - 0.15, 0) / 0.2) ** 2
     if prior is UNLISTED:
         return surprise
     length, width, height = prior.size
-    cut_left, cut_top, cut_right, cut_bottom = view.cut_edges(box)
+    cut_left, cut_top, cut_right, cut_bottom = cut_edges
     widest = math.hypot(length, width) * (4 if prior.stretches else 1.3)
     surprise += _misfit(across * reach, 0.0 if cut_left or cut_right else 0.7 * width, widest)
     tallest = 1.3 * height + max(0.0, -upper) * extent

@@ -113,9 +113,11 @@ def _sighting(view: View, detection: Detection, chosen: np.ndarray, floor: float
         _, upper, lower = view.box_per_metre(detection.box)
         low, high = max(lower * near, lower * far), min(upper * near, upper * far)
     # One point a column, or the near end of a long thing would crowd out the far end.
-    spread = chosen[np.unique(view.columns(chosen), return_index=True)[1]]
-    kept = spread if prior_of(detection.label).stretches else chosen
-    kept = kept[np.linspace(0, len(kept) - 1, min(len(kept), KEPT_POINTS)).astype(np.intp)]
+    kept = chosen
+    if prior_of(detection.label).stretches:
+        kept = chosen[np.unique(view.columns[chosen], return_index=True)[1]]
+    if len(kept) > KEPT_POINTS:
+        kept = kept[np.arange(KEPT_POINTS) * (len(kept) - 1) // (KEPT_POINTS - 1)]
     frame = view.frame
     shape = view.eye.copy(), view.offsets[kept], sides.astype(np.float32), float(low), float(high), floor
     pixels = _pixels(view, detection, chosen)

@@ -16,6 +16,8 @@ from pix2g_kg.semantics.priors import prior_of
 
 KEPT_SIGHTINGS = 16
 """Bounds the cost and the size of a track. The most alike give way to new ones."""
+FIRST_FITS, REFIT_EVERY = 4, 3
+"""Sightings. After the first few, one more seldom moves a box, so it is fitted again only now and then."""
 PROBES = 24
 MIN_SIGHTINGS = 3
 """One stray detection makes no node, and nor do two."""
@@ -89,12 +91,14 @@ class Track(Struct):
         self.missed_in_a_row = min(self.missed_in_a_row, other.missed_in_a_row)
         for label, votes in other.votes.items():
             self.votes[label] = self.votes.get(label, 0.0) + votes
-        self.refit([*self.sightings, *other.sightings], neighbours)
+        self.sightings = [*self.sightings, *other.sightings]
+        if other.hits > 1 or self.hits <= FIRST_FITS or self.hits % REFIT_EVERY == 0:
+            self.refit(self.sightings, neighbours)
 
     def refit(self, sightings: Iterable[Sighting], neighbours: Sequence[Track]) -> None:
         self.sightings = sorted(sightings, key=lambda sighting: sighting.time)
-        while len(self.sightings) > KEPT_SIGHTINGS:
-            del self.sightings[_most_redundant(self.sightings)]
+        if len(self.sightings) > KEPT_SIGHTINGS:
+            self.sightings = _most_varied(self.sightings)
         standing = [other for other in neighbours if other.hits > 1 and other.prior.stands == "floor"]
         clutter = [other.box for other in standing if not other.prior.stretches]
         points = own_points(agreed_points(self.sightings), self.prior, clutter, all(s.dense for s in self.sightings))
@@ -108,9 +112,15 @@ def likeness(first: np.ndarray | None, second: np.ndarray | None) -> float:
     return 1.0 if first is None or second is None else float(np.sqrt(first * second).sum())
 
 
-def _most_redundant(sightings: list[Sighting]) -> int:
-    """The older of the two that show most nearly the same part from the same place."""
-    places = np.array([[*(s.eye / 3), *(s.eye + s.offsets[len(s.offsets) // 2])] for s in sightings])
+def _most_varied(sightings: list[Sighting]) -> list[Sighting]:
+    """Again and again, drops the older of the two that show most nearly the same part from the same place."""
+    eyes = np.array([sighting.eye for sighting in sightings])
+    middles = eyes + [sighting.offsets[len(sighting.offsets) // 2] for sighting in sightings]
+    places = np.hstack([eyes / 3, middles])
     distances = np.linalg.norm(places[:, None] - places, axis=2)
-    distances[np.tril_indices(len(places))] = math.inf
-    return int(distances.argmin()) // len(places)
+    distances[np.tri(len(places), dtype=bool)] = math.inf
+    dropped = set()
+    while len(sightings) - len(dropped) > KEPT_SIGHTINGS:
+        dropped.add(older := int(distances.argmin()) // len(places))
+        distances[older] = distances[:, older] = math.inf
+    return [sighting for index, sighting in enumerate(sightings) if index not in dropped]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -34,8 +35,10 @@ class View:
         if frame.depth is not None:
             offsets = frame.map_from_camera[:3, :3] @ _depth_samples(frame, frame.depth).T
         else:
-            offsets = np.empty((3, 0)) if points is None else points.T - self.eye[:, None]
-        offsets = offsets.astype(np.float32, order="C")
+            offsets = np.empty((3, 0 if points is None else len(points)), np.float32)
+            if points is not None:
+                np.subtract(points.T, self.eye[:, None], out=offsets, casting="same_kind")
+        offsets = np.ascontiguousarray(offsets, np.float32)
         self.lowest = _lowest(offsets) + float(self.eye[2])
         """z of the lowest surface close by, in any direction. NaN if there is none."""
         u, v, depth = self.pixels_from_offset.astype(np.float32) @ offsets
@@ -45,11 +48,16 @@ class View:
         )
         self.depth, self.offsets = depth[shown], offsets.take(shown, axis=1).T
         self.u, self.v = u[shown] / self.depth, v[shown] / self.depth
-        self.reach = np.hypot(self.offsets[:, 0], self.offsets[:, 1])
+        self.reach = np.sqrt(self.offsets[:, 0] ** 2 + self.offsets[:, 1] ** 2)
         self._cell = OCCLUSION_CELL * self.focal
         self._cells_a_row = int(width / self._cell) + 2
-        self._nearest = np.full(self._cells_a_row * (int(height / self._cell) + 2), np.inf, np.float32)
-        np.minimum.at(self._nearest, self._cell_of(self.u, self.v), self.depth)
+
+    @cached_property
+    def _nearest(self) -> np.ndarray:
+        """The least depth in each cell of the image."""
+        nearest = np.full(self._cells_a_row * (int(self.frame.size[1] / self._cell) + 2), np.inf, np.float32)
+        np.minimum.at(nearest, self._cell_of(self.u, self.v), self.depth)
+        return nearest
 
     def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Pixel column, row and depth of (n, 3) map points. The paper's equation 4."""
@@ -64,10 +72,18 @@ class View:
         nearest = self._nearest[self._cell_of(u * shown, v * shown)]
         return np.where(shown & np.isfinite(nearest), nearest - depth, np.nan)
 
-    def columns(self, points: np.ndarray) -> np.ndarray:
-        """A number for the upright column, `COLUMN` wide, that each of the indexed points lies in."""
-        cells = ((self.offsets[points, :2] + 3 * FAR) / COLUMN).astype(np.int32)
-        return cells[:, 0] * round(6 * FAR / COLUMN) + cells[:, 1]
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """For each point, a number for the upright column that it lies in, `COLUMN` wide."""
+        x, y = ((self.offsets.T[:2] + 3 * FAR).clip(0, 6 * FAR) / COLUMN).astype(np.intp)
+        if not len(x):
+            return x
+        y -= y.min()
+        return (x - x.min()) * (y.max() + 1) + y
+
+    @cached_property
+    def column_count(self) -> int:
+        return int(self.columns.max(initial=0)) + 1
 
     def box_per_metre(self, box: tuple[float, ...]) -> tuple[float, float, float]:
         """Width of a pixel box, and height of its top and bottom above the eye, for each metre of range in plan."""

@@ -5,12 +5,15 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from pix2g_kg.structure.grouping import starts_a_run
 from pix2g_kg.structure.topdown import CELL
 
 
 def clearance(mask: np.ndarray) -> np.ndarray:
     """Metres from each cell of the mask to the nearest cell outside it."""
-    return cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5) * np.float32(CELL)
+    metres = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5)
+    metres *= np.float32(CELL)
+    return metres
 
 
 def grown(mask: np.ndarray, radius: float) -> np.ndarray:
@@ -55,6 +58,25 @@ def label_boxes(labels: np.ndarray) -> dict[int, tuple[slice, slice]]:
     cells = np.column_stack([rows, cols])[order]
     low, high = np.minimum.reduceat(cells, first).tolist(), (np.maximum.reduceat(cells, first) + 1).tolist()
     return {n: (slice(a[0], b[0]), slice(a[1], b[1])) for n, a, b in zip(numbers.tolist(), low, high, strict=True)}
+
+
+def cell_counts(labels: np.ndarray, count: int) -> np.ndarray:
+    """How many cells each of the first `count` labels has."""
+    values, lengths = _runs(labels)
+    return np.bincount(values, lengths, count)
+
+
+def relabelled(labels: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """`numbers[labels]`."""
+    values, lengths = _runs(labels)
+    return numbers[values].repeat(lengths).reshape(labels.shape)
+
+
+def _runs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The value and length of each run of equal cells. Working on these is far quicker than working on cells."""
+    cells = labels.ravel()
+    starts = np.flatnonzero(starts_a_run(cells))
+    return cells[starts], np.diff(starts, append=len(cells))
 
 
 def corner_of(box: tuple[slice, slice]) -> tuple[float, float]:

@@ -94,9 +94,9 @@ def test_a_window_agrees_with_the_whole_map_away_from_its_edge():
 
 
 def test_a_corridor_stays_whole_across_tiles():
-    assert learned.TILE < 4 * 13
-    result = learned.segment(offices(13))
-    assert result.rooms.max() == 27
+    assert learned.TILE < 4 * 16
+    result = learned.segment(offices(16))
+    assert result.rooms.max() == 33
     assert room_at(result, 2, 7) == room_at(result, 52, 7)
 
 

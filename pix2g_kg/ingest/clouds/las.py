@@ -17,8 +17,9 @@ from pix2g_kg.schema.settings import Settings
 _MODEL_TYPE, _PROJECTED_CRS, _LINEAR_UNITS, _VERTICAL_CRS, _VERTICAL_UNITS = 1024, 3072, 3076, 4096, 4099
 _GEOGRAPHIC_MODEL = 2
 _METRES_PER_UNIT = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
-_NOISE_CLASSES = (7, 18)
+_LOW_NOISE, _HIGH_NOISE = 7, 18
 _RECORD_COUNT_AT, _EXTENDED_COUNT_AT = 100, 243
+_WANTED = laspy.DecompressionSelection.base().decompress_z().decompress_classification()
 MAX_RECORDS = 10_000
 
 
@@ -36,10 +37,13 @@ def open_las(path: Path, settings: Settings) -> Reading:
         scale = np.ones(3)
 
     def chunks() -> Iterator[np.ndarray]:
-        with laspy.open(path) as file:
+        with laspy.open(path, decompression_selection=_WANTED) as file:
             for chunk in file.chunk_iterator(CHUNK_POINTS):
-                points = (np.stack([chunk.X, chunk.Y, chunk.Z], axis=1) * header.scales + header.offsets) * scale
-                points[np.isin(np.asarray(chunk.classification), _NOISE_CLASSES)] = np.nan
+                points = np.empty((len(chunk), 3))
+                for axis, name in enumerate("XYZ"):
+                    points[:, axis] = (chunk[name] * header.scales[axis] + header.offsets[axis]) * scale[axis]
+                classes = np.asarray(chunk.classification)
+                points[np.flatnonzero((classes == _LOW_NOISE) | (classes == _HIGH_NOISE))] = np.nan
                 yield points
 
     # The name of a system in feet would be wrong for coordinates that are now in metres.

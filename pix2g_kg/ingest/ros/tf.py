@@ -62,8 +62,9 @@ class _Joint:
         for times, before, time in ((stamps, index, moment.stamp), (self._arrivals, arrived, moment.arrival)):
             after = min(before + 1, last)
             if min(abs(time - times[before]), abs(time - times[after])) <= MAX_POSE_GAP_S:
-                between = times[before] < time < times[after] and not self._holds
-                share = (time - times[before]) / (times[after] - times[before]) if between else 0.0
+                if self._holds or not times[before] < time < times[after]:
+                    return rigid(np.array(self.poses[before]))
+                share = (time - times[before]) / (times[after] - times[before])
                 return rigid(blend(np.array(self.poses[before]), np.array(self.poses[after]), share))
         return rigid(np.array(self.poses[arrived])) if self._holds else None
 

@@ -67,8 +67,9 @@ class Patch(Struct):
 
 def kept_returns(points: np.ndarray, kind: SweepKind) -> np.ndarray:
     """(n, 3) points in the sensor's frame to the int16 returns that a sweep stores."""
-    squares = np.einsum("ij,ij->i", points, points)
-    points = points.compress((squares > MIN_RANGE**2) & (squares < MAX_RANGE**2), axis=0)
+    squares = (points * points) @ np.ones(3, points.dtype)
+    if not (in_range := (squares > MIN_RANGE**2) & (squares < MAX_RANGE**2)).all():
+        points = points.compress(in_range, axis=0)
     if kind == "spatial":
         points = voxel_filtered(points, CELL)
     return np.rint(points / RETURN_STEP).astype(np.int16)

@@ -21,7 +21,9 @@ def thinned(points: np.ndarray, most: int) -> np.ndarray:
     if len(points) <= most:
         return points
     stride = len(points) / most
-    return points[((np.arange(most) + np.random.default_rng(0).random(most)) * stride).astype(np.intp)]
+    places = np.random.default_rng(0).random(most)
+    places += np.arange(most)
+    return points.take((places * stride).astype(np.intp), axis=0)
 
 
 def without_strays(points: np.ndarray) -> np.ndarray:
@@ -30,8 +32,9 @@ def without_strays(points: np.ndarray) -> np.ndarray:
     margin = MARGIN * np.maximum(high - low, np.median(high - low) / 2)
     near = np.ones(len(points), bool)
     for axis in range(3):
-        near &= (points[:, axis] >= low[axis] - margin[axis]) & (points[:, axis] <= high[axis] + margin[axis])
-    return points if near.all() else points[near]
+        values = np.ascontiguousarray(points[:, axis])
+        near &= (values >= low[axis] - margin[axis]) & (values <= high[axis] + margin[axis])
+    return points if near.all() else points.compress(near, axis=0)
 
 
 def _in_crowded_cubes(points: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
-from pix2g_kg.structure.raster import corner_of, label_boxes
+from pix2g_kg.structure.raster import corner_of, label_boxes, relabelled
 from pix2g_kg.structure.rooms.corners import largest_part, polygon, tidied
 from pix2g_kg.structure.rooms.faces import CellMeans, place_faces
 from pix2g_kg.structure.rooms.glazing import pull_in_to_lintels
@@ -35,7 +35,7 @@ def find_footprints(labels: np.ndarray, means: CellMeans, view: TopDown) -> tupl
     shapes = {n: shape for n, rings in zip(boxes, traced, strict=True) if _is_room(shape := polygon(rings))}
     numbers = np.zeros(max(boxes, default=0) + 1, np.int32)
     numbers[list(shapes)] = np.arange(len(shapes)) + 1
-    return numbers.take(labels), list(shapes.values())
+    return relabelled(labels, numbers), list(shapes.values())
 
 
 def _in_one_piece(labels: np.ndarray) -> tuple[np.ndarray, dict[int, tuple[slice, slice]]]:

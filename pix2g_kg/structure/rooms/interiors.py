@@ -29,6 +29,8 @@ def floors_and_ceilings(labels: np.ndarray, points: np.ndarray, areas: np.ndarra
 
     `points` are (3, n) from the window's corner on the floor. `areas` are square metres per label.
     """
+    if not points.size:
+        return np.zeros(len(areas)), np.full(len(areas), np.nan)
     away_from_walls = cv2.erode(labels.astype(np.uint16), np.ones((5, 5), np.uint8))
     x, y, z = points[:, ::2]
     room = away_from_walls[(y * (1 / CELL)).astype(np.intp), (x * (1 / CELL)).astype(np.intp)].astype(np.intp)
@@ -68,7 +70,7 @@ def standing_room(view: TopDown, labels: np.ndarray, seen: np.ndarray) -> np.nda
     clear[[0, -1]] = clear[:, [0, -1]] = False
     room = clearance(clear)
     if view.is_cloud:  # a stairwell or a void is clear too, but has no floor
-        room[~morph(view.has_points(UNDERFOOT), cv2.MORPH_CLOSE, RING_GAP)] *= 0.2
+        room *= np.where(morph(view.has_points(UNDERFOOT), cv2.MORPH_CLOSE, RING_GAP), np.float32(1), np.float32(0.2))
     return room
 
 

@@ -8,7 +8,7 @@ from pix2g_kg.structure.grouping import components
 from pix2g_kg.structure.openings.apertures import EYE_LEVEL, under_ceiling
 from pix2g_kg.structure.openings.finding import WIDEST_DOOR
 from pix2g_kg.structure.openings.proposals import Gap
-from pix2g_kg.structure.raster import sample
+from pix2g_kg.structure.raster import relabelled, sample
 from pix2g_kg.structure.rooms.interiors import UNDERFOOT
 from pix2g_kg.structure.topdown import CELL, band
 
@@ -32,7 +32,7 @@ def open_plan(labels: np.ndarray, proposals: list[Gap], columns: np.ndarray) -> 
     numbers = np.arange(labels.max() + 1, dtype=np.int32)
     for group in components(len(numbers), np.array(links)):
         numbers[group] = group[0]
-    labels = numbers.take(labels)
+    labels = relabelled(labels, numbers)
     for gap, rooms in verdicts:
         if rooms:
             x, y = gap.grid(np.arange(-gap.width / 2, gap.width / 2, CELL / 2), np.arange(-0.3, 0.3, CELL / 2))

@@ -82,12 +82,15 @@ class _Contour:
     """A closed chain of cell corners, with running sums from which a line fits any stretch at once."""
 
     def __init__(self, xy: np.ndarray, corner: Point2) -> None:
-        first = int(np.argmax(((xy - xy.mean(0)) ** 2).sum(1)))  # surely a corner
+        x, y = xy.T
+        first = int(np.argmax((x - x.mean()) ** 2 + (y - y.mean()) ** 2))  # surely a corner
         xy = np.concatenate([xy[first:], xy[: first + 1]])
         # The index rides along as z.
         line = shapely.simplify(shapely.linestrings(*xy.T, np.arange(len(xy))), BEND, preserve_topology=False)
         bends = shapely.get_coordinates(line, include_z=True)[:, 2].astype(int)
-        (x, y), step = ((xy[1:] + xy[:-1]) / 2).T, np.hypot(*(xy[1:] - xy[:-1]).T)
+        x, y = ((xy[1:] + xy[:-1]) / 2).T
+        dx, dy = (xy[1:] - xy[:-1]).T
+        step = np.sqrt(dx * dx + dy * dy)
         sums = np.zeros((6, len(xy)))
         np.cumsum(step * [np.ones_like(x), x, y, x * x, y * y, x * y], axis=1, out=sums[:, 1:])
         self.corner, self.bends, self.sums = corner, xy[bends], sums[:, bends]
@@ -108,36 +111,46 @@ class _Contour:
         count = len(self.bends)
         last = np.arange(1, count)[:, None]
         first = (last - np.arange(min(count - 1, LONGEST_SPAN), 0, -1)).clip(0)
-        length, x, y, xx, yy, cross = _central(self.sums[:, last] - self.sums[:, first])
-        chord = self.bends[last] - self.bends[first]
+        length, x, y, xx, yy, cross = _central(self.sums[:, 1:, None] - self.sums.take(first, axis=1))
+        chord = self.bends[1:, None] - self.bends.take(first, axis=0)
         half, lean = (xx + yy) / 2, (xx - yy) / 2 * math.cos(2 * heading) + cross * math.sin(2 * heading)
-        square, slanted = half - np.abs(lean), half - np.hypot((xx - yy) / 2, cross) + SLANT_PRICE * price
-        detour = self.walked[last] - self.walked[first] - np.hypot(chord[..., 0], chord[..., 1])
+        square, slanted = half - np.abs(lean), half - np.sqrt((xx - yy) ** 2 / 4 + cross**2) + SLANT_PRICE * price
+        walked = self.walked[last] - self.walked.take(first)
+        detour = walked - np.sqrt(chord[..., 0] ** 2 + chord[..., 1] ** 2)
         cost = np.minimum(square, slanted) + DETOUR_PRICE * detour + price
-        cost[self.walked[last] - self.walked[first] > 0.5 * self.walked[-1]] = np.inf
+        cost[walked > 0.5 * self.walked[-1]] = np.inf
 
-        best, choice = np.zeros(count), []
-        for row in range(count - 1):
-            totals = best[first[row]] + cost[row]
-            choice.append(totals.argmin())
-            best[row + 1] = totals[choice[-1]]
-        sides, end = [], count - 1
-        while end:
-            at = end - 1, choice[end - 1]
-            is_square = bool(square[at] <= slanted[at])
-            angle = (
-                heading + math.pi / 2 * (lean[at] < 0) if is_square else math.atan2(2 * cross[at], xx[at] - yy[at]) / 2
-            )
-            dx, dy = math.cos(angle), math.sin(angle)
-            sign = math.copysign(1, dx * chord[at][0] + dy * chord[at][1])
-            start, stop, middle = (
-                np.array([self.bends[first[at]], self.bends[end], (x[at], y[at])]) + self.corner
-            ).tolist()
-            sides.append(Side(tuple(start), tuple(stop), middle[0], middle[1], sign * dx, sign * dy, is_square))
-            if is_square:  # clutter only ever juts into a room, so the wall is at the back of a ragged stretch
-                sides[-1].shift(math.sqrt(max(square[at] / length[at] - (CELL / 2) ** 2, 0)))
-            end = first[at]
-        return sides[::-1]
+        chosen = _cheapest_chain(cost)
+        is_square = square[chosen] <= slanted[chosen]
+        square_angles = heading + math.pi / 2 * (lean[chosen] < 0)
+        angles = np.where(is_square, square_angles, np.arctan2(2 * cross[chosen], xx[chosen] - yy[chosen]) / 2)
+        along = np.column_stack([np.cos(angles), np.sin(angles)])
+        along *= np.copysign(1, (along * chord[chosen]).sum(axis=1, keepdims=True))
+        # Clutter only ever juts into a room, so the wall is at the back of a ragged stretch.
+        raggedness = np.sqrt(np.maximum(square[chosen] / length[chosen] - (CELL / 2) ** 2, 0)) * is_square
+        shift = self.corner + raggedness[:, None] * along[:, ::-1] * (1, -1)
+        places = self.bends[first[chosen]], self.bends[chosen[0] + 1], np.column_stack([x[chosen], y[chosen]])
+        rows = np.hstack([*(place + shift for place in places), along]).tolist()
+        return [
+            Side((x0, y0), (x1, y1), x, y, dx, dy, flag)
+            for (x0, y0, x1, y1, x, y, dx, dy), flag in zip(rows, is_square.tolist(), strict=True)
+        ]
+
+
+def _cheapest_chain(cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and columns of the sides to take. Row i prices those that end at bend i + 1, the longest first."""
+    count, span = cost.shape
+    best, choices = np.zeros(count + span), []
+    for row, prices in enumerate(cost):
+        totals = best[row : row + span] + prices
+        choices.append(choice := totals.argmin())
+        best[row + span] = totals[choice]
+    chain, row = [], count - 1
+    while row >= 0:
+        chain.append((row, choices[row]))
+        row -= span - choices[row]
+    rows, columns = np.array(chain[::-1]).T
+    return rows, columns
 
 
 def _central(sums: np.ndarray) -> tuple[np.ndarray, ...]:

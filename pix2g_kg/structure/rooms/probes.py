@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -39,15 +40,19 @@ class Sides:
         linked = ring[1:] == ring[:-1]
         return Sides.between(xy[:-1][linked], xy[1:][linked], room[ring[1:][linked]])
 
-    @property
+    @cached_property
     def lines(self) -> np.ndarray:
         return shapely.linestrings(np.stack([self.start, self.end], 1))
 
     def near_pairs(self, distance: float) -> tuple[np.ndarray, np.ndarray]:
         """Each pair of sides within `distance` of each other, both ways round."""
-        lines = self.lines
-        i, j = shapely.STRtree(lines).query(lines, "dwithin", distance)
-        return i[i != j], j[i != j]
+        low, high = np.minimum(self.start, self.end) - distance, np.maximum(self.start, self.end) + distance
+        i, j = shapely.STRtree(self.lines).query(shapely.box(*low.T, *high.T))
+        i, j = i[i < j], j[i < j]
+        near = shapely.distance(self.lines[i], self.lines[j]) <= distance
+        i, j = np.append(i[near], j[near]), np.append(j[near], i[near])
+        order = np.lexsort((j, i))
+        return i[order], j[order]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pix2g_kg.structure.raster import morph
+from pix2g_kg.structure.raster import cell_counts, morph, relabelled
 from pix2g_kg.structure.segmentation.borders import Borders, borders_in_cloud, borders_in_grid
 from pix2g_kg.structure.segmentation.phantoms import without_phantoms
 from pix2g_kg.structure.segmentation.pieces import contacts, flood, join
@@ -67,7 +67,7 @@ def decode(beliefs: Beliefs, view: TopDown) -> Segmentation:
     rooms = number_rooms(borders, DOUBT_IN_CLOUD if is_cloud else DOUBT_IN_GRID)
     doorways = with_faint_ends(beliefs.doorway) if is_cloud else beliefs.doorway >= LIKELY
     doorways &= ~within_one_room(rooms, doorways)
-    rooms[doorways] = 0
+    rooms.put(np.flatnonzero(doorways), 0)
     if is_cloud:
         rooms = without_phantoms(rooms, beliefs.room, doorways, view)
         rooms *= (indoors >= SURE_UNSEEN) | morph(view.has_points(), cv2.MORPH_CLOSE, UNSEEN_GAP * view.spacing)
@@ -80,7 +80,7 @@ def with_faint_ends(doorway: np.ndarray) -> np.ndarray:
     plausible = doorway >= FAINT_DOORWAY
     count, patches = cv2.connectedComponents(plausible.view(np.uint8))
     is_sure = np.bincount(patches[doorway >= SURE_DOORWAY], minlength=count) > 0
-    return is_sure.take(np.asarray(patches, np.int32))
+    return relabelled(patches, is_sure)
 
 
 def number_rooms(borders: Borders, doubt: int) -> np.ndarray:
@@ -88,10 +88,9 @@ def number_rooms(borders: Borders, doubt: int) -> np.ndarray:
     count, seeds = find_seeds(floor & (divide < doubt), floor & (divide < GRAVE_DOUBT))
     reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
     pieces, crests = flood(seeds, divide, floor, reach)
-    strength = (crests + borders.weight).clip(0, 255)
-    neighbours = contacts(pieces, strength, floor | borders.passable)
+    neighbours = contacts(pieces, crests, borders.weight, floor | borders.passable)
     pieces = pieces * floor
-    return join(neighbours, np.bincount(pieces[floor], minlength=count) * CELL**2).take(pieces)
+    return relabelled(pieces, join(neighbours, cell_counts(pieces, count) * CELL**2))
 
 
 def find_seeds(sure: np.ndarray, possible: np.ndarray) -> tuple[int, np.ndarray]:
@@ -100,8 +99,10 @@ def find_seeds(sure: np.ndarray, possible: np.ndarray) -> tuple[int, np.ndarray]
     rest = possible & ~morph(wide, cv2.MORPH_DILATE, 2 * NECK)
     count, labelled = cv2.connectedComponents((wide | rest).view(np.uint8), connectivity=4)
     seeds = np.asarray(labelled, np.int32)
-    numbers = seeds[rest]
-    seeds[rest] = numbers * (np.bincount(numbers) * CELL**2 >= SMALLEST_PIECE)[numbers]
+    cells = np.flatnonzero(rest)
+    numbers = seeds.take(cells)
+    is_too_small = np.bincount(numbers) * CELL**2 < SMALLEST_PIECE
+    seeds.put(cells[is_too_small[numbers]], 0)
     return count, seeds
 
 

@@ -19,7 +19,7 @@ from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 WEIGHTS = Path(__file__).parent / "weights" / "rooms.onnx"
 STRIDE = 32
 """Cells per cell of the network's coarsest level. Inputs start on this grid of the site, so windows agree."""
-TILE = 45.0
+TILE = 60.0
 """Metres. Longer windows are cut into pieces, which bounds the network's memory."""
 CONTEXT = 6.4
 """Metres of its neighbours that each piece sees; the network hardly responds to anything farther away."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from pix2g_kg.structure.raster import morph
+from pix2g_kg.structure.raster import cell_counts, morph, relabelled
 from pix2g_kg.structure.rooms.interiors import UNDERFOOT
 from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.topdown import CELL, TopDown
@@ -26,13 +26,12 @@ def without_phantoms(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray
     count, inside = rooms.max(initial=0) + 1, rooms > 0
 
     def cells_of_each(which: np.ndarray) -> np.ndarray:
-        return np.bincount(rooms[which], minlength=count)
+        return np.bincount(rooms.take(np.flatnonzero(which)), minlength=count)
 
-    mean_belief = np.bincount(rooms[inside], belief[inside], count) / cells_of_each(inside).clip(1)
+    cells = cell_counts(rooms, count)
+    mean_belief = np.bincount(rooms[inside], belief[inside], count) / cells.clip(1)
     has_door = cells_of_each(morph(doorways, cv2.MORPH_DILATE, BESIDE)) > 0
-    floor_seen = (
-        cells_of_each(view.has_points(UNDERFOOT)) * view.spacing**2 > FLOOR_SEEN * cells_of_each(inside) * CELL**2
-    )
+    floor_seen = cells_of_each(view.has_points(UNDERFOOT)) * view.spacing**2 > FLOOR_SEEN * cells * CELL**2
     believed = mean_belief >= np.select([has_door & floor_seen, has_door], [SURE_IF_ENTERED, SURE_WITH_A_DOOR], SURE)
 
     outline = inside & ~morph(inside, cv2.MORPH_ERODE, 3 * CELL)
@@ -49,7 +48,7 @@ def without_phantoms(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray
     main = cells_of_each(outline & by_points).argmax()
     kept[main] |= mean_belief[main] >= SURE_IF_ENTERED
     kept[0] = False
-    return (np.cumsum(kept) * kept).astype(np.int32).take(rooms)
+    return relabelled(rooms, (np.cumsum(kept) * kept).astype(np.int32))
 
 
 def _beside_another(rooms: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ def flood(seeds: np.ndarray, divide: np.ndarray, floor: np.ndarray, reach: np.nd
     numbers, heights = pieces.ravel(), crests.ravel()
     steps = np.array([[1], [-1], [pieces.shape[1]], [-pieces.shape[1]]])
     for level in FLOOD_LEVELS:
-        is_open = vacant & ~owned & (order <= level)
+        is_open = ((vacant > owned) & (order <= level)).view(np.uint8)
         front = np.flatnonzero((is_open & cv2.dilate(owned, _CROSS)).view(bool))
         still_open = is_open.view(bool).ravel()
         while len(front):
@@ -50,12 +50,14 @@ def _framed(image: np.ndarray) -> np.ndarray:
     return cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
 
 
-def contacts(pieces: np.ndarray, divide: np.ndarray, floor: np.ndarray) -> Neighbours:
-    found = []
+def contacts(pieces: np.ndarray, divide: np.ndarray, weight: np.ndarray, floor: np.ndarray) -> Neighbours:
+    """`weight` is added to the divide."""
+    found, is_piece = [], pieces > 0
     for here, there in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
         one, other = pieces[here], pieces[there]
-        at = np.divmod(np.flatnonzero((one != other) & (one > 0) & (other > 0)), max(one.shape[1], 1))
-        strength = np.maximum(divide[here][at], divide[there][at])
+        differ = (one != other) & is_piece[here] & is_piece[there]
+        at = np.divmod(np.flatnonzero(differ), max(one.shape[1], 1))
+        strength = np.maximum(*(divide[side][at] + weight[side][at] for side in (here, there))).clip(0, 255)
         found.append([one[at], other[at], strength, floor[here][at] & floor[there][at]])
     one, other, strength, on_floor = np.hstack(found).astype(np.int64)
     pairs, index = np.unique(np.minimum(one, other) << 32 | np.maximum(one, other), return_inverse=True)

@@ -47,7 +47,7 @@ class Floor(Struct, frozen=True, eq=False):
         if self.reach is None:
             return np.ones(len(xy), bool)
         col, row = (((xy[:, axis] - self.corner[axis]) / TILE).astype(np.intp) for axis in (0, 1))
-        return self.reach[row.clip(0, self.reach.shape[0] - 1), col.clip(0, self.reach.shape[1] - 1)]
+        return self.reach.take(np.ravel_multi_index((row, col), self.reach.shape, mode="clip"))
 
 
 def split_by_floor(points: np.ndarray, floors: Sequence[Floor]) -> list[np.ndarray]:
@@ -58,11 +58,13 @@ def split_by_floor(points: np.ndarray, floors: Sequence[Floor]) -> list[np.ndarr
         low = floor.elevation if floor.heights is None else floor.heights.min()
         near = np.flatnonzero((z >= low - UNDER_FLOOR) | ((owner < 0) & (z >= low + BASE)))
         if floor.reach is not None:
-            near = near[floor.covers(points[near])]
+            near = near[floor.covers(points.take(near, axis=0))]
         if floor.heights is not None:
-            near = near[z[near] - floor.height_at(points[near]) >= np.where(owner[near] < 0, BASE, -UNDER_FLOOR)]
+            near = near[
+                z[near] - floor.height_at(points.take(near, axis=0)) >= np.where(owner[near] < 0, BASE, -UNDER_FLOOR)
+            ]
         owner[near] = number
-    parts = [points[owner == number] for number in range(len(floors))]
+    parts = [points.compress(owner == number, axis=0) for number in range(len(floors))]
     for part, floor in zip(parts, floors, strict=True):
         if floor.heights is not None:
             part[:, 2] -= floor.height_at(part) - floor.elevation

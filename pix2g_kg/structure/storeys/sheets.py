@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from pix2g_kg.structure.density import point_spacing
-from pix2g_kg.structure.grouping import components, distinct
+from pix2g_kg.structure.grouping import components, distinct, grouped
 from pix2g_kg.structure.levelling.strays import thinned
 
 TILE = 1.0
@@ -69,7 +69,7 @@ def profile(points: np.ndarray) -> Profiles:
     rows, slices = int(y.max()) + 1, int(z.max()) + round(1 / SLICE)
     spots, z = np.divmod(distinct((x * rows + y) * slices + z), slices)
     x, y = np.divmod(spots, rows)
-    keys, tile = np.unique(x // SPOTS * rows + y // SPOTS, return_inverse=True)
+    keys, tile = grouped(x // SPOTS * rows + y // SPOTS)
     filled: np.ndarray = np.zeros((len(keys), slices), np.uint8)
     np.add.at(filled.ravel(), tile * slices + z, np.uint8(1))
     # A thin cloud leaves spots empty, and slices between the rows of its voxels.

@@ -44,7 +44,7 @@ def find_stairs(points: np.ndarray, floors: Sequence[Floor]) -> list[StairShape]
             between = points.compress((z > lower.elevation - 0.7) & (z < upper.elevation + 0.7), axis=0)
             shared = lower.covers(between) & upper.covers(between)
             if shared.any():
-                stairs += _stairs_between(between if shared.all() else between[shared], lower, upper)
+                stairs += _stairs_between(between if shared.all() else between.compress(shared, axis=0), lower, upper)
                 break
     return stairs
 
@@ -54,8 +54,8 @@ def _stairs_between(points: np.ndarray, lower: Floor, upper: Floor) -> list[Stai
     inside = (height > SLAB) & (under_upper > SLAB) & (height < (LAYERS - 1) * LAYER)
     if not inside.any():
         return []
-    columns = Columns(points[:, :2].compress(inside, axis=0), height[inside])
-    landings = points[np.abs(height) < SLAB / 2, :2], points[np.abs(under_upper) < SLAB / 2, :2]
+    columns = Columns(points.compress(inside, axis=0), height[inside])
+    landings = [points.compress(np.abs(above) < SLAB / 2, axis=0)[:, :2] for above in (height, under_upper)]
     return [
         _stair(flight, (lower, upper), landings, columns)
         for flight in _flights(find_treads(columns))
@@ -81,7 +81,7 @@ def _flights(treads: np.ndarray) -> list[np.ndarray]:
 
 
 def _stair(
-    flight: np.ndarray, floors: tuple[Floor, Floor], landings: tuple[np.ndarray, np.ndarray], columns: Columns
+    flight: np.ndarray, floors: tuple[Floor, Floor], landings: Sequence[np.ndarray], columns: Columns
 ) -> StairShape:
     rise = float((floors[1].height_at(flight) - floors[0].height_at(flight)).mean())
     steps = [flight[flight[:, 2] // (2 * GOING) == level] for level in np.unique(flight[:, 2] // (2 * GOING))]

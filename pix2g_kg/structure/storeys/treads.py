@@ -20,7 +20,7 @@ class Columns:
     """Sparse columns of bits, one bit a layer."""
 
     def __init__(self, xy: np.ndarray, height: np.ndarray) -> None:
-        self.corner = np.floor(xy[0]) - _ROW * GOING / 2
+        self.corner = np.floor(xy[0, :2]) - _ROW * GOING / 2
         voxels = np.sort(self._keys(xy) * LAYERS + (height / LAYER).astype(np.int64))
         keys = voxels // LAYERS
         first = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
