@@ -71,8 +71,8 @@ def home(files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "home"))
 
 
-# The route in `api` names rooms of the site that `service/test_docs` runs it on.
-@pytest.mark.parametrize("page", [page for page in sorted(PAGES) if commands(page) and page != "api"])
+# The commands in `routes` name rooms of the site that `service/test_docs` runs it on.
+@pytest.mark.parametrize("page", [page for page in sorted(PAGES) if commands(page) and page != "routes"])
 def test_the_commands_run_in_order(home, page):
     if page in ("bim", "corrections", "cypher", "exports"):  # These begin with a site.
         shutil.copytree("warehouse", "pix2g-site")

@@ -89,10 +89,6 @@ def frames_for(atlas: Atlas, robot: str | None, start: Place) -> RobotFrames:
     return RobotFrames(atlas, robot or (start.uid if starts_at_robot else None))
 
 
-def robot_from_map(atlas: Atlas, robot: str | None, z: float) -> np.ndarray:
-    return RobotFrames(atlas, robot).robot_from_map(z)
-
-
 def _quaternion(rotation: np.ndarray) -> list[float]:
     """x, y, z and w. SciPy's `Rotation` would take longer to import than a route takes."""
     axis_angle = cv2.Rodrigues(rotation)[0].ravel()

@@ -14,7 +14,7 @@ from tests.conftest import unavailable
 from tests.service.rig import PIX2G
 
 DOCS = Path(__file__).parents[2] / "docs"
-TEXT = "".join((DOCS / name).read_text() for name in ("api.md", "mcp.md", "page.md"))
+TEXT = "".join((DOCS / name).read_text() for name in ("api.md", "routes.md", "mcp.md", "page.md"))
 
 
 def blocks(language):

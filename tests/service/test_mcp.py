@@ -1,3 +1,4 @@
+import base64
 import json
 import os
 import re
@@ -39,6 +40,13 @@ def test_a_model_explores_plans_and_repairs_its_query_over_stdio(furnished):
                 failed = await session.call_tool(name, arguments)
                 assert failed.is_error
                 assert words in failed.content[0].text
+            image, caption = (await session.call_tool("picture", {"uid": "room:2"})).content
+            assert (image.mime_type, base64.b64decode(image.data)[1:4]) == ("image/png", b"PNG")
+            assert "Room 2" in caption.text
+            assert "WINDOW_OF: Window->Room" in (await session.call_tool("schema", {})).content[0].text
+            tour = await session.call_tool("tour", {"start": "robot:1", "stops": ["room:4", "room:2"]})
+            assert tour.content[0].text.splitlines()[1].startswith("room:2 'Room 2': ")
+            assert "'Room 2': new" in (await session.call_tool("changes", {"since": "2h"})).content[0].text
             many = (await session.call_tool("query", {"cypher": "MATCH (a), (b) RETURN 1 AS n"})).structured_content
             assert (len(many["rows"]), many["truncated"]) == (ROWS_FOR_A_MODEL, True)
             (query,) = (tool for tool in (await session.list_tools()).tools if tool.name == "query")

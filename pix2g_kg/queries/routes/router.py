@@ -56,15 +56,6 @@ class Router:
             return next(iter(walks.values()))
         return self.walk(atlas, start, min(goals, key=lambda goal: math.dist(start.position, goal.position)), rules)
 
-    def clear_path(
-        self, atlas: Atlas, start: Sequence[float], goal: Sequence[float], width: float
-    ) -> list[list[float]] | None:
-        """The corners of a path between two points that is clear for a robot of this width, if there is one."""
-        with suppress(NotFoundError):
-            walk = self.planner(atlas, Rules(width)).find(atlas.place(start), atlas.place(goal))
-            return walk.points if walk else None
-        return None
-
     def distances(self, atlas: Atlas, near: Where, places: Sequence[Place], limit: int) -> dict[int, float]:
         """The indexes of the nearest places that can be reached, nearest first, with the metres of walk to each."""
         try:
