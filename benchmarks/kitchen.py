@@ -14,15 +14,32 @@ from benchmarks.measure import DATA, print_table
 from benchmarks.missions import MergeByCentres, mapped
 from pix2g_kg.ingest.sources import open_source
 from pix2g_kg.schema.graph import Graph
-from pix2g_kg.schema.observations import Frame
+from pix2g_kg.schema.observations import Frame, Scan
+from pix2g_kg.schema.pinhole import depth_points
 from pix2g_kg.schema.vocabulary import object_type
 from pix2g_kg.semantics.view import View
 from pix2g_kg.semantics.vision.perceiver import Perceiver
+
+VLP16 = np.arange(-15, 16, 2)
+RING_WIDTH = 0.1
+"""Degrees, which is one row of pixels."""
+CAMERA_FROM_LIDAR = np.array([[0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0, 0, 0, 1.0]])
 
 
 def count(graph: Graph, kind: str, *, on: str | None = None) -> int:
     things = [thing for thing in graph.labelled("Object") if object_type(thing["type"]) == kind]
     return sum(on is None or any(t["type"] == on for t in graph.targets(thing.uid, "RESTS_ON")) for thing in things)
+
+
+def as_lidar(frame: Frame, elevations: np.ndarray = VLP16) -> tuple[Scan, Frame]:
+    """A sweep of the depth pixels that lie on the rings of a LiDAR at the camera, and the frame without its depth."""
+    points = depth_points(frame.depth, frame.intrinsics, 1)[:, ::2].reshape(-1, 3)
+    points = points[points[:, 2] > 0]
+    angles = np.degrees(np.arctan2(-points[:, 1], np.hypot(points[:, 0], points[:, 2])))
+    on_ring = (abs(angles[:, None] - elevations) < RING_WIDTH / 2).any(axis=1)
+    stamp = {"robot": frame.robot, "time": frame.time, "map_from_sensor": frame.map_from_camera @ CAMERA_FROM_LIDAR}
+    scan = Scan(**stamp, points=(points[on_ring] @ CAMERA_FROM_LIDAR[:3, :3]).astype(np.float32))
+    return scan, replace(frame, depth=None, stream="")
 
 
 def main() -> None:
@@ -43,6 +60,10 @@ def main() -> None:
         rooms = ", ".join(room["type"] for room in graph.labelled("Room"))
         counts = count(graph, "table"), count(graph, "cup", on="table"), count(graph, "chair")
         rows.append([name, rooms, *counts, count(baseline.graph(), "table"), elapsed])
+        graph = mapped(part for frame in seen for part in as_lidar(frame))
+        counts = count(graph, "table"), count(graph, "cup", on="table"), count(graph, "chair")
+        rooms = ", ".join(room["type"] for room in graph.labelled("Room"))
+        rows.append([f"{name}, with 16 rings", rooms, *counts, "", ""])
     header = ["Kitchen", "Rooms", "Tables", "Cups on the table", "Chairs", "Tables if merged by centres", "Seconds"]
     print_table(header, rows)
 
