@@ -24,7 +24,7 @@ LOOKS_LIKE = 6.0
 LOOKS_LIKE_NOUN = 3.0
 """Likewise for the bare noun, once the whole phrase fits."""
 LOOKS_USEFUL = 4.0
-"""Likewise for a purpose, which never fits a photograph as well as a name does."""
+"""Likewise for a purpose that the table of uses lacks. None fits a photograph as well as a name does."""
 OTHER_TYPE = 1.0
 """What it costs an object that the detector knows the noun, and gave it another type."""
 RUNNERS_UP = 2.5
@@ -167,7 +167,7 @@ class Finder:
         others = index.graph.labelled("Object")
         scores = self._looks.scores([*useful, *others], phrase.text)
         listed, rest = np.nan_to_num(scores[: len(useful)]), scores[len(useful) :]
-        least = max(LOOKS_LIKE, listed.max() + KNOWN_BONUS) if useful else LOOKS_USEFUL
+        least = max(LOOKS_LIKE, listed.max(initial=0) + KNOWN_BONUS) if phrase.useful_types else LOOKS_USEFUL
         better = _ranked(others, np.where(rest >= least, rest, np.nan), RUNNERS_UP)
         return Search([*better, *_ranked(useful, listed)], by_look=bool(better))
 

@@ -19,6 +19,8 @@ _DIRECTIONS = np.stack([np.cos(_YAWS), np.sin(_YAWS)], axis=1).astype(np.float32
 _QUARTER = len(_YAWS) // 2
 BODY_CELL = 0.12
 """Metres. Points in touching cells of this size are one body."""
+SURFACE_AREA = 0.7
+"""Square metres. A body this large in plan is a top that the LiDAR looks down on, and not a leg or an edge."""
 BOX_SLACK = 0.04
 """Metres by which a point may lie outside a detection's box and still agree with it."""
 
@@ -43,7 +45,7 @@ def own_points(points: np.ndarray, prior: ObjectClass, neighbours: Sequence[Box]
         own = np.ones(len(points), bool)
         for box in neighbours:
             own &= ~box.holds(points, BOX_SLACK)
-        own[own] = _main_body(points[own], 0.7 if dense else 0.92)
+        own[own] = _main_body(points[own], dense)
     elif prior is UNLISTED:
         return points
     else:
@@ -52,16 +54,18 @@ def own_points(points: np.ndarray, prior: ObjectClass, neighbours: Sequence[Box]
     return points[own] if own.mean() > 0.2 else points
 
 
-def _main_body(points: np.ndarray, most: float) -> np.ndarray:
-    """Which points hang together in plan. All count unless one piece has `most`, as a LiDAR may see only legs."""
+def _main_body(points: np.ndarray, dense: bool) -> np.ndarray:
+    """Which points hang together in plan. All count unless one piece has most, as a LiDAR may see only legs."""
     if not len(points):
         return np.zeros(0, bool)
     column, row = ((points[:, :2] - points[:, :2].min(axis=0)) / BODY_CELL).astype(np.intp).T
     plan = np.zeros((row.max() + 1, column.max() + 1), np.uint8)
     plan[row, column] = 1
-    piece = cv2.connectedComponents(plan)[1][row, column]
-    largest = piece == np.bincount(piece).argmax()
-    return largest | (largest.mean() < most)
+    pieces = cv2.connectedComponents(plan)[1]
+    main = np.bincount(pieces[row, column]).argmax()
+    largest = pieces[row, column] == main
+    is_surface = dense or np.count_nonzero(pieces == main) * BODY_CELL**2 > SURFACE_AREA
+    return largest | (largest.mean() < (0.7 if is_surface else 0.92))
 
 
 def fit_box(sightings: Sequence[Sighting], points: np.ndarray, prior: ObjectClass, faces: Sequence[Box] = ()) -> Box:

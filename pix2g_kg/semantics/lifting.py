@@ -111,7 +111,7 @@ def _sighting(view: View, detection: Detection, chosen: np.ndarray, floor: float
     if not view.dense:
         # A LiDAR's beams seldom cover the whole height of a thing, so the box's edges give that.
         _, upper, lower = view.box_per_metre(detection.box)
-        low, high = max(lower * near, lower * far), min(upper * near, upper * far)
+        low, high = max(lower * near, lower * far), max(min(upper * near, upper * far), np.median(heights))
     # One point a column, or the near end of a long thing would crowd out the far end.
     kept = chosen
     if prior_of(detection.label).stretches:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pix2g_kg.schema.observations import Frame
-from pix2g_kg.schema.pinhole import depth_points
+from pix2g_kg.schema.pinhole import depth_points, is_sparse
 
 NEAR, FAR = 0.2, 10.0
 """Metres of depth. Further off, a LiDAR puts too few points on furniture to tell it from its background."""
@@ -31,7 +31,7 @@ class View:
         self.pixels_from_offset = frame.intrinsics @ frame.map_from_camera[:3, :3].T
         self.offset_from_pixels = np.linalg.inv(self.pixels_from_offset)
         self.focal = float(frame.intrinsics[0, 0])
-        self.dense = frame.depth is not None
+        self.dense = frame.depth is not None and not is_sparse(frame.depth)
         if frame.depth is not None:
             offsets = frame.map_from_camera[:3, :3] @ _depth_samples(frame, frame.depth).T
         else:
