@@ -23,12 +23,12 @@ class Picture(TypedDict):
 
 
 class Pictures(Questions):
-    def picture(self, uid: Annotated[str, MaxLen(200), "A uid, a name, or a phrase that fits one thing."]) -> Picture:
+    def picture(self, uid: Annotated[str, MaxLen(200), "A uid, a name, or a phrase for its best match."]) -> Picture:
         """An object's best photograph, or the plan of a room or storey."""
         from pix2g_kg.queries.looks import photo_of
 
         atlas = self._atlas()
-        node = atlas.node(uid)
+        node = atlas.nodes(uid)[0]
         if photo := photo_of(self.reader, node):
             note = f"The best photograph of {node['name']}."
             return {"uid": node.uid, "media_type": "image/jpeg", "data": base64.b64encode(photo).decode(), "note": note}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -14,20 +14,28 @@ from pix2g_kg.semantics.lifting import overlap
 from pix2g_kg.semantics.nearby import Point3
 from pix2g_kg.semantics.view import View
 
-MIN_SCORE = 0.8
-"""One frame decides, with no second sighting to confirm it, so the detector must be sure."""
+MIN_SCORE = 0.7
+WALKING_SPEED, LONGEST_WAIT = 1.5, 4.0
+"""Metres a second, and seconds. They bound where and when a second sighting confirms the first."""
 RECENT = 30.0
 """Seconds for which someone who is out of view still counts."""
-SAME_PERSON = 1.0
+SAME_PERSON = 0.7
 """Metres. Someone who is seen this near to where someone stood is taken to be the same."""
-BODY_DEPTH = 0.5
-"""Metres. A surface further than this in front of a position hides it."""
+BODY_DEPTH = 0.3
+"""Metres. If the nearest surface lies further than this behind a position, nobody is there."""
 REMEMBERED = 500
 
 
 class Spot(Struct, frozen=True):
     position: Point3
     time: float
+    confirmed: bool = False
+    """It follows on from an earlier sighting. One alone may be a false detection, and is not counted."""
+
+    def could_reach(self, position: Point3, time: float) -> bool:
+        waited = abs(time - self.time)
+        reach = SAME_PERSON + (WALKING_SPEED * waited if waited < LONGEST_WAIT else 0.0)
+        return math.dist(self.position, position) < reach
 
 
 class People(Struct):
@@ -36,16 +44,17 @@ class People(Struct):
     """Where the camera has stood, and where someone has come or gone, since the last count."""
 
     def see(self, view: View) -> None:
-        """What the frame shows replaces what was known of the space that it shows."""
-        time, here = view.frame.time, _positions(view)
+        """Someone has left once the sensor sees through their place. A missed detection alone does not show that."""
+        time, positions = view.frame.time, _positions(view)
+        here = [Spot(at, time, any(spot.could_reach(at, time) for spot in self.seen)) for at in positions]
         clearances = view.clearance(np.reshape([spot.position for spot in self.seen], (-1, 3))).tolist()
-        out_of_view, touched = [], list(here)
+        staying, touched = [], list(positions)
         for spot, clearance in zip(self.seen, clearances, strict=True):
-            if clearance > -BODY_DEPTH or any(math.dist(spot.position, each) < SAME_PERSON for each in here):
+            if clearance > BODY_DEPTH or any(math.dist(spot.position, at) < SAME_PERSON for at in positions):
                 touched.append(spot.position)
             else:
-                out_of_view.append(spot)
-        self.seen = [*out_of_view, *(Spot(position, time) for position in here)][-REMEMBERED:]
+                staying.append(spot)
+        self.seen = [*staying, *here][-REMEMBERED:]
         x, y, z = view.eye.tolist()
         for position in (x, y, z), *touched:
             if self.changed and math.dist(self.changed[-1].position, position) < SAME_PERSON / 2:
@@ -61,14 +70,14 @@ class People(Struct):
         self.changed = []
         if not looked:
             return {}
-        holders = [holder(spot.position) for spot in self.seen]
-        recent = [
-            (spot, uid)
-            for spot, uid in zip(self.seen, holders, strict=True)
-            if spot.time > looked.get(uid, 0.0) - RECENT
-        ]
-        self.seen = [spot for spot, _ in recent]
-        return {uid: (sum(each == uid for _, each in recent), time) for uid, time in looked.items()}
+        counts, recent = Counter[str](), []
+        for spot in self.seen:
+            uid = holder(spot.position)
+            if spot.time > looked.get(uid, 0.0) - RECENT:
+                recent.append(spot)
+                counts[uid] += spot.confirmed
+        self.seen = recent
+        return {uid: (counts[uid], time) for uid, time in looked.items()}
 
 
 def _positions(view: View) -> list[Point3]:

@@ -314,6 +314,7 @@ class Ended(_Record):
 class Spot(_Record):
     position: Point
     time: float
+    confirmed: bool = False
 
 
 class People(_Record):

@@ -3,11 +3,12 @@ import pytest
 from msgspec.structs import replace
 
 from pix2g_kg.schema.errors import InputError
-from pix2g_kg.schema.observations import Cloud, Detection, Finished, Frame, Grid, PoseCorrection, Scan
+from pix2g_kg.schema.observations import Cloud, Detection, Finished, Frame, Grid, Photo, PoseCorrection, Scan
 from pix2g_kg.schema.validation import check
 
 POSE = np.eye(4)
 CHAIR = Detection(label="chair", score=0.5, box=(0, 0, 2, 2))
+PHOTO = Photo(jpeg=b"\xff\xd8\xff", quality=1, embedding=np.ones(1), model="model")
 SCAN = Scan(points=np.ones((2, 3)), map_from_sensor=POSE)
 FRAME = Frame(map_from_camera=POSE, intrinsics=np.eye(3), size=(4, 3), depth=np.ones((3, 4), "f4"), detections=(CHAIR,))
 GRID = Grid(cells=np.zeros((2, 2), "i1"), resolution=0.05, map_from_grid=POSE)
@@ -35,6 +36,11 @@ LOOP = PoseCorrection(times=np.array([1.0, 2]), map_from_sensor=np.array([POSE, 
         (FRAME, "intrinsics", np.zeros((3, 3))),
         (FRAME, "detections", (replace(CHAIR, score=80),)),
         (FRAME, "detections", (replace(CHAIR, box=(2, 0, 1, 2)),)),
+        (FRAME, "detections", (replace(CHAIR, swatch=np.ones((2, 2, 3), "u1")),)),
+        (FRAME, "detections", (replace(CHAIR, photo=replace(PHOTO, jpeg=b"<svg>")),)),
+        (FRAME, "detections", (replace(CHAIR, photo=replace(PHOTO, quality=0)),)),
+        (FRAME, "detections", (replace(CHAIR, photo=replace(PHOTO, embedding=np.full(1, np.nan))),)),
+        (FRAME, "classes", ("two\nlines",)),
         (FRAME, "place", {"office": float("nan")}),
         (GRID, "cells", np.full((2, 2), 50, "i1")),
         (GRID, "resolution", 0),

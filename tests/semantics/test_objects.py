@@ -132,3 +132,16 @@ def test_a_camera_pose_in_the_wrong_convention_is_put_right_and_reported(mistake
     (chair,) = Rig().feed(observations).objects()
     assert math.dist(chair.position, (2.5, 0, 0.45)) < 0.1
     assert len(caplog.records) == 1
+
+
+@pytest.mark.parametrize("first_row", [0, 1, 2])
+def test_a_depth_image_with_only_a_few_rows_of_readings_is_lifted(first_row):
+    def rings(frame):
+        depth = np.zeros((480, 640), np.float32)
+        depth[first_row::16] = frame.depth.repeat(4, axis=0).repeat(4, axis=1)[first_row::16]
+        detections = tuple(altered(d, box=tuple(4 * edge for edge in d.box)) for d in frame.detections)
+        lens = np.diag([4, 4, 1]) @ frame.intrinsics
+        return altered(frame, depth=depth, size=(640, 480), intrinsics=lens, detections=detections)
+
+    (chair,) = Rig().feed(frames_changed(look(room_with(CHAIR), SPOTS, depth=True), rings)).objects("chair")
+    assert math.dist(chair.position, CHAIR.centre) < 0.15

@@ -1,12 +1,16 @@
 """The default, pretrained models on a few real frames, and the choice of keyframes."""
 
+import io
 from itertools import islice
 
 import numpy as np
 import pytest
+import skimage.data
 from msgspec.structs import replace
+from PIL import Image
 
 from pix2g_kg.ingest.sources import open_source
+from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.observations import Frame
 from pix2g_kg.schema.pinhole import project, unproject
 from pix2g_kg.schema.settings import Settings
@@ -69,3 +73,30 @@ def test_without_depth_the_rays_to_the_floor_land_where_depth_has_the_floor(kitc
     heights = moved(frame.map_from_camera, unproject(frame.intrinsics, columns, rows, depth))[depth > 0, 2]
     assert len(heights) > 200
     assert np.mean(heights < 0.1) > 0.9
+
+
+def stills(colour, settings=None):
+    """The second look of a camera that stands still, at which photographs are taken."""
+    perceiver, lens = Perceiver(settings), np.array([[500, 0, 256], [0, 500, 256], [0, 0, 1.0]])
+    fields = {"size": colour.shape[1::-1], "depth": np.ones(colour.shape[:2], "f4"), "map_from_camera": np.eye(4)}
+    return [perceiver(Frame(time=time, colour=colour, intrinsics=lens, **fields)) for time in (0, 5)][-1]
+
+
+def test_photographs_show_no_people(kitchen):
+    colour = kitchen[0].colour.copy()
+    colour[30:222, 440:600] = skimage.data.astronaut()[:384:2, 40:360:2]
+    seen = stills(colour)
+    (person,) = (found for found in seen.detections if found.label == "person")
+    assert person.photo is None
+    (table,) = (found for found in seen.detections if found.label == "table" and found.photo)
+    red, _, blue = np.array(Image.open(io.BytesIO(table.photo.jpeg)), int).transpose(2, 0, 1)
+    painted_over = (abs(red - 128) < 4) & (abs(blue - 128) < 4)
+    assert painted_over[:10, -50:-40].all()
+
+
+def test_a_class_that_the_user_names_is_detected_and_outranks_the_fixed_ones():
+    seen = stills(skimage.data.coffee(), Settings(classes=("Saucer",)))
+    assert "saucer" in seen.classes
+    assert {"saucer", "cup"} <= {found.label for found in seen.detections}
+    with pytest.raises(InputError, match="cannot find 'saucer'"):
+        stills(skimage.data.coffee(), Settings(classes=("saucer",), open_detector=""))
