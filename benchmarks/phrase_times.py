@@ -1,6 +1,6 @@
 """The time of `find` among 10,000 objects with embeddings, over HTTP on a warm server. Needs the `vision` extra.
 
-The objects repeat the crops of the COCO photographs. Each phrase is new to the server, so none is answered from a cache.
+The objects repeat the crops of the COCO photographs. Each phrase is new to the server.
 """
 
 from __future__ import annotations

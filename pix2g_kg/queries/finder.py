@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
@@ -194,7 +195,7 @@ class _Index:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self._nodes = sorted(graph.nodes.values(), key=lambda node: (len(node.uid), node.uid))
+        self._nodes = [graph.nodes[uid] for uid in sorted(sorted(graph.nodes), key=len)]
         self._by_kind: dict[str, list[Node]] = defaultdict(list)
         for node in self._nodes:
             # A scene has the type of the room that it lies in, and would only repeat it.
@@ -227,13 +228,16 @@ class _Index:
 
     def described_as(self, words: Iterable[str], among: list[Node] | None = None) -> list[Node]:
         """The nodes that have every one of the words in their name, note or tags."""
-        nodes = self._nodes if among is None else among
-        texts = [(node, _description(node)) for node in nodes]
+        texts = self._descriptions if among is None else [(node, _description(node)) for node in among]
         for word in words:
             forms = singulars(word)
-            likely = [(node, text) for form in forms for node, text in texts if form in text]
-            texts = list({node.uid: (node, text) for node, text in likely if _has_word(text, forms)}.values())
+            stem = word[:-3] if len(forms) > 1 else word  # What every form starts with.
+            texts = [(node, text) for node, text in texts if stem in text and _has_word(text, forms)]
         return [node for node, _ in texts]
+
+    @cached_property
+    def _descriptions(self) -> list[tuple[Node, str]]:
+        return [(node, _description(node)) for node in self._nodes]
 
 
 def lies_in(graph: Graph, node: Node, holders: set[str]) -> bool:
@@ -271,7 +275,7 @@ def _useful(index: _Index, phrase: Phrase) -> list[Node]:
 
 def _description(node: Node) -> str:
     props = node.props
-    return f"{props['name']} {props.get('note', '')} {' '.join(props.get('tags', ()))}".casefold()
+    return " ".join((props["name"], props.get("note", ""), *props.get("tags", ()))).casefold()
 
 
 def _has_word(text: str, forms: tuple[str, ...]) -> bool:

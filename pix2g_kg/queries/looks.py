@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,16 +21,31 @@ from pix2g_kg.store.folder import SiteFolder
 if TYPE_CHECKING:
     from pix2g_kg.semantics.vision.phrase_model import PhraseModel
 
-
-class _Entry(NamedTuple):
-    node: Node | None
-    """As it was when its embedding was read."""
-    model: str = ""
-    """Empty if it has no embedding."""
-    key: np.ndarray | None = None
+SPARE_ROWS = 256
+"""A table grows by this many rows more than it must, so that not every new object has it copied."""
 
 
-_UNREAD = _Entry(None)
+class _Table:
+    """The keys of one model, with a row for each uid."""
+
+    def __init__(self, model: PhraseModel) -> None:
+        self._model = model
+        self._rows: dict[str, int] = {}
+        self._keys = np.zeros((0, model.size + 1), np.float32)
+
+    def put(self, embeddings: dict[str, np.ndarray]) -> None:
+        fitting = {uid: embedding for uid, embedding in embeddings.items() if len(embedding) == self._model.size}
+        rows = [self._rows.setdefault(uid, len(self._rows)) for uid in fitting]
+        if len(self._rows) > len(self._keys):
+            self._keys = np.pad(self._keys, ((0, len(self._rows) - len(self._keys) + SPARE_ROWS), (0, 0)))
+        if rows:
+            self._keys[rows] = self._model.keys(np.array(list(fitting.values()), np.float32))
+
+    def scores(self, uids: list[str], phrase: str) -> np.ndarray:
+        rows = np.array([self._rows.get(uid, -1) for uid in uids], np.intp)
+        if (rows < 0).all():
+            return np.full(len(rows), np.nan)
+        return np.where(rows >= 0, self._model.scores(self._keys, phrase)[rows], np.nan)
 
 
 class Looks:
@@ -38,7 +53,9 @@ class Looks:
 
     def __init__(self, reader: Reader) -> None:
         self._reader, self._lock = reader, threading.Lock()
-        self._known: dict[str, _Entry] = {}
+        self._read_for: dict[str, Node] = {}
+        """By uid, each node as it was when its embedding was read."""
+        self._tables: dict[str, _Table] = {}
         self.missing_model = ""
         """A model that embedded some objects, and is not on this computer."""
 
@@ -50,37 +67,29 @@ class Looks:
 
     def scores(self, nodes: Sequence[Node], phrase: str) -> np.ndarray:
         """How well each node's photographs fit the phrase, as in `PhraseModel.scores`. NaN where it has none."""
+        uids, scores = [node.uid for node in nodes], np.full(len(nodes), np.nan)
         with deadline.holding(self._lock):
-            self._read([node for node in nodes if self._known.get(node.uid, _UNREAD).node is not node])
-            entries = [self._known.get(node.uid, _UNREAD) for node in nodes]
-        scores = np.full(len(nodes), np.nan)
-        for model in {entry.model for entry in entries} - {""}:
-            rows = [row for row, entry in enumerate(entries) if entry.model == model]
-            scores[rows] = _phrase_model(model).scores(np.array([entries[row].key for row in rows]), phrase)
+            self._read([node for uid, node in zip(uids, nodes, strict=True) if self._read_for.get(uid) is not node])
+            for table in self._tables.values():
+                scores = np.fmax(scores, table.scores(uids, phrase))
         return scores
 
     def _read(self, nodes: list[Node]) -> None:
         if not nodes or not (folder := _folder(self._reader)):
             return
+        by_model: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
         with folder.steady():
-            stored = [folder.state(records.look_name(node.uid)) for node in nodes]
-        by_model: dict[str, list[tuple[Node, np.ndarray]]] = defaultdict(list)
-        for node, data in zip(nodes, stored, strict=True):
-            if data:
-                look = records.decode(data, records.Look)
-                by_model[look.model].append((node, look.embedding))
-            else:
-                self._known[node.uid] = _Entry(node)
+            for node in nodes:
+                if data := folder.state(records.look_name(node.uid)):
+                    look = records.decode(data, records.Look)
+                    by_model[look.model][node.uid] = look.embedding
         self.missing_model = ""
-        for name, pairs in by_model.items():
+        for name, embeddings in by_model.items():
             try:
-                model = _phrase_model(name)
-            except FileNotFoundError:
+                self._tables.setdefault(name, _Table(_phrase_model(name))).put(embeddings)
+            except FileNotFoundError:  # They are read again next time, when it may be there.
                 self.missing_model = name
-                continue
-            pairs = [(node, embedding) for node, embedding in pairs if len(embedding) == model.size]
-            keys = model.keys(np.array([embedding for _, embedding in pairs], np.float32).reshape(-1, model.size))
-            self._known |= {node.uid: _Entry(node, name, key) for (node, _), key in zip(pairs, keys, strict=True)}
+        self._read_for |= {node.uid: node for node in nodes if node.uid not in by_model.get(self.missing_model, ())}
 
 
 def photo_of(reader: Reader, node: Node) -> bytes | None:

@@ -34,8 +34,7 @@ class Spot(Struct, frozen=True):
 
     def could_reach(self, position: Point3, time: float) -> bool:
         waited = abs(time - self.time)
-        reach = SAME_PERSON + (WALKING_SPEED * waited if waited < LONGEST_WAIT else 0.0)
-        return math.dist(self.position, position) < reach
+        return waited < LONGEST_WAIT and math.dist(self.position, position) < SAME_PERSON + WALKING_SPEED * waited
 
 
 class People(Struct):
@@ -46,15 +45,19 @@ class People(Struct):
     def see(self, view: View) -> None:
         """Someone has left once the sensor sees through their place. A missed detection alone does not show that."""
         time, positions = view.frame.time, _positions(view)
-        here = [Spot(at, time, any(spot.could_reach(at, time) for spot in self.seen)) for at in positions]
         clearances = view.clearance(np.reshape([spot.position for spot in self.seen], (-1, 3))).tolist()
-        staying, touched = [], list(positions)
+        seen_again, left, staying = [], [], []
         for spot, clearance in zip(self.seen, clearances, strict=True):
-            if clearance > BODY_DEPTH or any(math.dist(spot.position, at) < SAME_PERSON for at in positions):
-                touched.append(spot.position)
+            if any(math.dist(spot.position, position) < SAME_PERSON for position in positions):
+                seen_again.append(spot)
             else:
-                staying.append(spot)
-        self.seen = [*staying, *here][-REMEMBERED:]
+                (left if clearance > BODY_DEPTH else staying).append(spot)
+        for position in positions:
+            stood_here = any(math.dist(spot.position, position) < SAME_PERSON for spot in seen_again)
+            walked_here = any(spot.could_reach(position, time) for spot in left)
+            staying.append(Spot(position, time, confirmed=stood_here or walked_here))
+        self.seen = staying[-REMEMBERED:]
+        touched = [*positions, *(spot.position for spot in (*seen_again, *left))]
         x, y, z = view.eye.tolist()
         for position in (x, y, z), *touched:
             if self.changed and math.dist(self.changed[-1].position, position) < SAME_PERSON / 2:
@@ -92,7 +95,8 @@ def _positions(view: View) -> list[Point3]:
         chest = np.flatnonzero(middle & (view.v > top) & (view.v < top + 0.7 * (bottom - top)))
         if len(chest):
             # The nearer points are the person's, and the further ones the background.
-            point = chest[np.argsort(view.depth[chest], kind="stable")[len(chest) // 3]]
-            x, y, z = (view.eye + view.offsets[point]).tolist()
+            depth = np.quantile(view.depth[chest], 1 / 3, method="lower")
+            pixel = (left + right) / 2, top + 0.35 * (bottom - top), 1.0
+            x, y, z = (view.eye + view.offset_from_pixels @ pixel * depth).tolist()
             positions.append((x, y, z))
     return positions
