@@ -30,7 +30,7 @@ def depth_points(depth: np.ndarray, intrinsics: np.ndarray, stride: int = 1) -> 
 def is_sparse(depth: np.ndarray) -> bool:
     """Whether few pixels have a reading, as where the rings of a LiDAR were projected into the image."""
     sample = depth[:, ::_SAMPLED_COLUMNS]
-    return np.count_nonzero(sample > 0) < SPARSE * sample.size
+    return bool(np.count_nonzero(sample > 0) < SPARSE * sample.size)
 
 
 def project(intrinsics: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -46,7 +46,7 @@ class People(Struct):
         """Someone has left once the sensor sees through their place. A missed detection alone does not show that."""
         time, positions = view.frame.time, _positions(view)
         clearances = view.clearance(np.reshape([spot.position for spot in self.seen], (-1, 3))).tolist()
-        seen_again, left, staying = [], [], []
+        seen_again, left, staying = list[Spot](), list[Spot](), list[Spot]()
         for spot, clearance in zip(self.seen, clearances, strict=True):
             if any(math.dist(spot.position, position) < SAME_PERSON for position in positions):
                 seen_again.append(spot)
