@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import json
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -11,7 +13,7 @@ from cachetools import LRUCache
 from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.store.folder import SiteFolder
-from pix2g_kg.structure.fusion.sparse_map import TileKey
+from pix2g_kg.structure.fusion.sparse_map import TileKey, tile_name
 from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.fusion.windows import Box
@@ -87,11 +89,13 @@ class Ground:
 
     def stamps(self, elevation: float, box: Box) -> tuple[int, ...]:
         """Equal as long as the map inside the box stays the same."""
-        keys = self._keys(elevation, box)
-        if not all(key in self._stamps for key in keys):
-            with self._folder.steady():
-                self._stamps |= {key: self._stored.stamp(key) for key in keys if key not in self._stamps}
-        return tuple(self._stamps[key] for key in keys)
+        return self.stamps_of_each(elevation, [box])[0]
+
+    def stamps_of_each(self, elevation: float, boxes: Sequence[Box]) -> list[tuple[int, ...]]:
+        keys = [self._keys(elevation, box) for box in boxes]
+        if unread := [key for own in keys for key in own if key not in self._stamps]:
+            self._stamps |= self._read_stamps(unread)
+        return [tuple(self._stamps[key] for key in own) for own in keys]
 
     def cells(self, elevation: float, box: Box) -> np.ndarray:
         """(rows, columns) uint8 of the bits above."""
@@ -104,6 +108,14 @@ class Ground:
                 into = result[max(top, 0) : top + TILE_CELLS, max(left, 0) : left + TILE_CELLS]
                 into[:] = self._tiles[key][1][max(-top, 0) :, max(-left, 0) :][: into.shape[0], : into.shape[1]]
         return result
+
+    def _read_stamps(self, keys: list[TileKey]) -> dict[TileKey, int]:
+        """0 where there is no tile. While a robot maps, each route checks dozens, so they are read in one query."""
+        names = {tile_name("view", key): key for key in keys}
+        with self._folder.steady() as db:
+            query = "SELECT key, value FROM state WHERE key IN (SELECT value FROM json_each(?))"
+            stamps = {names[name]: hash(view) for name, view in db.execute(query, (json.dumps(list(names)),))}
+        return dict.fromkeys(keys, 0) | stamps
 
     def _keys(self, elevation: float, box: Box) -> list[TileKey]:
         if not self.is_mapped:

@@ -63,16 +63,19 @@ class _Step(NamedTuple):
 
 
 class Network:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, earlier: Network | None = None) -> None:
+        """Takes over from an `earlier` network the ways of the passages that have not changed."""
         self.ways: dict[str, list[Way]] = defaultdict(list)
         """By the room that they leave."""
-        for door in graph.labelled("Door"):
-            uid, line = door.uid, (door.position,)
-            rooms = [edge.end for edge in graph.touching(uid) if edge.type == "CONNECTS"]
-            for source, target in itertools.permutations(rooms, 2):
-                self.ways[source].append(Way(door, source, target, line, 0.0, (uid, source, target)))
-        for stair in graph.labelled("Stair"):
-            for way in _ways_of_stair(stair, graph.targets(stair.uid, "CONNECTS")):
+        self._passages: dict[str, tuple[object, list[Way]]] = {}
+        for passage in graph.labelled("Door") + graph.labelled("Stair"):
+            uid = passage.uid
+            made_of = passage, *graph.touching(uid)
+            known = earlier._passages.get(uid) if earlier else None
+            if known is None or known[0] != made_of:
+                known = made_of, list(_ways_through(passage, graph.targets(uid, "CONNECTS")))
+            self._passages[uid] = known
+            for way in known[1]:
                 self.ways[way.source].append(way)
         self._hangs_from = _branches(self.ways)
 
@@ -145,16 +148,16 @@ def length_of(points: Sequence[Sequence[float]]) -> float:
     return sum(itertools.starmap(math.dist, itertools.pairwise(points)))
 
 
-def _ways_of_stair(stair: Node, rooms: list[Node]) -> Iterator[Way]:
-    has_path = "path" in stair.props
-    steps = tuple(map(tuple, walking_line(stair).tolist())) if has_path else (stair.position,)
+def _ways_through(passage: Node, rooms: list[Node]) -> Iterator[Way]:
+    has_path = "path" in passage.props
+    steps = tuple(map(tuple, walking_line(passage).tolist())) if has_path else (passage.position,)
     foot, head = steps[0][2], steps[-1][2]
     for here, there in itertools.permutations(rooms, 2):
         starts_at_foot, ends_at_foot = (abs(room["z"] - foot) <= abs(room["z"] - head) for room in (here, there))
         # The rooms at one end of a stair are not joined by it.
         if starts_at_foot != ends_at_foot or not has_path:
             line = steps if starts_at_foot else steps[::-1]
-            yield Way(stair, here.uid, there.uid, line, length_of(line), (stair.uid, here.uid, there.uid))
+            yield Way(passage, here.uid, there.uid, line, length_of(line), (passage.uid, here.uid, there.uid))
 
 
 def _branches(ways: dict[str, list[Way]]) -> dict[str, str]:

@@ -97,7 +97,7 @@ class Router:
             raise InputError(f"The robot's width is in metres, from 0 to {WIDEST:g}, and not {rules.min_width}.")
         with deadline.holding(self._lock):
             if self._network is None or self._network[0] is not atlas:
-                self._network = atlas, Network(atlas.graph)
+                self._network = atlas, Network(atlas.graph, self._network[1] if self._network else None)
             network = self._network[1]
         return Planner(atlas.graph, network, self.floors(), rules)
 

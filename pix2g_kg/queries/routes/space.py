@@ -63,9 +63,9 @@ class Space:
         self.clearance = np.zeros(shape + -shape % _WHOLE_BLOCKS, np.uint8)
         """Centimetres, and 0 where the robot's middle may not be."""
         self._parts: dict[object, np.ndarray] = {}
-        for piece, (top, left, bottom, right) in zip(pieces, boxes - np.tile(self._corner, 2), strict=False):
+        places = boxes - np.tile(self._corner, 2)
+        for piece, key, (top, left, bottom, right) in zip(pieces, _keys(pieces, ground), places, strict=False):
             deadline.check()
-            key = _key(piece, ground)
             part = self._parts[key] = self.clearance[top:bottom, left:right]
             part[:] = earlier._parts[key] if earlier and key in earlier._parts else clearance_of(piece, ground)
         self.number = next(_numbers)
@@ -76,7 +76,7 @@ class Space:
         self._costs: LRUCache[Point, np.ndarray] = LRUCache(self.clearance.nbytes, lambda costs: costs.nbytes)
 
     def is_current(self, pieces: Sequence[Piece], ground: Ground) -> bool:
-        return list(self._parts) == [_key(piece, ground) for piece in pieces]
+        return list(self._parts) == _keys(pieces, ground)
 
     def xy(self, cells: np.ndarray) -> np.ndarray:
         return ((cells + self._corner + 0.5) * CELL)[..., ::-1]
@@ -186,5 +186,7 @@ def _cost_at(clearance: np.ndarray) -> np.ndarray:
     return 1 + _SQUEEZE * shortfall**2 + _THROUGH_STRAYS * (clearance == BRUSHES_STRAYS)
 
 
-def _key(piece: Piece, ground: Ground) -> object:
-    return piece, ground.stamps(piece.elevation, piece.window)
+def _keys(pieces: Sequence[Piece], ground: Ground) -> list[object]:
+    """For each piece, all that its clearance depends on."""
+    stamps = ground.stamps_of_each(pieces[0].elevation, [piece.window for piece in pieces]) if pieces else []
+    return list(zip(pieces, stamps, strict=True))
