@@ -83,7 +83,7 @@ def measure(case: str, site: MappedSite, scratch: Path, every: bool) -> list[obj
     rooms = json.loads((DATA / "scans" / case / "truth.json").read_text())["rooms"]
     truth = [(shapely.from_wkt(room["footprint"]), room["floor_z"]) for room in rooms]
     result = site.compare(design)
-    pose = true_pose([outline for outline, _ in truth], design, result.fits[0].design_from_site)
+    pose = true_pose([outline for outline, _ in truth], design, result.fits[0].target_from_source)
     match = max(result.matches[0], key=lambda match: match.room["area"])
     hint = f"{match.room.uid}={match.designed['name']}" if len(result.fits) > 1 else None
     elevations = [level["Storey"][0]["elevation"] for level in shapes.levels(design)]
@@ -98,7 +98,7 @@ def measure(case: str, site: MappedSite, scratch: Path, every: bool) -> list[obj
     for batch in [[], *batches[: None if every else SAMPLED_BATCHES[case]]]:
         write_edited(source, batch, scratch / "edited.ifc")
         edited = site.compare(read_design(scratch / "edited.ifc", "design"), hint)
-        error = edited.fits[0].design_from_site - pose
+        error = edited.fits[0].target_from_source - pose
         worst = max(worst, np.hypot(*(corners @ error[:2, :2].T + error[:2, 3]).T).max())
         for edit in batch:
             found = any(storey["level"] == edit.level and reports(f, edit) for storey, f in edited.findings)

@@ -87,7 +87,7 @@ def _summary(comparison: Comparison, renamed: int) -> str:
     fits = comparison.fits
     lines = [f"{len(fits)} fits tie, so no room was renamed. Give the --hint that is true."] if len(fits) > 1 else []
     for number, (fit, matches) in enumerate(zip(fits, comparison.matches, strict=True), 1):
-        x, y, z = fit.design_from_site[:3, 3].round(3) + 0.0
+        x, y, z = fit.target_from_source[:3, 3].round(3) + 0.0
         lines.append(
             f"Fit {number}: turn the site by {round(fit.degrees, 2) + 0.0} degrees and move it by ({x}, {y}, {z}) m. "
             f"{fit.agreement:.0%} of its walls then lie on the design's."

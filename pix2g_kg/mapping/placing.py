@@ -26,7 +26,7 @@ from pix2g_kg.structure.storeys.tracking import SAME_LEVEL, STOREY_RISE
 
 if TYPE_CHECKING:
     from pix2g_kg.structure.registration.joining import Join
-    from pix2g_kg.structure.registration.outlines import Outline
+    from pix2g_kg.structure.registration.wall_points import WallPoints
 
 SKETCHED_UPDATES = 1500
 """A sketch stops after this many updates' worth of sweeps, which is two or three kilometres of travel."""
@@ -72,7 +72,7 @@ class Placing(NamedTuple):
     map_from_visit: np.ndarray | None
     """None if it has no place yet."""
     note: str
-    outlines: Sequence[Outline] = ()
+    outlines: Sequence[WallPoints] = ()
     """In the graph's frame."""
     is_apart: bool = False
 
@@ -80,11 +80,12 @@ class Placing(NamedTuple):
 class Placer:
     def __init__(self, evidence: Evidence, settings: Settings) -> None:
         self._evidence, self._settings = evidence, settings
-        self.expected: list[Outline] = []
+        self.expected: list[WallPoints] = []
         """Of visits that have a place, and are not in the map yet."""
 
     def place(self, claim: Claim) -> Placing:
         from pix2g_kg.structure.registration import joining  # The first input of a site never needs SciPy.
+        from pix2g_kg.structure.registration.wall_points import wall_length
 
         claimed, visit = self._on_its_storey(claim, claim.map_from_visit)
         nearby = self._site(claim, visit, whole=False)
@@ -109,7 +110,7 @@ class Placer:
         if not fits and not is_neighbour and not np.allclose(upright := self._upright(claim), claim.map_from_visit):
             claimed, visit = self._on_its_storey(claim, upright)
             fits = joining.best_fits(visit, site, least)
-        enough = min(SURE_WALLS, SURE_SHARE * sum(level.walls for level in site))
+        enough = min(SURE_WALLS, SURE_SHARE * wall_length(site))
         if len(fits) == 1 and not claim.is_whole and fits[0].overlap.agreeing < enough:
             return Placing(None, "has not shown enough of the site yet to be placed in it.")
         if len(fits) == 1:
@@ -120,7 +121,7 @@ class Placer:
             return Placing(None, "contradicts the site where it lies, and fits nowhere else in it.")
         return as_claimed if claim.is_whole and claim.is_recorded else Placing(None, "has not met the site yet.")
 
-    def _on_its_storey(self, claim: Claim, map_from_visit: np.ndarray) -> tuple[np.ndarray, list[Outline]]:
+    def _on_its_storey(self, claim: Claim, map_from_visit: np.ndarray) -> tuple[np.ndarray, list[WallPoints]]:
         """Its outlines, raised to the storey that it names unless its poses have a height of their own."""
         visit = _outlines(sketch(claim.read(), map_from_visit, self._settings))
         if claim.level is None:
@@ -130,15 +131,15 @@ class Placer:
         raised = planar_pose(0, 0, 0, elevation - floor)
         return raised @ map_from_visit, [level.moved(raised) for level in visit]
 
-    def _site(self, claim: Claim, visit: Sequence[Outline], whole: bool) -> list[Outline]:
-        from pix2g_kg.structure.registration.outlines import joined
+    def _site(self, claim: Claim, visit: Sequence[WallPoints], whole: bool) -> list[WallPoints]:
+        from pix2g_kg.structure.registration.wall_points import joined
 
         keys = self._evidence.map.keys()
         if not whole:
-            places = {(row, col) for level in visit for col, row in (level.posts // TILE).astype(int).tolist()}
+            places = {(row, col) for level in visit for col, row in (level.points // TILE).astype(int).tolist()}
             places |= {(row, col) for level in visit for col, row in (level.floor[::9] // TILE).astype(int).tolist()}
             keys = [key for key in keys if key[1:] in places]
-        levels: list[list[Outline]] = []
+        levels: list[list[WallPoints]] = []
         for part in sorted([*_outlines(self._evidence, keys), *self.expected], key=lambda part: part.elevation):
             if levels and part.elevation - levels[-1][0].elevation < SAME_LEVEL:
                 levels[-1].append(part)
@@ -195,9 +196,9 @@ def sketch(observations: Iterable[Observation], map_from_visit: np.ndarray, sett
     return evidence
 
 
-def _outlines(evidence: Evidence, keys: Sequence[TileKey] | None = None) -> list[Outline]:
+def _outlines(evidence: Evidence, keys: Sequence[TileKey] | None = None) -> list[WallPoints]:
     """One for each level that has walls, lowest first."""
-    from pix2g_kg.structure.registration.outlines import joined, outline_of
+    from pix2g_kg.structure.registration.wall_points import joined, wall_points_of
 
     parts = []
     for window in windows.covering(evidence.map.keys() if keys is None else keys):
@@ -208,13 +209,13 @@ def _outlines(evidence: Evidence, keys: Sequence[TileKey] | None = None) -> list
                 max(edge - start, 0) for edge, start in zip(window.core, box[:2] * 2, strict=True)
             )
             view = windows.assemble(views, box, evidence.floors[window.level].elevation)
-            parts.append(outline_of(view, np.s_[top:bottom, left:right]))
+            parts.append(wall_points_of(view, np.s_[top:bottom, left:right]))
     parts.sort(key=lambda part: part.elevation)
     levels = (joined(list(level)) for _, level in groupby(parts, lambda part: part.elevation))
-    return [level for level in levels if len(level.posts)]
+    return [level for level in levels if len(level.points)]
 
 
-def _moved(map_from_visit: np.ndarray, visit: Sequence[Outline], join: Join) -> Placing:
+def _moved(map_from_visit: np.ndarray, visit: Sequence[WallPoints], join: Join) -> Placing:
     x, y, z = join.site_from_visit[:3, 3].round(2) + 0.0
     note = (
         f"was turned by {math.degrees(yaw_of(join.site_from_visit)):.1f} degrees and moved by ({x}, {y}, {z}) m to "
@@ -223,16 +224,16 @@ def _moved(map_from_visit: np.ndarray, visit: Sequence[Outline], join: Join) -> 
     return Placing(join.site_from_visit @ map_from_visit, note, [level.moved(join.site_from_visit) for level in visit])
 
 
-def _sees_origin(level: Outline, map_from_visit: np.ndarray) -> bool:
+def _sees_origin(level: WallPoints, map_from_visit: np.ndarray) -> bool:
     return bool((np.hypot(*(level.floor - map_from_visit[:2, 3]).T) < AT_ORIGIN).any())
 
 
-def _clash(visit: Sequence[Outline], site: Sequence[Outline]) -> float:
-    from pix2g_kg.structure.registration.outlines import overlap
+def _clash(visit: Sequence[WallPoints], site: Sequence[WallPoints]) -> float:
+    from pix2g_kg.structure.registration.wall_points import overlap
 
     pairs = [(own, other) for own in visit for other in site if abs(own.elevation - other.elevation) < SAME_LEVEL]
     return overlap(pairs, np.eye(4)).clashing
 
 
-def _gap(visit: Sequence[Outline], site: Sequence[Outline]) -> float:
-    return float(site[0].tree.query(visit[0].posts[0])[0])
+def _gap(visit: Sequence[WallPoints], site: Sequence[WallPoints]) -> float:
+    return float(site[0].tree.query(visit[0].points[0])[0])

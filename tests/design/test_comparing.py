@@ -64,7 +64,7 @@ def site():
 def test_a_site_built_as_designed_is_registered_and_named_and_has_no_differences(site):
     comparison = site.compare(design())
     (fit,) = comparison.fits
-    assert fit.design_from_site @ planar_pose(*ORIGIN, YAW) == pytest.approx(np.eye(4), abs=0.01)
+    assert fit.target_from_source @ planar_pose(*ORIGIN, YAW) == pytest.approx(np.eye(4), abs=0.01)
     assert [match.name for match in comparison.matches[0]] == [match.room["name"] for match in comparison.matches[0]]
     assert (len(comparison.matches[0]), changes(comparison), comparison.unseen) == (4, [], [])
 
@@ -101,10 +101,10 @@ def test_a_wall_that_no_robot_saw_is_not_called_missing():
 def test_storeys_that_look_alike_tie_until_a_hint_settles_it():
     graph = without(built(), "s1:door:1")
     mapped, drawn = MappedSite(graph, scan(graph)), without(design(storeys=2), "s1:door:1")
-    assert sorted(fit.design_from_site[2, 3] for fit in mapped.compare(drawn).fits) == [0, 3]
+    assert sorted(fit.target_from_source[2, 3] for fit in mapped.compare(drawn).fits) == [0, 3]
     x, y, _ = graph.nodes["s1:room:2"].position
     for hint in ("room 2=Room 6", f"{x}, {y} = 6"):
-        assert [fit.design_from_site[2, 3] for fit in mapped.compare(drawn, hint).fits] == [3]
+        assert [fit.target_from_source[2, 3] for fit in mapped.compare(drawn, hint).fits] == [3]
 
 
 def test_another_building_or_a_bad_hint_is_refused(site):

@@ -1,4 +1,4 @@
-"""The holes in a wall, held against the doors and windows that were designed there."""
+"""Compares the gaps in a wall with the doors and windows that were designed there."""
 
 from __future__ import annotations
 
@@ -7,11 +7,17 @@ from typing import Literal, NamedTuple
 
 import shapely
 
-from pix2g_kg.design.comparing.strips import NARROWEST, NOISE, SEARCH, STATION, TOLERANCE, Gap, Strip
+from pix2g_kg.design.comparing.strips import BIN, LARGEST_SHIFT, NARROWEST_GAP, NOISE, TOLERANCE, Gap, Strip
 from pix2g_kg.schema.graph import Node
 
 WIDEST_DOOR = 2.6
-"""Metres. A wider hole is a missing stretch of wall."""
+"""Metres. A wider gap is a missing stretch of wall."""
+BESIDE_OPENING = LARGEST_SHIFT / 2
+"""Metres on each side of a designed opening in which a gap still belongs to it."""
+MOSTLY_OPEN = 0.7
+"""Share of a wall that must be open floor for the whole wall to be missing."""
+LEAST_OPEN = 0.3
+"""Share of a designed door's width that a gap must overlap for the door to be there."""
 
 
 class Finding(NamedTuple):
@@ -25,43 +31,73 @@ class Finding(NamedTuple):
     designed: Node | None = None
 
 
+class _Unexplained(NamedTuple):
+    """The part of a gap in which no door or window was designed."""
+
+    gap: Gap
+    start: float
+    end: float
+
+
 def check_gaps(strip: Strip, shift: float, wall: Node | None, openings: Sequence[Node]) -> Iterator[Finding]:
-    """Compares the holes in a wall with the doors and windows designed there."""
+    """`wall` is None for a wall that was built and not designed."""
     spans = [strip.span(node) for node in openings]
     gaps = list(strip.gaps(shift))
-    rest: list[tuple[Gap, float, float]] = []
-    for gap in gaps:
-        covered = shapely.union_all([_line(start - SEARCH / 2, end + SEARCH / 2) for start, end in spans])
-        parts = shapely.get_parts(_line(max(gap.start, 0), min(gap.end, strip.length)).difference(covered))
-        rest += [(gap, part.bounds[0], part.bounds[2]) for part in parts if part.length > NARROWEST]
-    absent = sum(end - start for gap, start, end in rest if gap.open_floor)
-    solid = strip.length - sum(end - start + SEARCH for start, end in spans)
-    has_jambs = any(gap.reveals == 2 and gap.width < min(WIDEST_DOOR, strip.length - STATION) for gap, _, _ in rest)
-    if wall and absent > max(0.7 * solid, 0) and not has_jambs:
-        yield Finding("missing", "wall", strip.outline(0, strip.length), strip.length, wall)
+    unexplained = _unexplained(strip, gaps, spans)
+    if wall and _is_all_missing(strip, unexplained, spans):
+        yield Finding("missing", "wall", strip.outline(), strip.length, wall)
         return
-    for gap, start, end in rest:
-        framed = gap.start > -SEARCH and gap.end < strip.length + SEARCH and end - start < WIDEST_DOOR
-        if framed and (gap.open_floor or (wall and gap.reveals == 2)):
-            yield Finding("extra", "door", strip.outline(start, end, shift), end - start)
+    for gap, start, end in unexplained:
+        has_wall_on_both_sides = gap.start > -LARGEST_SHIFT and gap.end < strip.length + LARGEST_SHIFT
+        is_real = gap.open_floor or (wall and gap.reveals == 2)
+        if is_real and has_wall_on_both_sides and end - start < WIDEST_DOOR:
+            yield Finding("extra", "door", strip.stretch(start, end, shift), end - start)
         elif gap.open_floor and wall:
-            yield Finding("missing", "wall", strip.outline(start, end), end - start, wall)
-    for node, (start, end) in zip(openings, spans, strict=True):
-        if node.label == "Door" and wall:
-            yield from _check_door(strip, shift, node, start, end, gaps)
+            yield Finding("missing", "wall", strip.stretch(start, end), end - start, wall)
+    for node in openings:
+        if wall and node.label == "Door" and (finding := _check_door(strip, shift, node, gaps)):
+            yield finding
 
 
-def _line(start: float, end: float) -> shapely.LineString:
+def _unexplained(strip: Strip, gaps: list[Gap], spans: list[tuple[float, float]]) -> list[_Unexplained]:
+    designed = shapely.union_all([_interval(start - BESIDE_OPENING, end + BESIDE_OPENING) for start, end in spans])
+    found = []
+    for gap in gaps:
+        within_wall = _interval(max(gap.start, 0), min(gap.end, strip.length))
+        for part in shapely.get_parts(within_wall.difference(designed)):
+            if part.length > NARROWEST_GAP:
+                start, _, end, _ = part.bounds
+                found.append(_Unexplained(gap, start, end))
+    return found
+
+
+def _interval(start: float, end: float) -> shapely.LineString:
+    """As a line on the x axis, so that shapely can join and subtract intervals."""
     return shapely.LineString([(start, 0), (max(start, end), 0)])
 
 
-def _check_door(strip: Strip, shift: float, door: Node, start: float, end: float, gaps: list[Gap]) -> Iterator[Finding]:
-    gap = max(gaps, key=lambda gap: min(gap.end, end) - max(gap.start, start), default=None)
-    if gap is None or min(gap.end, end) - max(gap.start, start) < 0.3 * (end - start):
-        yield Finding("missing", "door", strip.outline(start, end), end - start, door)
-        return
+def _is_all_missing(strip: Strip, unexplained: list[_Unexplained], spans: list[tuple[float, float]]) -> bool:
+    open_metres = sum(end - start for gap, start, end in unexplained if gap.open_floor)
+    solid_metres = strip.length - sum(end - start + 2 * BESIDE_OPENING for start, end in spans)
+    # A short wall may be little more than a doorway, and then its reveals show that it is there.
+    widest = min(WIDEST_DOOR, strip.length - BIN)
+    has_doorway = any(gap.reveals == 2 and gap.width < widest for gap, _, _ in unexplained)
+    return open_metres > max(MOSTLY_OPEN * solid_metres, 0) and not has_doorway
+
+
+def _check_door(strip: Strip, shift: float, door: Node, gaps: list[Gap]) -> Finding | None:
+    start, end = strip.span(door)
+
+    def overlap(gap: Gap) -> float:
+        return min(gap.end, end) - max(gap.start, start)
+
+    gap = max(gaps, key=overlap, default=None)
+    if gap is None or overlap(gap) < LEAST_OPEN * (end - start):
+        return Finding("missing", "door", strip.stretch(start, end), end - start, door)
     # Both jambs must have gone the same way: a frame narrows the gap, and a shadow widens it.
-    moves = sorted((gap.start - start, gap.end - end), key=abs)
-    if moves[0] * moves[1] > 0 and abs(moves[0]) > TOLERANCE:
-        move = sum(moves) / 2 if abs(moves[1] - moves[0]) < TOLERANCE + 2 * NOISE else moves[0]
-        yield Finding("displaced", "door", strip.outline(start + move, end + move, shift), abs(move), door)
+    lesser, greater = sorted((gap.start - start, gap.end - end), key=abs)
+    if lesser * greater <= 0 or abs(lesser) <= TOLERANCE:
+        return None
+    jambs_agree = abs(greater - lesser) < TOLERANCE + 2 * NOISE
+    move = (lesser + greater) / 2 if jambs_agree else lesser
+    return Finding("displaced", "door", strip.stretch(start + move, end + move, shift), abs(move), door)

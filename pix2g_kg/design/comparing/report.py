@@ -25,10 +25,12 @@ _MARKS = {
 
 def difference_rows(comparison: Comparison) -> list[dict[str, Any]]:
     """x, y and z are in the site's frame, so that a robot can be sent to look."""
-    site_from_design = np.linalg.inv(comparison.fits[0].design_from_site)
+    site_from_design = np.linalg.inv(comparison.fits[0].target_from_source)
     rows = []
-    for number, (storey, (change, element, outline, metres, designed)) in enumerate(comparison.findings, 1):
-        place = moved(site_from_design, np.array([*outline.centroid.coords[0], storey["elevation"]])).round(2) + 0.0
+    for number, (storey, finding) in enumerate(comparison.findings, 1):
+        change, element, outline, metres, designed = finding
+        middle = np.array([outline.centroid.x, outline.centroid.y, storey["elevation"]])
+        place = moved(site_from_design, middle).round(2) + 0.0  # Adding zero turns -0.0 into 0.0.
         name, design_id = (designed["name"], designed.props.get("design_id")) if designed else (None, None)
         values = number, change, element, round(metres, 2), storey["name"], name, *place.tolist(), design_id
         rows.append(dict(zip(COLUMNS, values, strict=True)))
@@ -40,7 +42,7 @@ def fit_rows(comparison: Comparison) -> list[dict[str, Any]]:
         {
             "degrees": round(fit.degrees, 3) + 0.0,
             "agreement": round(fit.agreement, 3),
-            "design_from_site": fit.design_from_site.tolist(),
+            "design_from_site": fit.target_from_source.tolist(),
             "rooms": [
                 {"uid": room.uid, "was": room["name"], "name": name, "design_id": space.props.get("design_id")}
                 for room, space, name in matches

@@ -1,1 +1,1 @@
-"""Lays one plan of walls on another: a map on its design, or a visit on its site."""
+"""Lays one plan of walls, the source, on another, the target: a map on its design, or a new visit on its site."""

@@ -1,4 +1,4 @@
-"""Whether a visit agrees with its site where it claims to be, and if not, the one place where it does."""
+"""Checks a new visit against the site at the place where it claims to be, and searches for it if that is wrong."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pix2g_kg.schema.transforms import moved_in_plan, planar_pose, yaw_of
-from pix2g_kg.structure.registration.outlines import Outline, Overlap, overlap
-from pix2g_kg.structure.registration.refining import Fit, refined
-from pix2g_kg.structure.registration.search import SAME_FLOOR, OpenFloor, distinct, guesses, likely_turns
+from pix2g_kg.structure.registration.refining import Fit, Levels, refined
+from pix2g_kg.structure.registration.search import SAME_FLOOR, distinct, guesses, level_pairs, likely_turns, median_rise
+from pix2g_kg.structure.registration.wall_points import Overlap, overlap, wall_length
 from pix2g_kg.structure.storeys.tracking import STOREY_RISE
 
-FITS, FITS_SMALL = 0.92, 0.97
+GOOD_FIT, GOOD_SMALL_FIT = 0.92, 0.97
 """Least agreement of walls for a visit to be moved. Two floors of one building reach 0.86, and in a small part 0.92."""
-SMALL = 50.0
-"""Square metres of shared floor."""
+SMALL_FLOOR = 50.0
+"""Square metres. A visit that shares less floor with the site needs the higher agreement."""
 LEAST_CLASH = 3.0
 """Metres of clashing wall below which two maps do not contradict each other."""
 TOUCHING = 0.1
@@ -32,10 +32,13 @@ NOISE = 0.01
 NUDGE = 0.6
 """Metres by which a fit may differ from the claimed place and still be that place."""
 SQUARE = math.radians(0.4)
+"""Within this of a right angle, two frames stand square to each other."""
 TURNS, REFINED = 5, 30
+"""How many turns are tried, and how many guesses refined."""
 _TURN_ERRORS = np.radians([-2.4, -1.2, 1.2, 2.4])
 """By which the directions of walls can mislead, where a building has many."""
 _REACHES = 0.8, 0.6, 0.45, 0.3, 0.2, 0.15, 0.1, 0.1
+"""Metres within which ICP pairs points, round by round."""
 
 Verdict = Literal["agrees", "apart", "contradicts"]
 
@@ -45,33 +48,33 @@ class Join(NamedTuple):
     overlap: Overlap
 
 
-def verdict(visit: Sequence[Outline], site: Sequence[Outline], least_agreement: float) -> Verdict:
-    pairs = [(visit[i], site[j]) for i, j in _level_pairs(visit, site)]
+def verdict(visit: Levels, site: Levels, least_agreement: float) -> Verdict:
+    """What the site says of the visit where it lies. They are 'apart' if they share too little to tell."""
+    pairs = [(visit[i], site[j]) for i, j in level_pairs(visit, site, STOREY_RISE)]
     shared = overlap(pairs, np.eye(4))
     if shared.agreement < least_agreement and shared.clashing > LEAST_CLASH:
         return "contradicts"
-    if shared.floor > LEAST_FIT.floor and all(
-        abs(one.elevation - other.elevation) > SAME_FLOOR for one, other in pairs
-    ):
+    is_at_wrong_height = all(abs(one.elevation - other.elevation) > SAME_FLOOR for one, other in pairs)
+    if shared.floor > LEAST_FIT.floor and is_at_wrong_height:
         return "contradicts"
-    walls = min(sum(level.walls for level in side) for side in (visit, site))
+    walls = min(wall_length(visit), wall_length(site))
     return "agrees" if shared.agreeing > max(2 * LEAST_CLASH, TOUCHING * walls) else "apart"
 
 
-def nudged(visit: Sequence[Outline], site: Sequence[Outline], least_agreement: float) -> Join | None:
+def nudged(visit: Levels, site: Levels, least_agreement: float) -> Join | None:
     """A fit right beside the claimed place, which then needs no search."""
-    if not (pairs := _level_pairs(visit, site)):
+    if not (pairs := level_pairs(visit, site, STOREY_RISE)):
         return None
-    rise = float(np.median([site[j].elevation - visit[i].elevation for i, j in pairs]))
+    rise = median_rise(visit, site, pairs)
     join = _joined(Fit(planar_pose(0, 0, 0, rise), pairs, 0.0), visit, site)
-    posts = np.concatenate([level.posts for level in visit])
-    is_near = np.abs(moved_in_plan(join.site_from_visit, posts) - posts).max() < NUDGE
+    points = np.concatenate([level.points for level in visit])
+    is_near = np.abs(moved_in_plan(join.site_from_visit, points) - points).max() < NUDGE
     return join if is_near and _is_sound(join.overlap, least_agreement) else None
 
 
 def best_fits(
-    visit: Sequence[Outline],
-    site: Sequence[Outline],
+    visit: Levels,
+    site: Levels,
     least_agreement: float,
     *,
     unless_square: bool = False,
@@ -93,13 +96,12 @@ def best_fits(
     best = max(sound, key=lambda join: _worth(join.overlap), default=None)
     if best is None or (unless_square and _is_square(yaw_of(best.site_from_visit))):
         return []
-    posts = np.concatenate([level.posts for level in visit])
-    return [best, *(join for join in joins if _is_rival(join, best, posts))]
+    points = np.concatenate([level.points for level in visit])
+    return [best, *(join for join in joins if _is_rival(join, best, points))]
 
 
-def _joins(visit: Sequence[Outline], site: Sequence[Outline], turns: Sequence[float]) -> list[Join]:
-    open_floor = OpenFloor([level.floor for level in visit], [level.floor for level in site])
-    rough = sorted(guesses(visit, site, turns, None, open_floor), key=lambda guess: -guess.support)
+def _joins(visit: Levels, site: Levels, turns: Sequence[float]) -> list[Join]:
+    rough = guesses(visit, site, turns, use_floor=True)
     likely = distinct([guess for guess in rough[: 4 * REFINED] if guess.support > 0], visit)
     return [_joined(guess, visit, site) for guess in likely[:REFINED]]
 
@@ -108,28 +110,27 @@ def _is_square(turn: float) -> bool:
     return abs(math.remainder(turn, math.pi / 2)) < SQUARE
 
 
-def _level_pairs(visit: Sequence[Outline], site: Sequence[Outline]) -> tuple[tuple[int, int], ...]:
-    gaps = np.abs(np.subtract.outer([level.elevation for level in visit], [level.elevation for level in site]))
-    return tuple((i, int(row.argmin())) for i, row in enumerate(gaps) if row.min(initial=math.inf) < STOREY_RISE)
-
-
-def _joined(guess: Fit, visit: Sequence[Outline], site: Sequence[Outline]) -> Join:
-    site_from_visit = refined(guess, visit, site, _REACHES).design_from_site
+def _joined(guess: Fit, visit: Levels, site: Levels) -> Join:
+    site_from_visit = refined(guess, visit, site, _REACHES).target_from_source
     return Join(site_from_visit, overlap([(visit[i], site[j]) for i, j in guess.pairs], site_from_visit))
 
 
 def _is_sound(shared: Overlap, least_agreement: float) -> bool:
     is_large = shared.agreeing >= LEAST_FIT.agreeing and shared.floor >= LEAST_FIT.floor
-    return is_large and shared.agreement >= max(least_agreement, FITS_SMALL if shared.floor < SMALL else FITS)
+    return is_large and shared.agreement >= max(
+        least_agreement, GOOD_SMALL_FIT if shared.floor < SMALL_FLOOR else GOOD_FIT
+    )
 
 
 def _worth(shared: Overlap) -> float:
+    """Ranks fits by the metres of wall that agree, against the share that clashes."""
     return shared.agreeing / (1 - shared.agreement + NOISE)
 
 
-def _is_rival(join: Join, best: Join, posts: np.ndarray) -> bool:
+def _is_rival(join: Join, best: Join, points: np.ndarray) -> bool:
     difference = join.site_from_visit - best.site_from_visit
-    is_elsewhere = max(np.median(np.hypot(*moved_in_plan(difference, posts).T)), abs(difference[2, 3])) > NUDGE
+    apart_in_plan = np.median(np.hypot(*moved_in_plan(difference, points).T))
+    is_elsewhere = max(apart_in_plan, abs(difference[2, 3])) > NUDGE
     own, other = join.overlap, best.overlap
     is_large = own.agreeing > RIVAL_WALLS * other.agreeing and own.floor > RIVAL_FLOOR * other.floor
     is_clean = 1 - own.agreement < RIVAL_CLASH * (1 - other.agreement) + NOISE
