@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
-from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from pix2g_kg.queries.looks import Looks
-from pix2g_kg.queries.phrases import SPACES, Phrase, whereabouts, words_in
+from pix2g_kg.queries.phrases import SPACES, Phrase, splits
 from pix2g_kg.queries.reader import Reader
+from pix2g_kg.queries.word_index import WordIndex, holders_of, kinds_of, lies_in, near_to
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.model import LABELS, UNKNOWN
 from pix2g_kg.schema.vocabulary import ALIVE, OBJECTS, PERSON, PLACES, object_type, place_type, singulars
 
-SHORTEST_PREFIX = 4
-"""Letters from which the start of a word finds it: 'meet' finds 'meeting', but 'car' does not find 'carpet'."""
 # These are logits of the phrase model, chosen on photographs of ADE20K and of houses.
 LOOKS_LIKE = 6.0
 """The score from which an object of any type matches a phrase."""
@@ -38,8 +34,6 @@ KNOWN_BONUS = 2.0
 """What it is worth that the graph itself confirms a colour or a use."""
 
 _MAPPED = {label.lower() for label in LABELS} - {"object"}
-_EVERYDAY = {"floor": "storey", "level": "storey", "story": "storey", "lift": "elevator", "doorway": "door"}
-"""For the labels and types that the vocabulary of objects and rooms does not cover."""
 
 
 class Search(NamedTuple):
@@ -56,7 +50,7 @@ class Finder:
 
     def __init__(self, reader: Reader) -> None:
         self._looks = Looks(reader)
-        self._last_index: _Index | None = None
+        self._last_index: WordIndex | None = None
 
     def matching(self, graph: Graph, text: str) -> list[Node]:
         """Only nodes that are known to fit all of the phrase, as a robot may drive to one."""
@@ -68,16 +62,15 @@ class Finder:
         index, phrase = self._index(graph), Phrase.of(text)
         if node := index.by_uid(text.strip().lower()):
             return Search([node])
-        if not phrase.words:
+        if not phrase.words or phrase.words[0] in ("not", "no"):
             return Search([])
         if found := index.of_kind(phrase.text):
             return Search(self._best_first(found, phrase))
         if object_type(phrase.text) == PERSON:
             return Search([room for room in graph.labelled("Room") if room.props.get("people")])
-        for thing, where, labels in whereabouts(text):
-            if (holders := index.holders(where, labels)) is not None:
-                search = self.search(graph, thing)
-                return search._replace(nodes=[node for node in search.nodes if lies_in(graph, node, holders)])
+        for first, link, second in splits(text):
+            if (linked := self._linked(index, first, link, second)) is not None:
+                return linked
         if found := index.described_as(phrase.words):
             return Search(found)
         if phrase.colour and not phrase.details():
@@ -92,7 +85,7 @@ class Finder:
     def why_not(self, graph: Graph, text: str) -> str:
         """Tells 'looked and not seen' from 'cannot see these'."""
         phrase, shown = Phrase.of(text), repr(text[:80])
-        kinds = {kind for noun in phrase.nouns for kind in _kinds(noun)} | set(phrase.useful_types)
+        kinds = {kind for noun in phrase.nouns for kind in kinds_of(noun)} | set(phrase.useful_types)
         things = graph.labelled("Object")
         if kinds & _MAPPED and not phrase.wants_spot:
             return f"The map has no {shown}, which does not show that there is none."
@@ -106,6 +99,9 @@ class Finder:
             return f"Cannot see {shown}: animals come and go, so they are not recorded."
         if unchecked := self.search(graph, text).unchecked:
             return f"Nothing recorded shows which fits {unchecked[:80]!r}. Leave that out, or give a name."
+        for noun in phrase.nouns if not phrase.useful_types else ():
+            if noun != phrase.text and (seen := self._index(graph).of_kind(noun)):
+                return f"Nothing is known to fit all of {shown}, but {noun!r} alone finds {len(seen)}."
         classes = self._looks.classes()
         if kinds & {*classes, *PLACES, *(thing["type"] for thing in things)}:
             return f"No {shown} has been seen, which does not show that there is none."
@@ -117,11 +113,30 @@ class Finder:
             f"Cannot see {shown}: no object fits, and the detector does not look for these. See the setting `classes`."
         )
 
-    def _index(self, graph: Graph) -> _Index:
+    def _index(self, graph: Graph) -> WordIndex:
         index = self._last_index
         if index is None or index.graph is not graph:
-            index = self._last_index = _Index(graph)
+            index = self._last_index = WordIndex(graph)
         return index
+
+    def _linked(self, index: WordIndex, first: str, link: str, second: str) -> Search | None:
+        """For 'cup', 'on', 'the table'. None if the second part names nothing that the link could refer to."""
+        graph = index.graph
+        if link in ("in", "on", "of"):
+            if (holders := index.holders(second, SPACES if link == "of" else (*SPACES, "Object"))) is None:
+                return None
+            search = self.search(graph, first)
+            return search._replace(nodes=[node for node in search.nodes if lies_in(graph, node, holders)])
+        if not (others := index.of_kind(Phrase.of(second).text)):
+            return None
+        search = self.search(graph, first)
+        if link == "near":
+            return search._replace(nodes=near_to(search.nodes, others))
+        if link == "and":
+            return search._replace(nodes=list({node.uid: node for node in (*search.nodes, *others)}.values()))
+        around = {uid for other in others for uid in holders_of(graph, other) if uid != other.uid}
+        nodes = [node for node in search.nodes if node.uid in around]
+        return search._replace(nodes=nodes) if nodes else None
 
     def _best_first(self, nodes: list[Node], phrase: Phrase) -> list[Node]:
         """'stool' finds every chair, and those that look like stools come first."""
@@ -132,7 +147,7 @@ class Finder:
             return nodes
         return _ranked(nodes, np.nan_to_num(self._looks.scores(nodes, phrase.text)))
 
-    def _narrowed(self, index: _Index, phrase: Phrase, noun: str, nodes: list[Node]) -> Search:
+    def _narrowed(self, index: WordIndex, phrase: Phrase, noun: str, nodes: list[Node]) -> Search:
         """Of the nodes of the right type, those that fit the rest of the phrase."""
         details = phrase.details(noun)
         if details and (described := index.described_as(details, nodes)):
@@ -141,8 +156,10 @@ class Finder:
             nodes, details = [node for node in nodes if lies_in(index.graph, node, holders)], []
         if not (details or phrase.colour):
             return Search(nodes)
-        if any(word.isdigit() for word in details):
-            return Search([])  # 'Chair 99' is a name, and no way to look.
+        if phrase.is_negated:
+            return Search(nodes, " ".join(word for word in phrase.words if word not in noun.split()))
+        if phrase.is_name:
+            return Search([])
         scores = self._looks.scores(nodes, phrase.text)
         # The words help if the photograph fits the phrase better than it fits the bare noun.
         gains = scores - self._looks.scores(nodes, noun)
@@ -160,7 +177,7 @@ class Finder:
         unchecked = " ".join(word for word in phrase.words if word in (*details, phrase.colour))
         return Search(list(compress(nodes, unknown)), unchecked)
 
-    def _for_purpose(self, index: _Index, phrase: Phrase) -> Search:
+    def _for_purpose(self, index: WordIndex, phrase: Phrase) -> Search:
         """What the table of uses names, and whatever else plainly looks the part."""
         useful = _useful(index, phrase)
         if useful and len(phrase.details()) <= 1 + phrase.wants_spot:
@@ -174,8 +191,13 @@ class Finder:
 
     def _by_look(self, graph: Graph, phrase: Phrase) -> Search:
         """Objects of any type. The detector may have had no word for one, or the wrong one."""
-        kinds = {kind for noun in phrase.nouns for kind in _kinds(noun)}
-        if kinds & (_MAPPED | ALIVE) or place_type(phrase.text) in PLACES.keys() - OBJECTS.keys():
+        kinds = {kind for noun in phrase.nouns for kind in kinds_of(noun)}
+        if (
+            phrase.is_negated
+            or phrase.is_name
+            or kinds & (_MAPPED | ALIVE)
+            or place_type(phrase.text) in PLACES.keys() - OBJECTS.keys()
+        ):
             return Search([])
         things = graph.labelled("Object")
         scores = self._looks.scores(things, phrase.text)
@@ -190,80 +212,13 @@ class Finder:
         return Search(things, by_look=True)
 
 
-class _Index:
-    """The nodes of one unchanging graph by label, type, name, number and tag, in the order in which they were made."""
-
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
-        self._nodes = [graph.nodes[uid] for uid in sorted(sorted(graph.nodes), key=len)]
-        self._by_kind: dict[str, list[Node]] = defaultdict(list)
-        for node in self._nodes:
-            # A scene has the type of the room that it lies in, and would only repeat it.
-            kinds = {node.label.lower(), node["type"]} if node.label != "Scene" else {"scene"}
-            kinds.add(node["name"].casefold())
-            if "tags" in node.props or "number" in node.props:
-                given = (*node.props.get("tags", ()), node.props.get("number", ""))
-                kinds.update(" ".join(words_in(text)) for text in given)
-            for kind in kinds:
-                self._by_kind[kind].append(node)
-
-    def by_uid(self, uid: str) -> Node | None:
-        """With or without its site."""
-        site = self._nodes[0]["site"] if self._nodes else ""
-        return self.graph.nodes.get(uid) or self.graph.nodes.get(f"{site}:{uid}")
-
-    def of_kind(self, noun: str) -> list[Node]:
-        """'toilet' is an object and a kind of room, and both are found."""
-        return self.of_kinds(_kinds(noun))
-
-    def of_kinds(self, kinds: Iterable[str]) -> list[Node]:
-        return list({node.uid: node for kind in kinds for node in self._by_kind.get(kind, ())}.values())
-
-    def holders(self, text: str, labels: tuple[str, ...]) -> set[str] | None:
-        """The uids of the nodes with one of the labels that the text names. None if it could name none."""
-        phrase = Phrase.of(text)
-        nodes = self.of_kind(phrase.text) or self.described_as(phrase.words) if phrase.words else []
-        uids = {node.uid for node in nodes if node.label in labels}
-        return uids if uids or place_type(phrase.text) in PLACES else None
-
-    def described_as(self, words: Iterable[str], among: list[Node] | None = None) -> list[Node]:
-        """The nodes that have every one of the words in their name, note or tags."""
-        texts = self._descriptions if among is None else [(node, _description(node)) for node in among]
-        for word in words:
-            forms = singulars(word)
-            stem = word[:-3] if len(forms) > 1 else word  # What every form starts with.
-            texts = [(node, text) for node, text in texts if stem in text and _has_word(text, forms)]
-        return [node for node, _ in texts]
-
-    @cached_property
-    def _descriptions(self) -> list[tuple[Node, str]]:
-        return [(node, _description(node)) for node in self._nodes]
-
-
-def lies_in(graph: Graph, node: Node, holders: set[str]) -> bool:
-    """Whether it is one of the holders, or is in one, stands on one or opens into one."""
-    if node.uid in holders:
-        return True
-    return any(lies_in(graph, outer, holders) for outer in graph.sources(node.uid, "CONTAINS")) or any(
-        other.uid in holders or (other.label == "Room" and lies_in(graph, other, holders))
-        for relationship in ("RESTS_ON", "LOCATED_IN", "CONNECTS", "BOUNDS", "WINDOW_OF")
-        for other in graph.targets(node.uid, relationship)
-    )
-
-
 def _ranked(nodes: list[Node], scores: np.ndarray, within: float = np.inf) -> list[Node]:
     """The highest score first. Those that are NaN, or not `within` this much of the best, are left out."""
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
     return [nodes[row] for row in order if scores[row] >= scores[order[0]] - within]
 
 
-def _kinds(noun: str) -> list[str]:
-    """The labels, types and tags that a noun may stand for."""
-    forms = [_EVERYDAY.get(form, form) for form in singulars(noun)]
-    return list(dict.fromkeys([object_type(noun), place_type(noun), *forms]))
-
-
-def _useful(index: _Index, phrase: Phrase) -> list[Node]:
+def _useful(index: WordIndex, phrase: Phrase) -> list[Node]:
     """'Something to eat' is no room, and 'somewhere to eat' is no apple."""
     types = phrase.useful_types
     if phrase.wants_thing:
@@ -271,13 +226,3 @@ def _useful(index: _Index, phrase: Phrase) -> list[Node]:
     elif phrase.wants_spot and any(kind in PLACES for kind in types):
         types = tuple(kind for kind in types if kind in PLACES or kind in OBJECTS)
     return index.of_kinds(types)
-
-
-def _description(node: Node) -> str:
-    props = node.props
-    return " ".join((props["name"], props.get("note", ""), *props.get("tags", ()))).casefold()
-
-
-def _has_word(text: str, forms: tuple[str, ...]) -> bool:
-    prefix = forms[0] if len(forms[0]) >= SHORTEST_PREFIX else None
-    return any(word in forms or (prefix and word.startswith(prefix)) for word in words_in(text))

@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from pix2g_kg.queries.answers import Found, Match
 from pix2g_kg.queries.exploring import coverage
-from pix2g_kg.queries.finder import Finder, lies_in
+from pix2g_kg.queries.finder import Finder
 from pix2g_kg.queries.places import Atlas
+from pix2g_kg.queries.word_index import lies_in
 from pix2g_kg.schema.graph import Node
 
 ByWalk = Callable[[list[Node], int], list[tuple[Node, float | None]]]

@@ -10,12 +10,36 @@ from typing import NamedTuple
 from pix2g_kg.schema.vocabulary import COLOURS, USES, singulars
 
 _FILLERS = {"a", "an", "the", "some", "any", "all", "every", "each", "my", "our", "your", "nearest", "closest"}
+_FILLERS |= {"i", "me", "am", "is", "are", "there", "find", "fetch", "bring", "need", "want", "please"}
 _THINGS = {"something", "anything", "thing", "things", "stuff"}
 _SPOTS = {"somewhere", "anywhere", "where", "place", "spot", "area", "room"}
-_LINKS = {"to", "for", "with", "of", "that", "which", "in", "on", "near", "by", "from"}
+_LINKS = {
+    "to",
+    "for",
+    "with",
+    "of",
+    "that",
+    "which",
+    "in",
+    "on",
+    "near",
+    "next",
+    "beside",
+    "under",
+    "by",
+    "from",
+    "not",
+    "without",
+}
 """The name of the thing ends before the first of these."""
+_QUESTION = re.compile(r"^\s*where (is|are)\b", re.IGNORECASE)
 _SPELLINGS = {"gray": "grey", "violet": "purple"}
-_WHERE = re.compile(r" (in|on|inside|of) ", re.IGNORECASE)
+_JOINS = {"in": "in", "inside": "in", "on": "on", "of": "of", "with": "with", "and": "and", "or": "and"}
+_JOINS |= dict.fromkeys(("near", "next to", "beside", "by", "under"), "near")
+"""The words that join two things, each with the one that stands for it."""
+_JOIN = re.compile(f" ({'|'.join(_JOINS)}) ", re.IGNORECASE | re.ASCII)
+MOST_JOINS = 4
+"""Each further one could double the readings that are tried."""
 SPACES = ("Room", "Storey", "Building")
 
 
@@ -25,7 +49,12 @@ class Phrase(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> Phrase:
-        return cls(tuple(_SPELLINGS.get(word, word) for word in words_in(text) if word not in _FILLERS))
+        words = words_in(_QUESTION.sub("", text))
+        # The last letter of 'Room A' is no article.
+        kept = [
+            word for at, word in enumerate(words, 1) if word not in _FILLERS or (at == len(words) and len(word) == 1)
+        ]
+        return cls(tuple(_SPELLINGS.get(word, word) for word in kept))
 
     @property
     def text(self) -> str:
@@ -56,12 +85,22 @@ class Phrase(NamedTuple):
         return [word for word in self.words if word not in said]
 
     @property
+    def is_name(self) -> bool:
+        """'Chair 99' and 'Room B' say nothing of a look or a purpose."""
+        return len(self.words[-1]) == 1 < len(self.words) or any(word.isdigit() for word in self.words)
+
+    @property
+    def is_negated(self) -> bool:
+        """An image-text model ignores 'not', so it would find the opposite."""
+        return not {"not", "no", "without"}.isdisjoint(self.words)
+
+    @property
     def wants_thing(self) -> bool:
         return bool(_THINGS.intersection(self.subject))
 
     @property
     def wants_spot(self) -> bool:
-        return bool(self.words) and self.words[0] in _SPOTS
+        return len(self.words) > 1 and self.words[0] in _SPOTS and not self.is_name
 
     @property
     def useful_types(self) -> tuple[str, ...]:
@@ -80,11 +119,10 @@ def words_in(text: str) -> list[str]:
     return re.findall(r"[^\W_]+(?:\.\d+)?", text.casefold())
 
 
-def whereabouts(text: str) -> Iterator[tuple[str, str, tuple[str, ...]]]:
-    """Each reading as a thing in a place: 'a cup', 'the kitchen', and the labels that the place may have."""
-    for link in reversed(list(_WHERE.finditer(text))):
-        labels = SPACES if link[1].lower() == "of" else (*SPACES, "Object")
-        yield text[: link.start()], text[link.end() :], labels
+def splits(text: str) -> Iterator[tuple[str, str, str]]:
+    """Each reading as two parts and a link, such as 'a cup', 'in', 'the kitchen'. The last link comes first."""
+    for link in reversed(list(_JOIN.finditer(text))[:MOST_JOINS]):
+        yield text[: link.start()], _JOINS[link[1].lower()], text[link.end() :]
 
 
 def _stems(word: str) -> tuple[str, ...]:

@@ -40,6 +40,14 @@ def found(reader, phrase):
         ("people", ["room:8"]),
         ("anyone in the restroom", []),
         ("water cooler", []),
+        ("Where is the fridge?", ["object:4"]),
+        ("find me a couch, please", ["object:1"]),
+        ("I am hungry", ["object:7", "room:4", "room:8"]),
+        ("sofas and apples", ["object:1", "object:7"]),
+        ("a room with a fridge", ["room:3"]),
+        ("chair next to the fridge", ["object:6"]),
+        ("a sofa that is not red", []),
+        ("Room A", []),
         ("sofa cushion", []),
         ("", []),
         ("?!", []),
@@ -72,7 +80,12 @@ def test_what_could_not_be_checked_is_said(reader):
 
 @pytest.mark.parametrize(
     ("phrase", "reason"),
-    [("green couch", "has been seen"), ("a cat", "not recorded"), ("piano", "annot see"), ("garage", "has been seen")],
+    [
+        ("green couch", "'couch' alone finds 1"),
+        ("a cat", "not recorded"),
+        ("piano", "annot see"),
+        ("garage", "has been seen"),
+    ],
 )
 def test_not_seen_is_told_from_cannot_see(reader, phrase, reason):
     assert reason in Finder(reader).why_not(reader.graph(), phrase)
