@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import pix2g_kg
-from pix2g_kg.schema.errors import InputError, NotFoundError
+from pix2g_kg.schema.errors import InputError, NotFoundError, SiteError
 from pix2g_kg.schema.observations import FREE, OCCUPIED, UNSEEN, Cloud, Grid
 from pix2g_kg.schema.transforms import moved, planar_pose
+from pix2g_kg.service.operations import Operations
 from pix2g_kg.store.feed import sync
 from tests.exporters.buildings import change, office, saved
 from tests.mapping.floors import RESOLUTION, cells, grid, hall
@@ -216,6 +217,12 @@ def test_neo4j_alone_gives_rooms_and_doors(site, empty_neo4j):
     with pix2g_kg.open(neo4j=empty_neo4j.uri) as remote:
         route = remote.route([3, 6], [11, 5])
         assert "--db" in remote.unexplored()["note"]
+        assert [stop["given"] for stop in remote.tour([3, 6], [[11, 5], [7, 5]])["stops"]] == [1, 0]
+        assert remote.find("room", near=[3, 6])["matches"][-1]["distance"] > 8
+        assert "Did you mean 'door'" in Operations(remote.reader).query("MATCH (d {type: 'Door'}) RETURN d")["note"]
+        for needs_the_folder in (lambda: remote.goal_pose([3, 6]), lambda: remote.changes("2h")):
+            with pytest.raises(SiteError, match="--db"):
+                needs_the_folder()
     assert route["doors"] == site.route([3, 6], [11, 5])["doors"]
     assert route["waypoints"] == []
     assert "--db" in route["warnings"][0]
