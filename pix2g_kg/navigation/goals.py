@@ -20,8 +20,8 @@ from pix2g_kg.queries.exploring import NARROWEST_FRONTIER, seen_by_camera
 from pix2g_kg.queries.frames import frames_for
 from pix2g_kg.queries.places import Atlas, Place, Where, ref
 from pix2g_kg.queries.routes.directions import final_heading, heading
-from pix2g_kg.queries.routes.planner import NoRouteError, Rules, Walk
 from pix2g_kg.queries.routes.router import Router
+from pix2g_kg.queries.routes.walks import NoRouteError, Rules, Walk
 from pix2g_kg.schema.errors import SiteError
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.vocabulary import object_type

@@ -10,7 +10,7 @@ from typing import Any
 from pix2g_kg.queries import answers
 from pix2g_kg.queries.times import last_change, local_time, now_of, parse_time
 from pix2g_kg.schema.graph import Graph, Node
-from pix2g_kg.schema.model import CONTENTS, UNKNOWN
+from pix2g_kg.schema.model import CONTENTS, LABELS, UNKNOWN
 from pix2g_kg.store.folder import SiteFolder
 
 COLUMNS = "change", "label", "uid", "name", "type", "before", "after", "room", "what"
@@ -18,8 +18,8 @@ MOVED = 0.5
 """Metres by which a thing must have moved, or half its length if that is more, since its box settles with time."""
 RESIZED = 0.25
 """The share of its area by which a room must have grown or shrunk."""
-_LISTED = "Building", "Storey", "Room", "Stair", "Door", "Window", "Place", "Object", "Robot"
-"""In the order of the answer. Walls follow from the rooms, and a scene only says where a camera was."""
+_LISTED = [label for label in LABELS if label not in ("Site", "Wall", "Scene")]
+"""Walls follow from the rooms, and a scene only says where a camera was."""
 _STATED = "type", "state", "no_go", "note", "tags", "people"
 """Properties of which any change matters."""
 

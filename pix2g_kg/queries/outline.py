@@ -13,7 +13,8 @@ from pix2g_kg.schema.model import UNKNOWN
 
 _LEVELS = ("Site", "Building", "Storey")
 _PIECE = re.compile(r"[A-Za-z]{1,5}|\d{1,3}|^ | (?= )|\n|[^\sA-Za-z\d]")
-_HIDDEN = {"uid", "site", "name", "type", "x", "y", "z", "footprint", "path", "axis", "map_from_input", "first_seen"}
+_OF_NO_USE = {"footprint", "doorways", "path", "axis", "map_from_input", "first_seen"}
+_HIDDEN = {"uid", "site", "name", "type", "x", "y", "z"} | _OF_NO_USE
 _KEY = "Pass an id such as room:3 to `outline` to unfold it, or to any other tool."
 _CUT = "(cut short: unfold one node, or raise the budget)"
 
@@ -60,6 +61,11 @@ def _tree(graph: Graph, node: Node, detail: int, indent: str) -> Iterator[str]:
         yield f"{indent}{len(rooms)} rooms: {_counted(rooms)}"
     for stair in held["Stair"] if detail else ():
         yield f"{indent}{_titled(stair)} joins {_ids(graph.targets(stair.uid, 'CONNECTS'))}"
+    for room in rooms if detail else ():
+        yield from (f"{indent}{_titled(place)} in {_ids([room])}" for place in _held(graph, room)["Place"])
+    for door in held["Door"] if detail else ():
+        if door.props.get("state") == "locked":
+            yield f"{indent}{_titled(door)} [locked] between {_ids(graph.targets(door.uid, 'CONNECTS'))}"
     if held["Object"]:
         yield f"{indent}in no room: {_counted(held['Object'])}"
     if detail in (1, 2) and (things := [thing for room in rooms for thing in _held(graph, room)["Object"]]):
@@ -103,9 +109,13 @@ def _close_up(graph: Graph, node: Node, each: bool) -> Iterator[str]:
     for thing in things if each else ():
         under = graph.targets(thing.uid, "RESTS_ON")
         yield f" {_titled(thing)} at {_where(thing)}" + (f" on {_ids(under)}" if under else "")
+    for other in _held(graph, node)["Place"] + _ordered(graph.sources(node.uid, "WINDOW_OF")):
+        yield f" {_titled(other)} at {_where(other)}"
     for passage in _ordered(graph.sources(node.uid, "CONNECTS")):
         beyond = [_titled(room) for room in graph.targets(passage.uid, "CONNECTS") if room is not node]
-        yield f" {_titled(passage)}, {passage['width']:.1f} m wide, to {', '.join(beyond) or 'outdoors or the unseen'}"
+        state = f" [{passage['state']}]" if passage.props.get("state") in ("shut", "locked") else ""
+        leads_to = ", ".join(beyond) or "outdoors or the unseen"
+        yield f" {_titled(passage)}{state}, {passage['width']:.1f} m wide, to {leads_to}"
     for verb, related in (
         ("joins", graph.targets(node.uid, "CONNECTS")),
         ("is in", graph.targets(node.uid, "LOCATED_IN")),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,10 +12,11 @@ from pix2g_kg.queries import answers
 from pix2g_kg.queries.exploring import coverage
 from pix2g_kg.queries.places import Atlas, Place, Where
 from pix2g_kg.queries.routes.doors import is_locked
-from pix2g_kg.queries.routes.planner import NoRouteError, Rules
 from pix2g_kg.queries.routes.router import Router
+from pix2g_kg.queries.routes.walks import NoRouteError, Rules
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.model import OPENINGS
 from pix2g_kg.schema.shapes import object_outline
 
 LARGEST_LOAD = 0.7
@@ -138,7 +138,7 @@ class _Robot:
         nodes = self._carried(words)
         if not nodes and (node := self._walk_to(self._at_hand(words)).node):
             nodes = [node]
-        if not nodes or not (nodes[0].label in ("Door", "Window") or nodes[0]["type"] in CONTAINERS | _HAS_A_LID):
+        if not nodes or not (nodes[0].label in OPENINGS or nodes[0]["type"] in CONTAINERS | _HAS_A_LID):
             raise InputError(f"{nodes[0]['name'] if nodes else words} has no door or lid.")
         if is_locked(nodes[0]):
             raise InputError(f"{nodes[0]['name']} is locked.")
@@ -165,8 +165,8 @@ class _Robot:
             return places
         if at_hand := [place for place in places if place.room is here.room]:
             return at_hand
-        places.sort(key=lambda place: math.dist(here.position, place.position))
-        rooms = list(dict.fromkeys(place.room["name"] for place in places))
+        nearest = [places[index] for index in self._router.distances(self._atlas, here.position, places, 5)]
+        rooms = list(dict.fromkeys(place.room["name"] for place in nearest + places))
         if len({place.uid for place in places}) == 1 and self._atlas.named(words):
             where = " and ".join(rooms)
             raise InputError(

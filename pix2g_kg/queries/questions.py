@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from pix2g_kg.queries.finder import Finder
     from pix2g_kg.queries.frames import RobotFrames
     from pix2g_kg.queries.places import Atlas, ByWalk, Where
-    from pix2g_kg.queries.routes.planner import Rules
     from pix2g_kg.queries.routes.router import Router
+    from pix2g_kg.queries.routes.walks import Rules
 
 _PLACE = "A uid, a name, a phrase such as 'kitchen' or 'something to drink', or a point: [x, y] or [x, y, z]."
 Place = Annotated[str | list[float], _PLACE]
@@ -227,7 +227,7 @@ class Questions:
 
 
 def _rules(atlas: Atlas, width: float, stairs: bool, avoid: list[str] | None = None, optimistic: bool = False) -> Rules:
-    from pix2g_kg.queries.routes.planner import Rules
+    from pix2g_kg.queries.routes.walks import Rules
 
     # A type stands for every room of that type, and an object for its room.
     nodes = [node for text in set(avoid or ()) for node in atlas.nodes(text)]

@@ -117,7 +117,7 @@ class Operations(Pictures, Correcting):
     ) -> NextGoal:
         """Where to go next in a search, by default from the robot. Go there, act as told, and ask again."""
         from pix2g_kg.navigation.goals import Guide
-        from pix2g_kg.queries.routes.planner import Rules
+        from pix2g_kg.queries.routes.walks import Rules
 
         return Guide(self._router, self._atlas(), start, checked or [], Rules(min_width, stairs), robot).to(
             target, heat, new

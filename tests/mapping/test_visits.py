@@ -9,7 +9,7 @@ import pix2g_kg
 from pix2g_kg.ingest.placing import placed
 from pix2g_kg.ingest.sources import open_source
 from pix2g_kg.mapping.corrections.kinds import AddLift
-from pix2g_kg.queries.routes.planner import NoRouteError
+from pix2g_kg.queries.routes.walks import NoRouteError
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.observations import OCCUPIED, Detection, Finished, Frame, Grid, PoseCorrection
 from pix2g_kg.schema.transforms import moved, planar_pose

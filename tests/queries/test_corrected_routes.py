@@ -47,6 +47,7 @@ def test_a_locked_door_is_never_passed_and_is_named(operator, site, optimistic):
     with pytest.raises(NotFoundError, match=r"0.5 m wide: Door \d+ into Room \d+ is locked\.$") as refusal:
         site.route(CORRIDOR, FIRST_ROOM, optimistic=optimistic)
     assert refusal.value.blocked_by == [door]
+    assert "[locked] between room:" in site.outline()["text"]
     assert "is locked" in site.check_plan([f"open {door}"], CORRIDOR)["reason"]
     operator.undo(locking["id"])
     assert site.route(CORRIDOR, FIRST_ROOM)["doors"][0]["uid"] == door
@@ -107,6 +108,7 @@ def test_merged_rooms_are_crossed_where_their_door_was_and_not_through_the_measu
 
 def test_a_place_is_a_start_a_goal_and_a_stop_and_has_its_heading(operator, site):
     operator.add_place("dock", [7.01, 6.01], 1.5)
+    assert "place:1 dock 'dock' in room:" in site.outline()["text"]
     pose = site.goal_pose("the dock")
     assert (pose["position"], pose["yaw"]) == ([7.01, 6.01, 0], 1.5)
     assert site.route("dock", CORRIDOR)["length"] == pytest.approx(site.route(CORRIDOR, "dock")["length"], abs=0.2)

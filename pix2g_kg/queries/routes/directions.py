@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pix2g_kg.queries import answers
 from pix2g_kg.queries.frames import RobotFrames
 from pix2g_kg.queries.places import Atlas, ref
-from pix2g_kg.queries.routes.planner import Rules, Walk
+from pix2g_kg.queries.routes.walks import Rules, Walk
 from pix2g_kg.schema.errors import SiteError
 from pix2g_kg.structure.topdown import CELL
 

@@ -11,23 +11,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pix2g_kg.queries.answers import ROBOT_WIDTH
 from pix2g_kg.queries.places import Place
 from pix2g_kg.queries.routes import doors
 from pix2g_kg.queries.routes.clearance import COMFORT, LEAST_RADIUS, Body
 from pix2g_kg.queries.routes.floors import Crossing, Floors
-from pix2g_kg.queries.routes.network import Chain, Network, Point3, Spot, Way, is_flight, length_of
+from pix2g_kg.queries.routes.network import Chain, Network, Point3, Spot, Way, length_of
 from pix2g_kg.queries.routes.space import Path, Space, Spots
 from pix2g_kg.queries.routes.standing import spots_at
+from pix2g_kg.queries.routes.walks import SHUT_DOOR, NoRouteError, Obstacle, Rules, Walk
 from pix2g_kg.schema import deadline
-from pix2g_kg.schema.errors import NotFoundError
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.shapes import parsed
 
 DETOUR, DETOUR_PER_ROOM = 1.05, 1.0
 """A route is good enough within this factor of the estimate of the best, plus these metres a room."""
-SHUT_DOOR = 30.0
-"""Metres that are worth walking to avoid a door that was shut."""
 HALL_AREA, WINDING = 150.0, 0.7
 """Until a route crosses a room, the way across counts as straight. That would mislead in a room of more square metres
 than the first, or one that fills less than the second of its convex hull. The floor of those is searched."""
@@ -35,52 +32,6 @@ _TIGHTENINGS = 3
 """Passes over a route in which each crossing moves towards the line between its neighbours."""
 _TOLL = 1e5
 """Metres for each obstacle, when looking for the fewest that explain why there is no route."""
-
-
-class NoRouteError(NotFoundError):
-    def __init__(self, message: str, blocked_by: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.blocked_by = list(blocked_by)
-        """The uids of the doors, stairs and rooms that stand in the way."""
-
-
-@dataclass(frozen=True)
-class Rules:
-    min_width: float = ROBOT_WIDTH
-    stairs: bool = True
-    optimistic: bool = False
-    avoid: frozenset[str] = frozenset()
-    opened: frozenset[str] = frozenset()
-    """Doors that a plan has opened by now."""
-
-
-class Walk(NamedTuple):
-    start: Place
-    goal: Place
-    ways: list[Way]
-    points: list[list[float]]
-    """Empty where there is no floor to plan on."""
-    length: float
-    shut: list[Node]
-    among_strays: list[Node]
-    """The rooms and doors in which the robot would touch stray points of a cloud."""
-    climbs: list[tuple[int, int]]
-    """For each stair or lift, the indexes of the last point before it and of the first after it."""
-
-    @property
-    def cost(self) -> float:
-        return self.length + SHUT_DOOR * len(self.shut)
-
-    @property
-    def end(self) -> Place:
-        """Where the robot then stands."""
-        x, y, z = self.points[-1] if self.points else self.goal.position
-        return Place("point", self.goal.name, (x, y, z), self.goal.room)
-
-
-class _Obstacle(NamedTuple):
-    why: str
-    uid: str
 
 
 @dataclass
@@ -91,8 +42,6 @@ class Planner:
     network: Network
     floors: Floors | None
     rules: Rules
-    met_obstacle: bool = False
-    """The doors allowed a route, but the floor did not."""
     _measured: dict[object, float] = field(default_factory=dict)
     """By the key of a way, or by the two ends of a walk across a room."""
     _blocked_rooms: set[str] = field(default_factory=set)
@@ -184,29 +133,10 @@ class Planner:
             obstacles = [outcome]
         raise NoRouteError(", and ".join(each.why for each in obstacles[:3]), [each.uid for each in obstacles])
 
-    def _objection(self, way: Way) -> _Obstacle | None:
-        passage, room, least = way.passage, self.graph.nodes[way.target].props, self.rules.min_width
-        if room.get("no_go"):
-            return _Obstacle(f"{room['name']} is marked no-go", way.target)
-        if way.target in self.rules.avoid:
-            return _Obstacle(f"{room['name']} is to be avoided", way.target)
-        if passage.uid in self.rules.avoid:
-            return _Obstacle(f"{passage['name']} is to be avoided", passage.uid)
-        if doors.is_locked(passage):
-            return _Obstacle(f"{passage['name']} into {room['name']} is locked", passage.uid)
-        if not self.rules.stairs and is_flight(passage):
-            return _Obstacle(f"the only way takes {passage['name']}, and stairs are ruled out", passage.uid)
-        if (width := passage.props.get("width", math.inf)) < least:
-            why = f"{passage['name']} into {room['name']} is {width:.2f} m wide, under {least:g} m"
-            return _Obstacle(why, passage.uid)
-        if self.floors is None and doors.is_said_shut(passage) and not self._may_open(passage):
-            return _Obstacle(f"{passage['name']} into {room['name']} is shut", passage.uid)
-        return None
+    def _objection(self, way: Way) -> Obstacle | None:
+        return self.rules.objection(way, self.graph.nodes[way.target])
 
-    def _may_open(self, door: Node) -> bool:
-        return self.rules.optimistic or door.uid in self.rules.opened
-
-    def _walked(self, start: Place, ways: list[Way], goal: Place) -> Walk | _Obstacle:
+    def _walked(self, start: Place, ways: list[Way], goal: Place) -> Walk | Obstacle:
         """Notes the true length of each part, and stops at the first that cannot be walked."""
         points: list[list[float]] = []
         shut, among_strays, climbs = [], [], []
@@ -214,16 +144,14 @@ class Planner:
         here: Place | tuple[float, ...] = start
         for way in [*ways, None]:
             crossing = way and self._crossing(way)
-            if isinstance(crossing, _Obstacle):
+            if isinstance(crossing, Obstacle):
                 return crossing
             target = way.line[0] if way else goal.position
             path = self._path(room, here, tuple(crossing.points[0][:2]) if crossing else goal)
             if path is None:
-                self._measured[room.uid, origin, target], self.met_obstacle = math.inf, True
+                self._measured[room.uid, origin, target] = math.inf
                 self._blocked_rooms.add(room.uid)
-                return _Obstacle(
-                    f"no free floor that is wide enough was seen to lead there in {room['name']}", room.uid
-                )
+                return Obstacle(f"no free floor that is wide enough was seen to lead there in {room['name']}", room.uid)
             line = [[x, y, room["floor_z"]] for x, y in path.xy.tolist()]
             self._measured[room.uid, origin, target] = length_of([origin, *line, target])
             among_strays += [room] * path.brushes_strays
@@ -237,19 +165,19 @@ class Planner:
                 room, origin, here = self.graph.nodes[way.target], way.line[-1], tuple(crossing.points[-1][:2])
         return Walk(start, goal, ways, points, length_of(points), shut, among_strays, climbs)
 
-    def _crossing(self, way: Way) -> Crossing | _Obstacle:
+    def _crossing(self, way: Way) -> Crossing | Obstacle:
         assert self.floors
         passage = way.passage
         with deadline.holding(self.floors.lock):
             spaces = self._space(way.source), self._space(way.target)
             crossing = self.floors.crossing(self.graph, way, self._body, spaces)
-        if crossing and (not crossing.shut or self._may_open(passage)):
+        if crossing and (not crossing.shut or self.rules.may_open(passage)):
             is_still_shut = crossing.shut and passage.uid not in self.rules.opened
             self._measured[way.key] = way.length + SHUT_DOOR * is_still_shut
             return crossing
-        self._measured[way.key], self.met_obstacle = math.inf, True
+        self._measured[way.key] = math.inf
         state = "shut" if passage.props.get("state") == "shut" else "shut, blocked or too tight"
-        return _Obstacle(f"{passage['name']} into {self.graph.nodes[way.target]['name']} is {state}", passage.uid)
+        return Obstacle(f"{passage['name']} into {self.graph.nodes[way.target]['name']} is {state}", passage.uid)
 
     def _space(self, uid: str) -> Space:
         if uid not in self._spaces:

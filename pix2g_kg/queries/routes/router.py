@@ -13,7 +13,8 @@ from pix2g_kg.queries.reader import Reader
 from pix2g_kg.queries.routes.floors import Floors
 from pix2g_kg.queries.routes.ground import Ground
 from pix2g_kg.queries.routes.network import Network
-from pix2g_kg.queries.routes.planner import NoRouteError, Planner, Rules, Walk
+from pix2g_kg.queries.routes.planner import Planner
+from pix2g_kg.queries.routes.walks import NoRouteError, Rules, Walk
 from pix2g_kg.schema import deadline
 from pix2g_kg.schema.errors import InputError, NotFoundError, SiteError
 from pix2g_kg.schema.graph import Node
@@ -39,14 +40,12 @@ class Router:
 
     def walk(self, atlas: Atlas, start: Place, goal: Place, rules: Rules) -> Walk:
         """Raises `NoRouteError`, which says what stands in the way."""
-        planner = self.planner(atlas, rules)
         try:
-            return planner.plan(start, goal)
+            return self.planner(atlas, rules).plan(start, goal)
         except NoRouteError as error:
             message = f"No route from {start.name} to {goal.name} for a robot {rules.min_width:g} m wide: {error}."
             blocked_by = error.blocked_by
-        may_be_unseen = planner.met_obstacle and not rules.optimistic
-        if may_be_unseen and self.planner(atlas, replace(rules, optimistic=True)).find(start, goal):
+        if not rules.optimistic and self.planner(atlas, replace(rules, optimistic=True)).find(start, goal):
             message += " There may be one over unseen floor or through a shut door: ask with `optimistic`."
         raise NoRouteError(message, blocked_by)
 

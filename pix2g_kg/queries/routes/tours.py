@@ -14,8 +14,9 @@ from pix2g_kg.queries.frames import RobotFrames
 from pix2g_kg.queries.places import Atlas, Place, Where, ref
 from pix2g_kg.queries.routes.directions import route_of
 from pix2g_kg.queries.routes.ordering import MOST_SOLVED_EXACTLY, shortest_order
-from pix2g_kg.queries.routes.planner import Planner, Rules, Walk
+from pix2g_kg.queries.routes.planner import Planner
 from pix2g_kg.queries.routes.router import Router
+from pix2g_kg.queries.routes.walks import Rules, Walk
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.graph import Node
 
