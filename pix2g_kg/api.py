@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import logging
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from pix2g_kg.exporters.pictures import Pictures
 from pix2g_kg.mapping.corrections.operations import Correcting, correcting_methods
+from pix2g_kg.queries.near_misses import note_on
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import InputError, QueryLimitError
 from pix2g_kg.store import DEFAULT_DB
@@ -84,6 +86,8 @@ class Site(Pictures, Correcting):
         result = self.reader.query(cypher_or_name, params)
         if result.truncated:
             raise QueryLimitError(f"The answer has more than {len(result.rows):,} rows. Page it with SKIP and LIMIT.")
+        if note := note_on(cypher_or_name, params, result.rows, self.reader):
+            logging.getLogger(__name__).warning("%s", note)
         return result.rows
 
     def export(self, path: PathLike, **options: Unpack[Options]) -> list[Path]:
