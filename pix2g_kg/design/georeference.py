@@ -26,16 +26,11 @@ _PARAMETERS = "Eastings", "Northings", "OrthogonalHeight", "XAxisAbscissa", "XAx
 
 def georeference(ifc: ifcopenshell.file, metres_per_unit: float) -> tuple[np.ndarray, str | None]:
     """`map_from_model` in metres, and the CRS if those metres are its coordinates. Sizes stay as they are built."""
-    if ifc.schema == "IFC2X3":
-        stated, crs = _extension(ifc, "MapConversion"), _extension(ifc, "ProjectedCRS")
-        conversion = [stated.get(name) or 0 for name in _PARAMETERS] if stated else None
-    else:
-        found, crs = geolocation.get_helmert_transformation_parameters(ifc), geolocation.get_crs(ifc) or {}
-        conversion = list(found[: len(_PARAMETERS)]) if found else None
+    conversion, crs = _stated(ifc)
     # IFC4X3 can also give a longitude and a latitude, which are no place on a plane.
     if not conversion or crs.get("type") == "IfcGeographicCRS":
         return np.eye(4), None
-    east, north, height, along, across, scale = conversion
+    east, north, height, cos, sin, scale = conversion
     name = str(crs.get("Name") or "")
     system = reference_system(name)
     if isinstance(map_unit := crs.get("MapUnit"), ifcopenshell.entity_instance):
@@ -45,11 +40,20 @@ def georeference(ifc: ifcopenshell.file, metres_per_unit: float) -> tuple[np.nda
     # Programs write the origin in the map's unit, the model's or metres, whichever they state.
     units = stated_unit, metres_per_unit, system.metres_across or 1.0, 1.0
     metres = next((each for each in units if _lies_in(system, each * east, each * north)), stated_unit)
-    map_from_model = planar_pose(metres * east, metres * north, math.atan2(across, along), metres * height)
+    map_from_model = planar_pose(metres * east, metres * north, math.atan2(sin, cos), metres * height)
     if system.plan:
         return map_from_model, system.code or None
     is_metric = math.log10(metres).is_integer()
     return map_from_model, name if is_metric and name not in ("", LOCAL_CRS) else None
+
+
+def _stated(ifc: ifcopenshell.file) -> tuple[list[float] | None, dict[str, Any]]:
+    """The `_PARAMETERS` of the file's map conversion, if it has one, and the attributes of its CRS."""
+    if ifc.schema == "IFC2X3":
+        values, crs = _extension(ifc, "MapConversion"), _extension(ifc, "ProjectedCRS")
+        return [values.get(name) or 0 for name in _PARAMETERS] if values else None, crs
+    helmert, crs = geolocation.get_helmert_transformation_parameters(ifc), geolocation.get_crs(ifc) or {}
+    return list(helmert[: len(_PARAMETERS)]) if helmert else None, crs
 
 
 def _lies_in(system: ReferenceSystem, east: float, north: float) -> bool:
@@ -63,7 +67,7 @@ def _lies_in(system: ReferenceSystem, east: float, north: float) -> bool:
 
 
 def _extension(ifc: ifcopenshell.file, name: str) -> dict[str, Any]:
-    """IFC2X3's stand-in for an entity. Programs differ in its capitals, and put it on the project or on the site."""
+    """The property set that IFC2X3 has in place of an entity. Programs differ in its capitals and in its owner."""
     sets = (each for each in ifc.by_type("IfcPropertySet") if (each.Name or "").lower() == f"epset_{name.lower()}")
     return next(map(get_property_definition, sets), None) or {}
 

@@ -2,71 +2,37 @@
 
 from __future__ import annotations
 
-import math
 import re
 import tempfile
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import ifcopenshell
 import ifcopenshell.geom
 import numpy as np
 import shapely
 from ifcopenshell.util import unit
-from ifcopenshell.util.element import get_parts, get_pset
+from ifcopenshell.util.element import get_parts, get_property_definition
 from ifcopenshell.util.placement import get_local_placement
 
+from pix2g_kg.design.bodies import Body
 from pix2g_kg.design.georeference import georeference
 from pix2g_kg.exporters.ifc.model import ELEMENT_PSET, OBSERVATION_PSET
 from pix2g_kg.exporters.ifc.step import code_points
 from pix2g_kg.schema.errors import InputError
-from pix2g_kg.schema.transforms import moved, planar_pose
+from pix2g_kg.schema.transforms import moved, yaw_of
 
 Entity = Any
 """An `ifcopenshell.entity_instance`, whose attributes depend on the schema."""
 
 MOST_BYTES = 1_000_000_000
 """Unzipped. The parser needs several times that in memory."""
-CRACK = 0.001
-"""Metres. Rounding leaves narrower gaps between the triangles of one mesh."""
 _REMEDY = "Export the model again as IFC4 or IFC2X3."
-
-
-class Body(NamedTuple):
-    triangles: np.ndarray
-    """(n, 3, 3), wound anticlockwise as seen from outside."""
-    yaw: float
-    """Of the element's own x axis."""
-
-    @property
-    def points(self) -> np.ndarray:
-        return self.triangles.reshape(-1, 3)
-
-    @property
-    def bottom(self) -> float:
-        return float(self.triangles[..., 2].min())
-
-    @property
-    def top(self) -> float:
-        return float(self.triangles[..., 2].max())
-
-    def shadow(self) -> shapely.Geometry:
-        faces = shapely.polygons(self.triangles[..., :2])
-        union = shapely.union_all(faces[shapely.area(faces) > 1e-8])
-        return union.buffer(CRACK, join_style="mitre").buffer(-CRACK, join_style="mitre").simplify(CRACK)
-
-    def hull(self) -> shapely.Geometry:
-        return shapely.multipoints(self.points[:, :2]).convex_hull
-
-    def box(self, yaw: float) -> tuple[np.ndarray, np.ndarray]:
-        """Centre and size of the upright box around it whose length runs along `yaw`."""
-        map_from_box = planar_pose(self.points[0, 0], self.points[0, 1], yaw)
-        local = moved(np.linalg.inv(map_from_box), self.points)
-        return moved(map_from_box, (local.min(axis=0) + local.max(axis=0)) / 2), np.ptp(local, axis=0)
 
 
 class ModelFile:
@@ -76,54 +42,60 @@ class ModelFile:
             raise InputError(f"{path} has no IfcProject, so its units are unknown. {_REMEDY}")
         self.metres_per_unit = unit.calculate_unit_scale(self.ifc)
         self.map_from_model, self.crs = georeference(self.ifc, self.metres_per_unit)
+        self._classes = {each.name() for each in ifcopenshell.schema_by_name(self.ifc.schema_identifier).entities()}
         self._bodies: dict[int, Body] = {}
+        self._own_properties = _own_properties(self.ifc)
+        self.is_own_export = any(map(self.own_properties, self.all("IfcSite"))) and bool(
+            self.all("IfcRelSpaceBoundary")
+        )
+        """pix2g wrote the file, so its rooms and space boundaries can be taken as they stand."""
 
     def all(self, *classes: str) -> list[Entity]:
         """In the file's order. A class that the file's schema lacks has no members."""
-        known = {
-            declaration.name() for declaration in ifcopenshell.schema_by_name(self.ifc.schema_identifier).entities()
-        }
-        found = {element.id(): element for name in classes if name in known for element in self.ifc.by_type(name)}
-        return [found[number] for number in sorted(found)]
+        elements = [element for name in classes if name in self._classes for element in self.ifc.by_type(name)]
+        by_number = {element.id(): element for element in elements}
+        return [by_number[number] for number in sorted(by_number)]
+
+    def own_properties(self, element: Entity) -> dict[str, Any]:
+        """What pix2g wrote about the element, if it wrote the element."""
+        return self._own_properties.get(element.id(), {})
 
     def mesh(self, elements: Sequence[Entity]) -> None:
-        """Walls come whole: their openings are read as things of their own."""
+        """Works out the bodies of the elements and their parts. Walls come whole, with no openings cut in them."""
+        wanted = [part for part in _with_parts(elements) if part.Representation]
+        if not wanted:
+            return
         settings = ifcopenshell.geom.settings()
         settings.set("disable-opening-subtractions", True)
-        wanted = [part for part in _with_parts(elements) if part.Representation]
-        shapes: Iterable[Any] = ifcopenshell.geom.iterate(settings, self.ifc, include=wanted) if wanted else ()
+        shapes: Iterable[Any] = ifcopenshell.geom.iterate(settings, self.ifc, include=wanted)
         for shape in shapes:
             map_from_element = self.map_from_model @ np.reshape(shape.transformation.matrix, (4, 4)).T
             points = moved(map_from_element, np.frombuffer(shape.geometry.verts_buffer).reshape(-1, 3))
             corners = np.frombuffer(shape.geometry.faces_buffer, np.int32).reshape(-1, 3)
             if len(corners) and np.isfinite(points).all():
-                self._bodies[shape.id] = Body(points[corners], math.atan2(*map_from_element[1::-1, 0]))
+                self._bodies[shape.id] = Body(points[corners], yaw_of(map_from_element))
 
     def body(self, element: Entity) -> Body | None:
-        """Its own or, where it has none, that of its parts."""
+        """The element's own body or, where it has none, that of its parts. `mesh` must have been given the element."""
         if own := self._bodies.get(element.id()):
             return own
         parts = [body for part in _with_parts([element]) if (body := self._bodies.get(part.id()))]
         return Body(np.concatenate([part.triangles for part in parts]), parts[0].yaw) if parts else None
 
-    def stand_in(self, element: Entity) -> Body | None:
-        """For an element with no solid: the outline that its curves draw, or else its box, as high as they all are."""
-        drawn = element.Representation.Representations if element.Representation else ()
-        edges = [edge for shape in drawn for edge in _edges(element, shape)]
-        boxes = [item for shape in drawn for item in shape.Items if item.is_a("IfcBoundingBox")]
-        lows = [np.array(box.Corner.Coordinates) for box in boxes]
-        highs = [low + np.array([box.XDim, box.YDim, box.ZDim]) for low, box in zip(lows, boxes, strict=True)]
-        corners = np.reshape([*lows, *highs], (-1, 3)) * self.metres_per_unit
+    def body_from_outline(self, element: Entity) -> Body | None:
+        """A top and a bottom for an element that has no solid, from its curves or else from its bounding box."""
+        edges = [edge for shape in representations(element) for edge in _edges(element, shape)]
+        box_corners = _box_corners(element) * self.metres_per_unit
         outline = shapely.build_area(shapely.union_all([shapely.LineString(edge[:, :2]) for edge in edges]))
-        if outline.is_empty and boxes:
-            outline = shapely.multipoints(corners[:, :2]).envelope
+        if outline.is_empty and len(box_corners):
+            outline = shapely.multipoints(box_corners[:, :2]).envelope
         if not outline.area:
             return None
         faces = shapely.get_parts(shapely.constrained_delaunay_triangles(outline))
-        plan = shapely.get_coordinates(faces).reshape(-1, 4, 2)[:, :3]
-        heights = np.concatenate([corners, *edges])[:, 2]
-        ends = np.concatenate([np.insert(plan, 2, z, axis=2) for z in (heights.min(), heights.max())])
-        return Body(moved(self.pose(element), ends.reshape(-1, 3)).reshape(-1, 3, 3), 0.0)
+        triangles = shapely.get_coordinates(faces).reshape(-1, 4, 2)[:, :3]  # Each ring repeats its first corner.
+        heights = np.concatenate([box_corners, *edges])[:, 2]
+        bottom, top = (np.insert(triangles, 2, z, axis=2) for z in (heights.min(), heights.max()))
+        return Body(moved(self.pose(element), np.concatenate([bottom, top])))
 
     def pose(self, element: Entity) -> np.ndarray:
         """`map_from_element`, in metres."""
@@ -132,9 +104,24 @@ class ModelFile:
         return self.map_from_model @ model_from_element
 
     def elevation(self, storey: Entity) -> float:
-        """As the file states it."""
+        """Metres, as the file states it. Its `Elevation` counts only if the storey has no placement."""
         unplaced = 0.0 if storey.ObjectPlacement else (storey.Elevation or 0.0) * self.metres_per_unit
         return float(self.pose(storey)[2, 3] + unplaced)
+
+
+def representations(element: Entity) -> Sequence[Entity]:
+    return element.Representation.Representations if element.Representation else ()
+
+
+def _box_corners(element: Entity) -> np.ndarray:
+    """(n, 3) two opposite corners of each of the element's bounding boxes, in the file's unit."""
+    corners = []
+    for shape in representations(element):
+        for item in shape.Items:
+            if item.is_a("IfcBoundingBox"):
+                low = np.array(item.Corner.Coordinates)
+                corners += [low, low + np.array([item.XDim, item.YDim, item.ZDim])]
+    return np.reshape(corners, (-1, 3))
 
 
 def _edges(element: Entity, representation: Entity) -> np.ndarray:
@@ -147,13 +134,20 @@ def _edges(element: Entity, representation: Entity) -> np.ndarray:
     return np.empty((0, 2, 3))
 
 
-def own_properties(element: Entity) -> dict[str, Any]:
-    """What pix2g wrote about the element, if it did."""
-    identity = get_pset(element, ELEMENT_PSET, should_inherit=False)
-    return identity | (get_pset(element, OBSERVATION_PSET, should_inherit=False) or {}) if identity else {}
+def _own_properties(ifc: ifcopenshell.file) -> dict[int, dict[str, Any]]:
+    """Our two property sets, by the number of their element. One pass is much quicker than asking each element."""
+    found: dict[int, dict[str, Any]] = defaultdict(dict)
+    for relationship in ifc.by_type("IfcRelDefinesByProperties"):
+        definition = relationship.RelatingPropertyDefinition
+        if getattr(definition, "Name", None) in (ELEMENT_PSET, OBSERVATION_PSET):
+            values = get_property_definition(definition)
+            for element in relationship.RelatedObjects:
+                found[element.id()] |= values
+    return found
 
 
 def _with_parts(elements: Iterable[Entity]) -> list[Entity]:
+    """The elements and all that they are made of. Railings would only widen a stair, and are left out."""
     found = {element.id(): element for element in elements}
     waiting = list(found.values())
     while waiting:
@@ -193,10 +187,8 @@ def _unzipped(path: Path) -> bytes:
         check(path.stat().st_size)
         return path.read_bytes()
     with zipfile.ZipFile(path) as archive:
-        members = [
-            m for m in archive.infolist() if m.filename.lower().endswith(".ifc") and "__MACOSX" not in m.filename
-        ]
-        if len(members) != 1:
-            raise InputError(f"{path} holds {len(members)} .ifc files. Unzip it, and name the one to read.")
-        check(members[0].file_size)
-        return archive.read(members[0])
+        names = [name for name in archive.namelist() if name.lower().endswith(".ifc") and "__MACOSX" not in name]
+        if len(names) != 1:
+            raise InputError(f"{path} holds {len(names)} .ifc files. Unzip it, and name the one to read.")
+        check(archive.getinfo(names[0]).file_size)
+        return archive.read(names[0])

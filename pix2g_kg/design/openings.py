@@ -1,147 +1,175 @@
-"""Doors, windows, bare openings, and the places where two spaces meet with no wall between."""
+"""Doors, windows, and the empty openings in walls that one can walk through."""
 
 from __future__ import annotations
 
 import math
-from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 import shapely
-from shapely import LineString, Point
+from shapely import Point
 
-from pix2g_kg.design.model_file import Body, Entity, ModelFile, own_properties
-from pix2g_kg.design.sketch import Level, Sketch
-from pix2g_kg.design.spaces import STEP
-from pix2g_kg.design.walls import OUTSIDE, long_side
-from pix2g_kg.mapping.links import THROUGH_WALL, link_opening, rooms_through
+from pix2g_kg.design.bodies import Body, long_side
+from pix2g_kg.design.builder import GraphBuilder, Level
+from pix2g_kg.design.model_file import Entity, ModelFile
+from pix2g_kg.design.spaces import SAME_FLOOR, STEP
+from pix2g_kg.mapping.links import FINISH, THROUGH_WALL, host_wall, link_opening, rooms_through
 from pix2g_kg.schema.graph import Node
-from pix2g_kg.schema.transforms import moved
+from pix2g_kg.schema.transforms import moved, yaw_of
+
+Kind = Literal["door", "window", "opening"]
 
 NARROWEST, LOWEST = 0.5, 1.5
-"""Metres of width and height that make a hole in a wall a way through."""
+"""Metres of width and height that make an opening in a wall a way through."""
+RIGHT_THROUGH = 0.95
+"""Share of a wall's thickness. A shallower opening is a niche."""
 TRIM = 0.2
 """Metres by which a door with its frame may be wider or narrower than its opening."""
 OPEN_GAP = 0.35
-"""Metres between two spaces that may still be open floor."""
+"""Metres between a space and a wall, or between two spaces, that may still be open floor."""
 FILLED = 0.3
-"""The share of a hole's face that doors, windows and curtain walls cover if it is theirs."""
+"""The share of an opening's face that doors, windows and curtain walls must cover to fill it."""
 
 
-def add_openings(sketch: Sketch) -> None:
-    file = sketch.file
-    fillings = [(wall, body) for wall in file.all("IfcCurtainWall") if (body := file.body(wall))]
+def opening_elements(file: ModelFile) -> list[Entity]:
+    """The elements whose meshes are needed. A window's opening gives its place and size, and is far simpler to mesh."""
+    windows = [window for window in file.all("IfcWindow") if not _own_opening(window)]
+    return [*file.all("IfcOpeningElement", "IfcDoor"), *windows]
+
+
+def add_openings(builder: GraphBuilder) -> None:
+    file = builder.file
+    fillings = {wall: body for wall in file.all("IfcCurtainWall") if (body := file.body(wall))}
     for element in file.all("IfcDoor", "IfcWindow"):
-        holes = [tie.RelatingOpeningElement for tie in element.FillsVoids]
-        alone = len(holes) == 1 and len(holes[0].HasFillings) == 1
-        if body := (file.body(holes[0]) if alone else None) or file.body(element):
-            _add(sketch, element, body, "door" if element.is_a("IfcDoor") else "window", holes)
-            fillings.append((element, body))
-    index = shapely.STRtree([body.hull() for _, body in fillings])
-    for hole in file.all("IfcOpeningElement"):
-        wanted = own_properties(hole) if sketch.is_ours else getattr(hole, "PredefinedType", None) != "RECESS"
-        if wanted and not hole.HasFillings and (body := file.body(hole)):
-            near = index.query(body.hull(), "dwithin", OPEN_GAP)
-            if sketch.is_ours or not _is_filled(file, hole, body, [fillings[number] for number in near]):
-                _add(sketch, hole, body, "opening", [hole])
-    if sketch.is_ours:
+        opening = _own_opening(element)
+        if body := (opening and file.body(opening)) or file.body(element):
+            _add_opening(builder, element, body, "door" if element.is_a("IfcDoor") else "window")
+            fillings[element] = body
+    _add_empty_openings(builder, fillings)
+    if file.is_own_export:
         for element in file.all("IfcVirtualElement"):
-            _add(sketch, element, _virtual_body(sketch, element), "opening", [])
+            _add_opening(builder, element, _virtual_body(file, element), "opening")
+
+
+def _own_opening(element: Entity) -> Entity | None:
+    """The IfcOpeningElement that a door or window fills, if it has a shape and nothing else fills it."""
+    if len(element.FillsVoids) != 1:
+        return None
+    opening = element.FillsVoids[0].RelatingOpeningElement
+    return opening if len(opening.HasFillings) == 1 and opening.Representation else None
+
+
+def _walls_cut_by(element: Entity) -> list[Entity]:
+    """The walls that the file says are cut by an opening, or for a door or window."""
+    if element.is_a("IfcOpeningElement"):
+        openings = [element]
     else:
-        for level in sketch.levels:
-            _join_open_spaces(sketch, level)
+        openings = [fills.RelatingOpeningElement for fills in element.FillsVoids]
+    return [voids.RelatingBuildingElement for opening in openings for voids in opening.VoidsElements]
 
 
-def _is_filled(file: ModelFile, hole: Entity, body: Body, near: list[tuple[Entity, Body]]) -> bool:
-    """Files often omit what fills a hole, or cut a hole in each leaf of a wall and fill only one."""
-    cut = [tie.RelatingBuildingElement for tie in hole.VoidsElements]
-    yaw = long_side(next(filter(None, map(file.body, cut)), body).hull())
-    face_from_map = np.array([[math.cos(yaw), math.sin(yaw), 0], [0, 0, 1]])
-    bodies = [body, *(filling for element, filling in near if element not in cut)]
-    face, *covers = (shapely.multipoints(each.points @ face_from_map.T).envelope for each in bodies)
-    return shapely.union_all(covers).intersection(face).area > FILLED * face.area
+def _add_empty_openings(builder: GraphBuilder, fillings: dict[Entity, Body]) -> None:
+    file, elements = builder.file, list(fillings)
+    index = shapely.STRtree([body.hull for body in fillings.values()])
+    for opening in file.all("IfcOpeningElement"):
+        body = file.body(opening)
+        if not body or opening.HasFillings:
+            continue
+        if file.is_own_export:
+            is_wanted = bool(file.own_properties(opening))
+        else:
+            near = [elements[number] for number in index.query(body.hull, "dwithin", OPEN_GAP)]
+            is_recess = getattr(opening, "PredefinedType", None) == "RECESS"
+            is_wanted = not is_recess and not _is_filled(file, opening, body, {each: fillings[each] for each in near})
+        if is_wanted:
+            _add_opening(builder, opening, body, "opening")
 
 
-def _virtual_body(sketch: Sketch, element: Entity) -> Body:
-    sizes = own_properties(element)
-    map_from_element = sketch.file.pose(element)
+def _is_filled(file: ModelFile, opening: Entity, body: Body, near: dict[Entity, Body]) -> bool:
+    """Files often omit what fills an opening, or cut one in each leaf of a wall and fill only the first."""
+    walls = _walls_cut_by(opening)
+    wall_body = next(filter(None, map(file.body, walls)), body)
+    yaw = long_side(wall_body.hull)
+    elevation_from_map = np.array([[math.cos(yaw), math.sin(yaw), 0], [0, 0, 1]])
+
+    def in_elevation(each: Body) -> shapely.Geometry:
+        return shapely.multipoints(each.points @ elevation_from_map.T).envelope
+
+    face = in_elevation(body)
+    covered = shapely.union_all([in_elevation(filling) for element, filling in near.items() if element not in walls])
+    return covered.intersection(face).area > FILLED * face.area
+
+
+def _virtual_body(file: ModelFile, element: Entity) -> Body:
+    """An opening with no wall is exported without a shape. One upright triangle has its width and height."""
+    sizes, map_from_element = file.own_properties(element), file.pose(element)
     width, height = sizes.get("Width", NARROWEST), sizes.get("Height", LOWEST)
     corners = moved(map_from_element, np.array([[0, 0, 0], [width, 0, 0], [width, 0, height]]))
-    return Body(corners[None], math.atan2(*map_from_element[1::-1, 0]))
+    return Body(corners[None], yaw_of(map_from_element))
 
 
-def _add(sketch: Sketch, element: Entity, body: Body, kind: str, holes: list[Entity]) -> None:
-    outline = body.hull()
-    under = [level for level in sketch.levels_around(outline, OUTSIDE) if level.elevation < body.bottom + STEP]
-    if not under:
+def _add_opening(builder: GraphBuilder, element: Entity, body: Body, kind: Kind) -> None:
+    below = [level for level in builder.levels_around(body.hull) if level.elevation < body.bottom + STEP]
+    if not below:
         return
-    level = under[-1]
-    cut = {tie.RelatingBuildingElement.GlobalId for hole in holes for tie in hole.VoidsElements}
-    wall = _host(sketch, level, outline, cut) if cut or not sketch.is_ours else None
-    yaw = body.yaw if sketch.is_ours else long_side(sketch.index[wall.uid] if wall else outline)
-    centre, (width, depth, height) = body.box(yaw)
-    if not sketch.is_ours:
-        raised = body.bottom > level.elevation + (STEP if kind == "opening" else 1.0)
-        if (kind != "door" and not wall) or (kind != "window" and raised):
-            return
-        if kind == "opening" and wall and (width < NARROWEST or height < LOWEST or depth < 0.95 * wall["thickness"]):
-            return
-    if kind == "door" and (leaf := sketch.file.body(element)):
+    level, is_own_export = below[-1], builder.file.is_own_export
+    wall = _host(builder, level, element, body)
+    axis = builder.index[wall.uid] if wall else None
+    yaw = body.yaw if is_own_export else long_side(axis or body.hull)
+    centre, (width, depth, _) = body.box(yaw)
+    if not is_own_export and not _is_plausible(kind, body, width, depth, level, wall):
+        return
+
+    if kind == "door" and (leaf := builder.file.body(element)):
         # A door that was dragged along its wall may have left its opening behind.
-        middle, size = leaf.box(yaw)
-        centre = middle if abs(size[0] - width) < TRIM and math.dist(middle[:2], centre[:2]) < width else centre
-    spot = shapely.shortest_line(sketch.index[wall.uid], Point(centre[:2])).coords[0] if wall else centre[:2]
-    across = np.array([-math.sin(yaw), math.cos(yaw)])
-    x, y = centre[:2] + across * ((spot - centre[:2]) @ across)
+        leaf_centre, (leaf_width, _, _) = leaf.box(yaw)
+        if abs(leaf_width - width) < TRIM and math.dist(leaf_centre[:2], centre[:2]) < width:
+            centre = leaf_centre
+    x, y = _moved_onto(axis, centre[:2], yaw) if axis else centre[:2]
     z = body.bottom if kind == "window" else max(body.bottom, level.elevation)
     props = {"type": kind, "x": x, "y": y, "z": z, "yaw": yaw, "width": width, "height": body.top - z}
+
+    to_face = wall["thickness"] / 2 if wall else 0.0
+    beyond = rooms_through(builder.index, level.number, (x, y), yaw, to_face + FINISH / 2, to_face + OPEN_GAP)
+    rooms = [uid for uid, _ in beyond]
     if kind == "window":
-        node = sketch.add("Window", element, level.uid, level, **props)
+        node = builder.add("Window", element, level.uid, level, **props)
     else:
-        node = sketch.add("Door", element, level.uid, level, height_measured=True, state="unknown", **props)
-    face = wall["thickness"] / 2 if wall else 0.0
-    sides = [uid for uid, _ in rooms_through(sketch.index, level.number, (x, y), yaw, face + 0.05, face + OPEN_GAP)]
-    link_opening(sketch.draft, node, sides if kind == "window" else sketch.rooms_of(element, sides))
+        node = builder.add("Door", element, level.uid, level, height_measured=True, state="unknown", **props)
+        rooms = builder.rooms_bounded_by(element, rooms)
+    link_opening(builder.draft, node, rooms)
     if wall:
-        sketch.draft.add_edge(wall.uid, "HOSTS", node.uid)
+        builder.draft.add_edge(wall.uid, "HOSTS", node.uid)
 
 
-def _host(sketch: Sketch, level: Level, outline: shapely.Geometry, cut: set[str]) -> Node | None:
+def _is_plausible(kind: Kind, body: Body, width: float, depth: float, level: Level, wall: Node | None) -> bool:
+    """Rules out skylights, hatches, niches and holes for pipes."""
+    sill = body.bottom - level.elevation
+    if kind == "door":
+        return sill <= SAME_FLOOR
+    if wall is None:
+        return False
+    if kind == "window":
+        return True
+    is_large = width >= NARROWEST and body.top - body.bottom >= LOWEST
+    return sill <= STEP and is_large and depth >= RIGHT_THROUGH * wall["thickness"]
+
+
+def _moved_onto(axis: shapely.Geometry, centre: np.ndarray, yaw: float) -> np.ndarray:
+    """The centre of an opening, moved straight through its wall to the axis."""
+    on_axis = shapely.shortest_line(axis, Point(centre)).coords[0]
+    across = np.array([-math.sin(yaw), math.cos(yaw)])
+    return centre + across * ((on_axis - centre) @ across)
+
+
+def _host(builder: GraphBuilder, level: Level, element: Entity, body: Body) -> Node | None:
     """The piece of the wall that the file says is cut or, if it says nothing, the wall that the opening lies in."""
-    walls = [sketch.graph.nodes[uid] for uid in sketch.index.near("Wall", level.number, outline, THROUGH_WALL)]
-    gaps = {wall.uid: sketch.index[wall.uid].distance(outline.centroid) for wall in walls}
-    fitting = [w for w in walls if (w["design_id"] in cut if cut else gaps[w.uid] < w["thickness"] / 2 + 0.1)]
-    return min(fitting, key=lambda wall: gaps[wall.uid], default=None)
+    nodes, stated = builder.graph.nodes, {wall.GlobalId for wall in _walls_cut_by(element)}
+    if builder.file.is_own_export and not stated:
+        return None
 
+    def fits(uid: str, distance: float) -> bool:
+        return nodes[uid]["design_id"] in stated if stated else distance < nodes[uid]["thickness"] / 2 + FINISH
 
-def _join_open_spaces(sketch: Sketch, level: Level) -> None:
-    graph, index = sketch.graph, sketch.index
-    for room in graph.targets(level.uid, "CONTAINS", "Room"):
-        for uid, other in index.near("Room", level.number, index[room.uid], OPEN_GAP).items():
-            if uid <= room.uid or abs(graph.nodes[uid]["floor_z"] - room["floor_z"]) > STEP:
-                continue
-            edge = index[room.uid].boundary.intersection(other.buffer(OPEN_GAP, join_style="mitre"))
-            sides = (LineString(ends) for run in shapely.get_parts(edge) for ends in pairwise(run.coords))
-            spans = [span for side in sides for span in _open_parts(sketch, level, side, other)]
-            if spans:
-                span = max(spans, key=lambda span: span.length)
-                place = {"x": span.centroid.x, "y": span.centroid.y, "z": room["floor_z"], "yaw": long_side(span)}
-                sizes = {"width": span.length, "height": min(room["height"], graph.nodes[uid]["height"])}
-                door = sketch.add(
-                    "Door", None, level.uid, level, type="opening", state="open", height_measured=True, **place, **sizes
-                )
-                sketch.draft.link(door.uid, "CONNECTS", [room.uid, uid])
-
-
-def _open_parts(sketch: Sketch, level: Level, side: LineString, other: shapely.Geometry) -> list[LineString]:
-    """What is left of a room's side, moved halfway to the other room, once the walls there are taken out."""
-    if side.length < NARROWEST:
-        return []
-    here, there = shapely.get_coordinates(shapely.shortest_line(side.centroid, other))
-    halfway = shapely.transform(side, lambda xy: xy + (there - here) / 2)
-    walls = sketch.index.near("Wall", level.number, halfway, THROUGH_WALL)
-    reach = math.dist(here, there) / 2 + 0.03
-    solid = [
-        axis.buffer(sketch.graph.nodes[uid]["thickness"] / 2 + reach, cap_style="flat") for uid, axis in walls.items()
-    ]
-    free = halfway.intersection(other.buffer(reach)).difference(shapely.union_all(solid))
-    return [part for part in shapely.get_parts(free) if part.length >= NARROWEST]
+    uid = host_wall(builder.index.near("Wall", level.number, body.hull, THROUGH_WALL), body.hull.centroid, fits)
+    return nodes[uid] if uid else None

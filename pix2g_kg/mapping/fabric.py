@@ -12,7 +12,7 @@ from shapely import Geometry
 from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.mapping.identities import match_uids
-from pix2g_kg.mapping.links import STAIR_REACH, THROUGH_WALL, link_opening, nearest_room, rooms_through
+from pix2g_kg.mapping.links import STAIR_REACH, THROUGH_WALL, host_wall, link_opening, nearest_room, rooms_through
 from pix2g_kg.mapping.passages import PARTY_WALL, link_neighbours, set_adjacent, sharing_a_wall
 from pix2g_kg.mapping.rooms import Rooms
 from pix2g_kg.mapping.shapes import ShapeIndex, opening_shape, opening_yaw, wkt
@@ -166,8 +166,7 @@ class Fabric:
     def _host(self, opening: Node, level: int) -> None:
         line = self._index[opening.uid]
         walls = self._index.near("Wall", level, line.centroid, BESIDE)
-        gaps = {uid: shapely.distance(shapely.points(line.coords), axis).max() for uid, axis in walls.items()}
-        host = min((uid for uid in gaps if gaps[uid] < BESIDE), key=gaps.__getitem__, default=None)
+        host = host_wall(walls, line, lambda _, distance: distance < BESIDE)
         for wall in self._graph.sources(opening.uid, "HOSTS"):
             if wall.uid != host:
                 self._draft.remove_edge(wall.uid, "HOSTS", opening.uid)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import shapely
@@ -52,6 +52,13 @@ def rooms_beside(index: ShapeIndex, level: int, axis: LineString, thickness: flo
 def nearest_room(index: ShapeIndex, level: int, point: Geometry, reach: float) -> str | None:
     rooms = index.near("Room", level, point, reach)
     return min(rooms, key=lambda uid: rooms[uid].distance(point), default=None)
+
+
+def host_wall(axes: Mapping[str, Geometry], opening: Geometry, fits: Callable[[str, float], bool]) -> str | None:
+    """The nearest of the walls that `fits`, given its uid and how far the opening's points lie from its axis."""
+    points = shapely.points(shapely.get_coordinates(opening))
+    distances = {uid: shapely.distance(points, axis).max() for uid, axis in axes.items()}
+    return min((uid for uid in axes if fits(uid, distances[uid])), key=distances.__getitem__, default=None)
 
 
 def link_opening(draft: GraphDraft, opening: Node, rooms: Sequence[str]) -> None:

@@ -12,7 +12,7 @@ from ifcopenshell.api import aggregate, feature, geometry, root
 from ifcopenshell.util.placement import get_local_placement
 from ifcopenshell.util.shape_builder import ShapeBuilder
 
-from pix2g_kg.design.model_file import Body
+from pix2g_kg.design.bodies import Body
 from pix2g_kg.design.reading import read_design
 from pix2g_kg.exporters.formats import export
 from tests.design.test_reading import assert_same_building, named_edges
@@ -181,11 +181,11 @@ def test_what_cannot_be_placed_is_counted_and_named(model, read, caplog):
 
 
 @given(st.tuples(*[st.integers(-20_000, 20_000)] * 2), st.lists(st.floats(-1e-12, 1e-12), min_size=12, max_size=12))
-def test_a_shadow_is_whole_wherever_its_corners_round_to(corner, noise):
+def test_a_footprint_is_whole_wherever_its_corners_round_to(corner, noise):
     square = np.array([[(0, 0), (4, 0), (4, 4)], [(0, 0), (4, 4), (0, 4)]]) + np.array(corner) * 0.00005
-    shadow = Body(np.insert(square + np.reshape(noise, (2, 3, 2)), 2, 0, axis=2), 0.0).shadow()
-    assert isinstance(shadow, shapely.Polygon)
-    assert shadow.area == pytest.approx(16, abs=0.001)
+    footprint = Body(np.insert(square + np.reshape(noise, (2, 3, 2)), 2, 0, axis=2), 0.0).footprint
+    assert isinstance(footprint, shapely.Polygon)
+    assert footprint.area == pytest.approx(16, abs=0.001)
 
 
 def test_a_design_s_global_ids_survive_import_and_export(model, read, tmp_path):

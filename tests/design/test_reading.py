@@ -7,8 +7,8 @@ from ifcopenshell.util.unit import convert_file_length_units
 
 import pix2g_kg
 from pix2g_kg.design import model_file
+from pix2g_kg.design.names import object_type_in, room_type_in
 from pix2g_kg.design.reading import read_design
-from pix2g_kg.design.words import room_type, thing_type
 from pix2g_kg.exporters.formats import export
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Graph
@@ -206,5 +206,5 @@ def test_a_missing_roomless_or_huge_model_gets_a_message(tmp_path, monkeypatch):
 
 def test_types_follow_from_names_in_several_languages():
     names = "Living Room A102", "Flur 1.OG Treppe", "Salle de réunion", "WC Damen", "R301"
-    assert list(map(room_type, names)) == ["living room", "corridor", "meeting room", "bathroom", "unknown"]
-    assert [thing_type(None, name) for name in ("M_Table-Coffee:0610", "Stuhl")] == ["table", "chair"]
+    assert list(map(room_type_in, names)) == ["living room", "corridor", "meeting room", "bathroom", "unknown"]
+    assert [object_type_in(None, name) for name in ("M_Table-Coffee:0610", "Stuhl")] == ["table", "chair"]

@@ -1,5 +1,7 @@
 import importlib.util
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pyshacl
@@ -102,3 +104,28 @@ def test_sparql_examples_answer_as_their_cypher_twins(tmp_path):
             answer = [{str(v): row[v].toPython() if row[v] is not None else None for v in rows.vars} for row in rows]
             assert answer
             assert answer == reader.query(example.stem, {"room": "Room 2"} if "?name" in sparql else {}).rows
+
+
+def test_a_label_and_a_relationship_added_to_the_schema_need_no_entry_in_the_rdf_tables(tmp_path):
+    script = """
+import sys
+from pathlib import Path
+from pix2g_kg.schema import model
+model.LABELS["Column"] = model.Label("A column", model.COMMON, "element")
+model.RELATIONSHIPS["STANDS_IN"] = model.Relationship("It stands in the room", (("Column", "Room"),), {})
+from pix2g_kg.exporters.formats import export
+from pix2g_kg.exporters.rdf import ontology
+from pix2g_kg.schema.graph import Edge, Node
+from tests.exporters.buildings import office
+graph = office(storeys=1)
+graph.put_node(Node("Column", graph.nodes["s1:room:1"].props | {"uid": "s1:column:1"}))
+graph.put_edge(Edge("s1:column:1", "STANDS_IN", "s1:room:1"))
+(path,) = export(graph, Path(sys.argv[1]))
+path.write_bytes(path.read_bytes() + (ontology.ontology() + ontology.shacl_shapes()).encode())
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "site.ttl"], check=True, cwd=Path(__file__).parents[2])
+    question = """ASK {
+        ?column a p2g:Column, bot:Element; p2g:standsIn [a bot:Space].
+        p2g:Column rdfs:subClassOf bot:Element. p2g:standsIn a owl:ObjectProperty. [] sh:targetClass p2g:Column
+    }"""
+    assert rdflib.Graph().parse(tmp_path / "site.ttl").query(question).askAnswer

@@ -33,22 +33,25 @@ _OBJECT_STEMS = {
     "sink": "waschbecken spüle lavabo évier washhandbasin",
     "toilet": "toilet",
 }
-"""German, French, Dutch, Spanish and Italian words start so. The vocabulary has the English ones."""
+"""How the words for each type begin in German, French, Dutch, Spanish and Italian. The vocabulary has English."""
+LONGEST_NAME = 200
+"""Characters of a name that are read."""
 
 
-def room_type(*names: str | None) -> str:
+def room_type_in(*names: str | None) -> str:
     return _type(names, place_type, PLACES, _ROOM_STEMS)
 
 
-def thing_type(*names: str | None) -> str:
+def object_type_in(*names: str | None) -> str:
     return _type(names, object_type, OBJECTS, _OBJECT_STEMS)
 
 
 def _type(
     names: tuple[str | None, ...], look_up: Callable[[str], str], known: Collection[str], stems: Mapping[str, str]
 ) -> str:
+    """The type that the earliest telling word stands for. The names come most trusted first."""
     for name in names:
-        words = re.findall(r"[^\W\d_]+", (name or "")[:200].lower())
+        words = re.findall(r"[^\W\d_]+", (name or "")[:LONGEST_NAME].lower())
         for at, word in enumerate(words):
             for phrase in (" ".join(words[at : at + 2]), word):
                 if (kind := look_up(phrase)) in known:
