@@ -92,8 +92,8 @@ def test_the_settings_load(tmp_path, page):
 
 
 def example(page, **names):
-    (block,) = blocks(page, "python")
-    exec(block.replace("http://mapper:8000", names.get("url", "")), names)
+    for block in blocks(page, "python"):
+        exec(block.replace("http://mapper:8000", names.get("url", "")), names)
     return names
 
 

@@ -9,13 +9,15 @@ from functools import cached_property
 
 from pix2g_kg.queries.phrases import Phrase, words_in
 from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.model import RELATIONSHIPS
 from pix2g_kg.schema.vocabulary import PLACES, object_type, place_type, singulars
 
 SHORTEST_PREFIX = 4
 """Letters from which the start of a word finds it: 'meet' finds 'meeting', but 'car' does not find 'carpet'."""
 NEAR = 1.5
 """Metres between two things, less half of their lengths, within which one is near the other."""
-_TO_ROOMS = ("LOCATED_IN", "CONNECTS", "BOUNDS", "WINDOW_OF")
+_TO_ROOMS = {name for name, kind in RELATIONSHIPS.items() if all(start != end == "Room" for start, end in kind.ends)}
+"""The relationships by which a door, wall or robot belongs to a room."""
 _EVERYDAY = {"floor": "storey", "level": "storey", "story": "storey", "lift": "elevator", "doorway": "door"}
 """For the labels and types that the vocabulary of objects and rooms does not cover."""
 

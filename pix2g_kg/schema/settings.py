@@ -16,9 +16,8 @@ MAX_SETTINGS_DOTS = 2000
 """The TOML parser's memory grows with the square of a dotted key's depth."""
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 """In each length unit."""
-MAX_CLASSES = 500
+MAX_CLASSES, LONGEST_CLASS = 500, 60
 
-_Class = Annotated[str, msgspec.Meta(pattern=r"^\w[\w '-]*\Z", max_length=60)]
 _Metres = Annotated[float, msgspec.Meta(ge=0)]
 
 
@@ -60,7 +59,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Finds objects in colour images. Like the other models, a Hugging Face name or a local folder."""
     open_detector: str = "google/owlvit-base-patch32"
     """Finds, by their names, the classes that `detector` lacks. Empty for none."""
-    classes: Annotated[tuple[_Class, ...], msgspec.Meta(max_length=MAX_CLASSES)] = ()
+    classes: Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_CLASSES)] = ()
     """Further kinds of object to look for, besides those of the vocabulary."""
     place_model: str = "google/siglip-base-patch16-224"
     """Tells the kind of place: a SigLIP, CLIP or Places365 model."""
@@ -80,6 +79,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ros: RosSettings = RosSettings()
 
     def __post_init__(self) -> None:
+        for name in self.classes:
+            if "," in name or not (name.isprintable() and name.strip(" _-") and len(name) <= LONGEST_CLASS):
+                raise InputError(f"classes lists short names, as in ['forklift', 'oil drum'], and not {name[:80]!r}.")
         low, high = self.crop[: len(self.crop) // 2], self.crop[len(self.crop) // 2 :]
         if len(self.crop) not in (0, 4, 6) or not all(a < b for a, b in zip(low, high, strict=True)):
             raise InputError(f"--crop is XMIN,YMIN,XMAX,YMAX or XMIN,YMIN,ZMIN,XMAX,YMAX,ZMAX, and not {self.crop}.")

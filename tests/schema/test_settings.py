@@ -30,3 +30,9 @@ def test_a_mistake_is_named(tmp_path, text, words):
         (tmp_path / "a.toml").write_text(text)
     with pytest.raises(InputError, match=words):
         load_settings(tmp_path / "a.toml")
+
+
+@pytest.mark.parametrize("name", ["", " ", "forklift, pallet jack", "two\nlines", "x" * 100])
+def test_a_class_that_is_no_short_name_is_refused(name):
+    with pytest.raises(InputError, match="classes lists short names"):
+        Settings(classes=(name,))
