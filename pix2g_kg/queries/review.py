@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal, NotRequired, get_args
 
 import numpy as np
@@ -12,13 +14,13 @@ from scipy.cluster.hierarchy import DisjointSet
 from typing_extensions import TypedDict
 
 from pix2g_kg.mapping.checkpoint import Checkpoint
-from pix2g_kg.mapping.corrections.kinds import DeleteOpening, DeleteRoom, Split
+from pix2g_kg.mapping.corrections.kinds import AddWall, DeleteOpening, DeleteRoom, DeleteWall, Split
 from pix2g_kg.mapping.corrections.record import Record
 from pix2g_kg.mapping.findings import SQUARE, WALL, shows_floor
 from pix2g_kg.queries.measured import FLOOR, SOLID, TALL, MeasuredMap, MeasuredStorey
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.model import OPENINGS
-from pix2g_kg.schema.shapes import footprint, parsed, shape_of
+from pix2g_kg.schema.shapes import footprint, parsed, polygons, shape_of
 from pix2g_kg.store.folder import SiteFolder
 from pix2g_kg.structure.fusion.voxels import TILE
 from pix2g_kg.structure.topdown import CELL
@@ -32,6 +34,8 @@ SMALLEST_PATCH = 3.0
 NARROWEST_PATCH = 1.2
 NARROWEST_GAP = 0.6
 """Metres along a wall with nothing measured in it, from which a door may have been missed."""
+SHORTEST_SIDE = 0.8
+"""Metres of a room's edge with no wall. Less is a ragged corner."""
 FACE_TOLERANCE = 0.15
 """Metres by which a wall's measured face may lie off the straight wall."""
 SAME_STOREY = 1.8
@@ -48,6 +52,7 @@ Kind = Literal[
     "shut door",
     "narrow door",
     "one-sided door",
+    "open side",
     "little seen",
     "loose floor",
 ]
@@ -64,11 +69,14 @@ class Doubt(TypedDict):
     outline: NotRequired[str]
     width: NotRequired[float]
     """Of a gap in a wall."""
+    start: NotRequired[list[float]]
+    end: NotRequired[list[float]]
+    """Of a side with no wall."""
 
 
 def review(graph: Graph, measured: MeasuredMap | None = None) -> list[Doubt]:
     """The gravest kinds first. What an operator has decided raises no doubt: a no-go room, a door that was added
-    or set, a wall that was drawn, and the spot where a door or room was deleted."""
+    or set, a wall that was drawn, and the spot where a door, wall or room was deleted."""
     levels: dict[int, list[Node]] = defaultdict(list)
     for storey in graph.labelled("Storey"):
         levels[storey["level"]].append(storey)
@@ -80,6 +88,7 @@ def review(graph: Graph, measured: MeasuredMap | None = None) -> list[Doubt]:
             held = [node for storey in storeys for node in graph.targets(storey.uid, "CONTAINS")]
             decided = [shape for shape, z in corrected if abs(z - elevation) < SAME_STOREY]
             doubts += _wall_gaps(graph, held, decided, measurements)
+            doubts += _open_sides(held, decided)
             doubts += _blocked_doors(graph, held, measurements)
             doubts += _loose_floor([node for node in held if node.label == "Room"], decided, measurements, elevation)
     return sorted(doubts, key=lambda doubt: get_args(Kind).index(doubt["kind"]))
@@ -89,8 +98,10 @@ def _decided(folder: SiteFolder) -> Iterator[tuple[shapely.Geometry, float]]:
     """Where corrections have overruled the measurements, each with its z."""
     for record in Checkpoint(folder).values("corrections/record/", Record):
         correction, anchors = record.correction, record.anchors.values()
-        if isinstance(correction, DeleteOpening | DeleteRoom):
+        if isinstance(correction, DeleteOpening | DeleteRoom | DeleteWall):
             yield from ((parsed(anchor.shape), anchor.z) for anchor in anchors if anchor.shape)
+        elif isinstance(correction, AddWall):
+            yield shapely.LineString([correction.start, correction.end]), correction.start[2]
         elif isinstance(correction, Split) and correction.wall:
             yield from ((shapely.LineString([correction.start, correction.end]), anchor.z) for anchor in anchors)
 
@@ -147,6 +158,33 @@ def _little_seen(graph: Graph) -> Iterator[Doubt]:
     for room in graph.labelled("Room"):
         if room["explored"] < LITTLE_SEEN and not (room.props.get("no_go") or room.props.get("design_id")):
             yield _about("little seen", [room], f"{room['explored']:.0%} seen")
+
+
+def _open_sides(held: list[Node], decided: list[shapely.Geometry]) -> Iterator[Doubt]:
+    """Straight stretches of a room's outer edge with no wall, opening or other room beside them."""
+    shapes = [shape_of(node) for node in held] + decided
+    reach = [node.props.get("thickness", 0) / 2 + WALL for node in held] + [WALL] * len(decided)
+    beside = shapely.STRtree(shapely.buffer(shapes, reach, quad_segs=1))
+    for number, room in enumerate(held):
+        if room.label != "Room" or room["explored"] < LITTLE_SEEN:
+            continue
+        edge = shapely.MultiLineString([part.exterior.coords for part in polygons(shapes[number])])
+        others = [other for other in beside.query(edge) if other != number]
+        bare = shapely.line_merge(edge - shapely.union_all([shapely.Polygon(), *beside.geometries[others]]))
+        for run in shapely.get_parts(bare.simplify(FACE_TOLERANCE)):
+            for first, last in pairwise(shapely.get_coordinates(run)):
+                length = math.dist(first, last)
+                if length + 2 * WALL >= SHORTEST_SIDE:
+                    # What stands at its ends was grown above, so the stretch is longer by as much.
+                    overhang = (last - first) / length * WALL
+                    yield _open_side(room, shapely.LineString([first - overhang, last + overhang]))
+
+
+def _open_side(room: Node, line: shapely.LineString) -> Doubt:
+    start, end = ([round(x, 2), round(y, 2), room["floor_z"]] for x, y in line.coords)
+    outline = line.buffer(FACE_TOLERANCE, cap_style="flat")
+    spot = _spot("open side", room["name"], f"{line.length:.1f} m long", outline, room["floor_z"])
+    return spot | {"start": start, "end": end}
 
 
 def _across(line: shapely.LineString, reach: float) -> np.ndarray:

@@ -58,6 +58,15 @@ def test_a_door_across_a_measured_wall_is_doubted(tmp_path):
     assert [doubt["kind"] for doubt in doubts] == ["wall gap", "blocked door"]
 
 
+def test_a_side_with_no_wall_is_listed_with_its_ends(tmp_path):
+    with pix2g_kg.open(mapped(tmp_path / "site")) as site:
+        graph = site.reader.folder.graph()
+        graph.remove_node(min(graph.labelled("Wall"), key=lambda wall: wall["y"]).uid)
+        (doubt,) = review(graph, MeasuredMap(site.reader.folder))
+    assert doubt["kind"] == "open side"
+    assert sorted([doubt["start"], doubt["end"]]) == pytest.approx(np.array([[1, 1, 0], [13, 1, 0]]), abs=0.2)
+
+
 @pytest.mark.parametrize("zoom", [0, 1, 3])
 def test_tiles_show_walls_where_they_are_and_change_only_with_the_map(tmp_path, zoom):
     def shade_at(x, y):

@@ -30,6 +30,7 @@ export const setDoor = ({ uid, name }, state) => correct("set_door", { uid, stat
 /** By label, the operation that removes a node. */
 const DELETIONS = {
   Room: "delete_room",
+  Wall: "delete_wall",
   Door: "delete_opening",
   Window: "delete_opening",
   Object: "delete_object",

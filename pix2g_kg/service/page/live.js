@@ -28,6 +28,8 @@ export class LiveAnswer {
     on("graph", ({ anew }) => (anew && this.#askedOfSite ? this.#replaced() : this.#outdate()));
     on("tab", () => this.#outdate());
     on("reconnected", () => this.renew());
+    // An operator waits for the effect of their own correction.
+    on("corrected", () => this.#question && this.#askedAtSeq !== head.seq && this.renews() && this.#ask(false));
   }
 
   /** `question(signal)` makes the request. */
@@ -50,6 +52,7 @@ export class LiveAnswer {
   }
 
   async #ask(isFirst) {
+    this.#asked?.abort();
     const asked = (this.#asked = new AbortController());
     const started = performance.now();
     [this.#askedOfSite, this.#askedAtSeq] = [head.site, head.seq];

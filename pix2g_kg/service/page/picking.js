@@ -2,7 +2,7 @@
 
 import { $, button, emit, fill, html, on, svg, toast } from "./dom.js";
 import { nodes } from "./graph.js";
-import { layers, smallThingAt } from "./plan.js";
+import { layers, nearestDrawn } from "./plan.js";
 import { pathOf } from "./shapes.js";
 
 let tool = null;
@@ -34,7 +34,8 @@ export const sketch = (runs, closed = true) =>
 
 function aimedAt({ uid, point, reach }) {
   const isGround = [undefined, "Room", "Wall"].includes(nodes.get(uid)?.label);
-  return (isGround && smallThingAt(point, reach)) || uid;
+  if (!isGround) return uid;
+  return nearestDrawn(["Door", "Window", "Place"], point, reach) ?? nearestDrawn(["Wall"], point, reach / 2) ?? uid;
 }
 
 on("pointed", (tap) => (tool ? tool.tap(tap) : emit("tap", { ...tap, uid: aimedAt(tap) })));

@@ -163,12 +163,14 @@ export function revealSpot(points, z) {
 /** The point of this storey's floor at a tap. */
 export const floorAt = ({ uid, point }) => [...point, nodes.get(uid)?.floor_z ?? elevationOf(level)];
 
-/** A thin door is as easy to hit as a thick one: a tap within `reach` metres of its outline counts for it. */
-export function smallThingAt([x, y], reach) {
-  const distanceTo = ({ rings }) =>
-    Math.min(...pairs([...rings[0], rings[0][0]]).map((side) => nearestOn(side, [x, y]).distance));
-  const small = [...drawn.values()].filter(({ node }) => ["Door", "Window", "Place"].includes(node.label));
-  return small.filter((each) => distanceTo(each) < reach).sort((a, b) => distanceTo(a) - distanceTo(b))[0]?.node.uid;
+/** A thin door or wall is as easy to hit as a thick one. Of the nodes with these labels, the nearest within reach. */
+export function nearestDrawn(labels, point, reach) {
+  const sidesOf = (ring) => pairs([...ring, ring[0]]);
+  const near = [...drawn.values()]
+    .filter(({ node }) => labels.includes(node.label))
+    .flatMap(({ node, rings }) => rings.flatMap(sidesOf).map((side) => ({ node, ...nearestOn(side, point) })))
+    .filter(({ distance }) => distance < reach);
+  return near.sort((a, b) => a.distance - b.distance)[0]?.node.uid;
 }
 
 function align() {

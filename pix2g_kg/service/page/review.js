@@ -17,6 +17,7 @@ const KINDS = {
   "shut door": ["Shut doors", "Routes do not pass them. A leaf may have been seen shut only once."],
   "narrow door": ["Very narrow doors", "They may be gaps between pieces of furniture."],
   "one-sided door": ["Doors with a room on one side only", "They lead outside or to something unmapped, or are false."],
+  "open side": ["Sides with no wall", "Nothing was measured there: it is glass, or has not been seen yet."],
   "little seen": ["Rooms that were little seen", "Their outlines are partly a guess."],
   "loose floor": ["Scanned floor in no room", "It is outdoors, a reflection, or a room that was only glimpsed."],
 };
@@ -52,11 +53,12 @@ function setDismissed(keys) {
 }
 
 function remedies(doubt) {
-  const { kind, uids, position, width } = doubt;
+  const { kind, uids, position, width, start, end } = doubt;
   const node = nodes.get(uids[0]);
   const addDoor = () => correct("add_door", { point: position, width }, "Added a door.");
   const corrections = [
     kind === "wall gap" && button("Add a door here", addDoor),
+    kind === "open side" && button("Add a wall here", () => correct("add_wall", { start, end }, "Added a wall.")),
     kind === "unreachable" && button("Add a door…", () => $("add-door").click()),
     kind === "shut door" && node && button("It opens", () => setDoor(node, "open")),
     node && uids.length === 1 && deleteButton(node),

@@ -101,7 +101,7 @@ on("tap", (tap) => {
   const node = nodes.get(tap.uid);
   const end = $("start").value && !$("goal").value ? "goal" : "start";
   const position = floorAt(tap);
-  const name = node?.name ?? { start: "Start", goal: "Goal" }[end];
+  const name = node && node.label !== "Wall" ? node.name : { start: "Start", goal: "Goal" }[end];
   const isByName = TAPPED_BY_NAME.includes(node?.label);
   tapped[end] = {
     name,

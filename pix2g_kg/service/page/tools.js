@@ -5,10 +5,11 @@ import { $, button, field, html, on } from "./dom.js";
 import { labelled, nodes, storeys } from "./graph.js";
 import { setPrompt, sketch, startTool, stopTool } from "./picking.js";
 import { drawn, floorAt, level, showLevel } from "./plan.js";
-import { arrow, mainDirection, nearestOnWall, pairs, rectangle, ringsOf } from "./shapes.js";
+import { arrow, mainDirection, nearestOn, nearestOnWall, pairs, rectangle, ringsOf } from "./shapes.js";
 import { turned } from "./viewport.js";
 
 const SNAP = (5 * Math.PI) / 180; // A cut that is this nearly square to its room is made square.
+const EDGE_PULL = 0.4; // Metres from which the end of a new wall is put on the edge of a room.
 const LIFT_SIZE = 1.4;
 
 async function finish(name, body, done) {
@@ -39,28 +40,47 @@ function squared(start, end, roomYaw) {
   return [start[0] + x, start[1] + y];
 }
 
-export function split(room) {
-  const roomYaw = mainDirection(ringsOf(room.footprint).flatMap(pairs));
-  const wall = html("input", { type: "checkbox" });
-  const prompt = `Draw the cut across ${room.name}: click where it starts.`;
+/** A tool that takes the two ends of a line. `snap(point, start)` adjusts each, and `use(start, end)` gets them. */
+function drawLine({ prompt, snap, use, ...tool }) {
   let start = null;
   startTool({
-    about: room.uid,
+    ...tool,
     prompt,
-    fields: [html("label", { class: "check" }, wall, "With a wall")],
-    hover: (point) => start && sketch([[start, squared(start, point, roomYaw)]], false),
-    async tap({ point }) {
-      if (!start) {
-        start = point;
-        sketch([[start, start]], false);
-        return setPrompt("Click where the cut ends.");
-      }
-      const line = { start, end: squared(start, point, roomYaw) };
-      start = null;
-      setPrompt(prompt);
-      sketch([]);
-      await finish("split_room", { uid: room.uid, ...line, wall: wall.checked }, `Split ${room.name}.`);
+    hover: (point) => start && sketch([[start, snap(point, start)]], false),
+    tap({ point }) {
+      const [first, here] = [start, snap(point, start)];
+      start = first ? null : here;
+      setPrompt(first ? prompt : "Click where it ends.");
+      sketch(first ? [] : [[here, here]], false);
+      if (first) use(first, here);
     },
+  });
+}
+
+export function split({ uid, name, footprint }) {
+  const roomYaw = mainDirection(ringsOf(footprint).flatMap(pairs));
+  const wall = html("input", { type: "checkbox" });
+  drawLine({
+    about: uid,
+    prompt: `Draw the cut across ${name}: click where it starts.`,
+    fields: [html("label", { class: "check" }, wall, "With a wall")],
+    snap: (point, start) => (start ? squared(start, point, roomYaw) : point),
+    use: (start, end) => finish("split_room", { uid, start, end, wall: wall.checked }, `Split ${name}.`),
+  });
+}
+
+function addWall() {
+  const onFloor = (point) => floorAt({ point });
+  drawLine({
+    prompt: "Draw the missing wall along the edge of a room: click where it starts.",
+    snap(point) {
+      const edges = [...drawn.values()].flatMap(({ node, rings }) =>
+        node.label === "Room" ? rings.flatMap(pairs) : [],
+      );
+      const [spot] = edges.map((edge) => nearestOn(edge, point)).sort((a, b) => a.distance - b.distance);
+      return spot?.distance < EDGE_PULL ? [spot.x, spot.y] : point;
+    },
+    use: (start, end) => finish("add_wall", { start: onFloor(start), end: onFloor(end) }, "Added a wall."),
   });
 }
 
@@ -127,6 +147,7 @@ function addLift() {
 }
 
 $("add-door").onclick = addDoor;
+$("add-wall").onclick = addWall;
 $("add-place").onclick = addPlace;
 $("add-lift").onclick = addLift;
 on("graph", () => ($("add-lift").hidden = new Set(storeys.map((storey) => storey.level)).size < 2));

@@ -62,6 +62,20 @@ def test_rooms_are_renamed_closed_merged_split_and_deleted_and_names_stay_text(p
     expect(page.locator("main img, aside img")).to_have_count(0)
 
 
+def test_a_wall_is_deleted_and_drawn_again(page, correctable):
+    visit(page, correctable)
+    walls = page.locator("#world path.Wall")
+    before = walls.count()
+    click_at(page, 7, 0.95)
+    press(page, "Delete as false")
+    expect(walls).to_have_count(before - 1)
+    press(page, "Add wall")
+    click_at(page, 1.6, 1.2)
+    click_at(page, 12.4, 0.9)
+    told(page, "Added a wall")
+    expect(walls).to_have_count(before)
+
+
 def test_doors_and_places_are_added_set_and_deleted(page, correctable):
     visit(page, correctable)
     doors = page.locator("#world path.Door")
