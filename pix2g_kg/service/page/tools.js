@@ -146,6 +146,8 @@ function addLift() {
   });
 }
 
+// On a small screen the tools fold away behind one button.
+$("tools").onclick = ({ target }) => ($("add").ariaExpanded = target === $("add") && $("add").ariaExpanded === "false");
 $("add-door").onclick = addDoor;
 $("add-wall").onclick = addWall;
 $("add-place").onclick = addPlace;

@@ -3,13 +3,16 @@ import http.server
 import io
 import threading
 
+import numpy as np
 import pytest
 import shapely
 from PIL import Image
 from playwright.sync_api import expect
 
 from pix2g_kg.service.client import Client
-from tests.exporters.buildings import office, saved
+from pix2g_kg.store import records
+from pix2g_kg.store.folder import SiteFolder
+from tests.exporters.buildings import change, office, saved
 from tests.service.page.pointing import click_at, click_in, on_screen, press, visit
 from tests.service.rig import serving
 
@@ -98,6 +101,21 @@ def test_parameters_get_fields_and_doors_are_found(page, furnished):
     press(page, "Route", "tab")
     page.fill("#goal", "cup")
     expect(page.locator("#names option")).to_have_count(6)
+
+
+def test_an_object_shows_its_photograph(page, tmp_path):
+    Image.new("RGB", (40, 30), "red").save(jpeg := io.BytesIO(), "JPEG")
+    name = records.look_name("s1:object:1")
+    look = records.Look(1, name, "model", np.ones(4, np.float16), weight=1.0, quality=1.0, photo=1)
+    stored = {name: look, records.photo_name(1): jpeg.getvalue()}
+    db = saved(change(office(), "s1:object:1", colour="red"), tmp_path / "site")
+    with SiteFolder.open(db, write=True) as folder:
+        folder.commit([], {key: records.encode(key, value) for key, value in stored.items()})
+    with serving(db, "--read-only") as server:
+        visit(page, server)
+        page.fill("#filter", "red")
+        page.locator("#listing .item").click()
+        expect(page.locator("#details img")).to_have_js_property("naturalWidth", 40)
 
 
 def test_a_click_in_explore_asks_from_there(page, correctable):
