@@ -83,6 +83,7 @@ class Source:
         transform = site_from_robot(self.settings, self.robot)
         about: dict[str, Any] = {"robot": self.robot, "stream": self.fingerprint, "level": self.level}
         about |= {"recorded": self.kind != "live", "placed": transform is not None}
+        about["site_from_robot"] = tuple(map(float, self.settings.transforms.get(self.robot, ())))
         with blaming(self.name):
             for observation in self.reading.read():
                 if transform is not None:

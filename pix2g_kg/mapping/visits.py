@@ -34,6 +34,8 @@ class Visit(Struct):
     level: int | None = None
     map_from_visit: np.ndarray | None = None
     """From its own frame to the graph's. None until it has been placed."""
+    site_from_robot: tuple[float, ...] = ()
+    """What its observations had been moved by when they came, as in `Settings.transforms`."""
     before_jump: np.ndarray | None = None
     """That of the visit which this one jumped out of."""
     started: float = 0.0
@@ -109,6 +111,7 @@ class Visits:
         is_elsewhere = isinstance(observation, PoseCorrection) and key not in self._current
         visit = (is_elsewhere and self.latest_of(observation.robot)) or self.of(*key, observation.time)
         self._changed[visit.number] = visit
+        visit.site_from_robot = observation.site_from_robot or visit.site_from_robot
         if visit.map_from_visit is None and visit.note and not Pacer(visit.paced).keeps(observation):
             return visit
         self._unsaved[arrival] = observation
@@ -177,7 +180,7 @@ class Visits:
     def _after_restart(self, old: Visit, time: float) -> Visit:
         self._close(old, for_good=True)
         visit = self._begin(old.robot, old.stream, old.level, time)
-        visit.before_jump = old.map_from_visit
+        visit.before_jump, visit.site_from_robot = old.map_from_visit, old.site_from_robot
         return visit
 
     def _follow(self, visit: Visit, arrival: int, seen: Scan | Frame) -> Visit:

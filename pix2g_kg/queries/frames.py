@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from pix2g_kg.ingest.placing import site_from_robot
+from pix2g_kg.ingest.placing import given_pose
 from pix2g_kg.queries import answers
 from pix2g_kg.queries.places import Atlas, Place
 from pix2g_kg.schema.errors import NotFoundError
@@ -24,7 +24,7 @@ class RobotFrames:
     """
 
     def __init__(self, atlas: Atlas, robot: str | None = None) -> None:
-        self._atlas, self._settings = atlas, Settings()
+        self._atlas, self._settings, self._name = atlas, Settings(), ""
         visits: list[records.Visit] = []
         if folder := atlas.folder:
             with folder.steady():
@@ -36,7 +36,7 @@ class RobotFrames:
         if robot is None and len(robots) != 1:
             self._visits = [visit for visit in visits if visit.map_from_visit is not None]
             return
-        name = self._name_in_input(robot or robots[0].uid, {visit.robot for visit in visits})
+        name = self._name = self._name_in_input(robot or robots[0].uid, {visit.robot for visit in visits})
         own = [visit for visit in reversed(visits) if visit.robot == name]
         if own and own[0].map_from_visit is None and own[0].size:
             raise NotFoundError(f"The map frame of {name!r} has no place in the site yet. `status` says why.")
@@ -44,18 +44,14 @@ class RobotFrames:
 
     def robot_from_map(self, z: float) -> np.ndarray:
         """On the storey at this height."""
-        if not self._visits:
-            return self._atlas.input_from_map
+        if not self._visits:  # A design model, Neo4j alone, or a site of format 1, which kept no visits.
+            applied = self._settings.transforms.get(self._name, ())
+            return _undone(applied) @ self._atlas.input_from_map
         storeys = self._atlas.graph.labelled("Storey")
         level = min(storeys, key=lambda storey: abs(storey["elevation"] - z))["level"] if storeys else None
         visit = next((visit for visit in self._visits if visit.level in (level, None)), self._visits[0])
         assert visit.map_from_visit is not None
-        map_from_robot = visit.map_from_visit
-        # `transforms` is applied as the input is read, unless the visit says that it was placed by it later.
-        given = site_from_robot(self._settings, visit.robot)
-        if given is not None and "`transforms`" not in visit.note:
-            map_from_robot = map_from_robot @ given
-        return np.linalg.inv(map_from_robot)
+        return _undone(visit.site_from_robot) @ np.linalg.inv(visit.map_from_visit)
 
     def stamped(self, position: Sequence[float], yaw: float) -> answers.PoseStamped:
         """A pose on the floor, as a geometry_msgs/PoseStamped. To tf, a stamp of zero means the latest transform."""
@@ -87,6 +83,11 @@ def frames_for(atlas: Atlas, robot: str | None, start: Place) -> RobotFrames:
     """A walk that starts at a robot is for that robot, unless another is named."""
     starts_at_robot = start.node is not None and start.node.label == "Robot"
     return RobotFrames(atlas, robot or (start.uid if starts_at_robot else None))
+
+
+def _undone(transform: tuple[float, ...]) -> np.ndarray:
+    """The inverse of an entry of the setting `transforms`."""
+    return np.linalg.inv(given_pose(transform, "transforms")) if transform else np.eye(4)
 
 
 def _quaternion(rotation: np.ndarray) -> list[float]:

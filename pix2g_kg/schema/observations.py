@@ -32,6 +32,8 @@ class _Observation(Struct, frozen=True, kw_only=True, tag=True, forbid_unknown_f
     """It is replayed from a file, so when it arrives means nothing."""
     placed: bool = False
     """Its poses are in the site's frame for certain, and are not checked against the site."""
+    site_from_robot: tuple[float, ...] = ()
+    """The entry of `Settings.transforms` that has been applied to its poses, so that goals can be given back."""
 
 
 class Cloud(_Observation, frozen=True, kw_only=True):

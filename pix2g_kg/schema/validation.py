@@ -70,6 +70,9 @@ def _check(observation: Observation) -> None:
     _require(
         isinstance(level, Integral) and abs(level) <= MAX_LEVEL, "level", f"a whole number within {MAX_LEVEL} of 0"
     )
+    applied = observation.site_from_robot
+    is_pose = len(applied) in (0, 4, 7) and all(_between(n, -MAX_COORDINATE_M, MAX_COORDINATE_M) for n in applied)
+    _require(is_pose, "site_from_robot", "empty, or 4 or 7 numbers as in the setting `transforms`")
     match observation:
         case Cloud():
             _points(observation.points, "points", MAX_COORDINATE_M)

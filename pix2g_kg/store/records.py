@@ -92,6 +92,7 @@ class Visit(_Record):
     stream: str
     level: int | None = None
     map_from_visit: np.ndarray | None = None
+    site_from_robot: tuple[float, ...] = ()
     before_jump: np.ndarray | None = None
     started: float = 0.0
     ended: bool = False

@@ -1,6 +1,7 @@
 """Routes and goals as a robot's navigation stack takes them, in that robot's own map frame."""
 
 import math
+import subprocess
 
 import numpy as np
 import pytest
@@ -11,11 +12,12 @@ from pix2g_kg.schema.errors import NotFoundError
 from pix2g_kg.schema.observations import Cloud
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.transforms import moved, planar_pose
+from pix2g_kg.service.client import Client
 from tests.exporters.buildings import office, saved
 from tests.mapping.floors import write_log, write_map
 from tests.mapping.test_visits import OWN_FROM_SITE, visit
 from tests.queries.test_routes import cloud
-from tests.service.rig import mapped
+from tests.service.rig import PIX2G, mapped, serving
 
 
 def matrix_of(stamped):
@@ -63,6 +65,16 @@ def test_each_robot_gets_its_own_frame_whether_it_was_found_or_given(tmp_path, i
         assert matrix_of(goal["pose"]) == pytest.approx(OWN_FROM_SITE @ in_graph(goal), abs=0.1)
         with pytest.raises(NotFoundError, match=r"No robot is called 'third'.*first"):
             site.goal_pose([7, 6], robot="third")
+
+
+def test_a_transform_that_only_the_worker_knows_is_undone_too(tmp_path):
+    (tmp_path / "own.toml").write_text("[transforms]\nrover = [10, 20, 0, 90]\n")
+    log = write_log(tmp_path / "a.log", visit([0, 1]))
+    with serving(tmp_path / "site") as server, Client(server.url) as site:
+        options = "--robot", "rover", "--settings", tmp_path / "own.toml", "--spool", tmp_path / "spool"
+        subprocess.run([PIX2G, "worker", log, "--to", server.url, *options], check=True)
+        goal = site.goal_pose([4, 27])
+    assert matrix_of(goal["pose"])[:2, 3] == pytest.approx([7, 6], abs=0.05)
 
 
 def test_a_storey_from_a_flat_map_lies_at_height_zero_in_its_own_frame(tmp_path):

@@ -127,9 +127,9 @@ class Space:
         part = min(shared, key=lambda part: starts.penalties[firsts[part]] + goals.penalties[lasts[part]])
         gates = self._roadmap.path(starts.cells[firsts[part]], goals.cells[lasts[part]])
         corners = straightened(gates, self.clearance, _COMFORT_CM)
-        corners = np.vstack([corners[:1], *(self._way_round(*step)[1:] for step in itertools.pairwise(corners))])
-        least = min(least_along(self.clearance, *step) for step in itertools.pairwise(corners))
-        return Path(self.xy(corners), least == BRUSHES_STRAYS)
+        steps = [step for ends in itertools.pairwise(corners) for step in self._way_round(*ends)]
+        corners = np.array([corners[0], *(end for end, _ in steps)])
+        return Path(self.xy(corners), min(least for _, least in steps) == BRUSHES_STRAYS)
 
     def estimates_from(self, origin: Point) -> Callable[[Point], float]:
         """Roughly the metres of walk from one point to any other, at the cost of one search."""
@@ -168,17 +168,21 @@ class Space:
         parts = self._roadmap.parts(spots.cells)
         return {part: int(np.where(parts == part, spots.penalties, np.inf).argmin()) for part in set(parts.tolist())}
 
-    def _way_round(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        """The corners of one step of a path. Two gates of a region may have something between them."""
-        ends = np.array([start, end])
-        if least_along(self.clearance, start, end) >= 0.75 * min(*self.clearance[*ends.T], _COMFORT_CM):
-            return ends
+    def _way_round(self, start: np.ndarray, end: np.ndarray) -> list[tuple[np.ndarray, float]]:
+        """The corners after `start`, each with the least clearance on the way there.
+
+        Mostly that is `end` alone, but two gates of a region may have something between them.
+        """
+        ends, least = np.array([start, end]), least_along(self.clearance, start, end)
+        if least >= 0.75 * min(*self.clearance[*ends.T], _COMFORT_CM):
+            return [(end, least)]
         side = self._roadmap.side
         low, high = ends.min(0) // side * side, (ends.max(0) + 1) // side * side + side
         cells = np.argwhere(self.clearance[low[0] : high[0], low[1] : high[1]]) + low
         lattice = Lattice(cells, _cost_at(self.clearance[*cells.T]))
         first, last = lattice.index_of(ends)
-        return straightened(lattice.trace(lattice.spread(first)[1], last), self.clearance, _COMFORT_CM)
+        corners = straightened(lattice.trace(lattice.spread(first)[1], last), self.clearance, _COMFORT_CM)
+        return [(step[1], least_along(self.clearance, *step)) for step in itertools.pairwise(corners)]
 
 
 def _cost_at(clearance: np.ndarray) -> np.ndarray:
