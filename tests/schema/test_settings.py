@@ -1,7 +1,7 @@
 import pytest
 
 from pix2g_kg.schema.errors import InputError
-from pix2g_kg.schema.settings import load_settings
+from pix2g_kg.schema.settings import Settings, load_settings
 
 
 def test_a_file_from_windows_loads(tmp_path):
