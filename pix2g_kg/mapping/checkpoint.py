@@ -27,7 +27,8 @@ class Checkpoint:
         return (records.decode(data, kind) for _, data in (self._folder.states(prefix) if self._folder else ()))
 
     def put(self, key: str, value: object) -> None:
-        self._pending[key] = records.encode(key, value)
+        # zstandard's result keeps a buffer of the uncompressed size, which a copy lets go.
+        self._pending[key] = bytes(memoryview(records.encode(key, value)))
 
     def put_encoded(self, entries: Mapping[str, bytes | None]) -> None:
         self._pending.update(entries)

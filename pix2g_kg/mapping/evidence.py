@@ -165,7 +165,7 @@ class Evidence:
         """Keeps it if the sensor has moved enough. It earns more of an update where scans lie far apart."""
         effort, weight = kind.effort, 1.0
         for last in self._recent(kind, seen.robot)[-1:]:
-            if not kind.is_due((last.time, last.map_from_sensor), seen.time, pose):
+            if not kind.is_due((last.time, last.map_from_sensor), seen, pose):
                 return 0.0
             metres, radians = motion_between(last.map_from_sensor, pose)
             effort = max(effort, metres / UPDATE_TRAVEL)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 
@@ -26,5 +28,5 @@ def yaw_of(pose: np.ndarray) -> float:
 
 def motion_between(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
     """Metres moved and radians turned from one pose to another."""
-    cos = (np.vdot(before[:3, :3], after[:3, :3]) - 1) / 2
-    return float(np.linalg.norm(after[:3, 3] - before[:3, 3])), float(np.arccos(np.clip(cos, -1, 1)))
+    cos = (float(np.vdot(before[:3, :3], after[:3, :3])) - 1) / 2
+    return math.dist(before[:3, 3].tolist(), after[:3, 3].tolist()), math.acos(min(max(cos, -1), 1))

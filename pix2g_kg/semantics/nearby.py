@@ -11,7 +11,7 @@ Point3 = tuple[float, float, float]
 
 
 class Nearby:
-    """A spatial hash of numbered points."""
+    """A spatial hash of numbered points, by their place in plan."""
 
     def __init__(self, cell: float) -> None:
         self._cell = cell
@@ -29,10 +29,11 @@ class Nearby:
 
     def within(self, point: Point3, radius: float) -> list[int]:
         """In rising order, so that results never depend on the order of insertion."""
-        low, high = self._key([c - radius for c in point]), self._key([c + radius for c in point])
-        keys = product(*(range(first, last + 1) for first, last in zip(low, high, strict=True)))
-        candidates = (number for key in keys for number in self._cells.get(key, ()))
-        return sorted(number for number in candidates if math.dist(self._points[number], point) <= radius)
+        x, y, _ = point
+        (left, bottom), (right, top) = self._key((x - radius, y - radius)), self._key((x + radius, y + radius))
+        keys = product(range(left, right + 1), range(bottom, top + 1))
+        candidates = [number for key in keys for number in self._cells.get(key, ())]
+        return sorted([number for number in candidates if math.dist(self._points[number], point) <= radius])
 
     def _key(self, point: Sequence[float]) -> tuple[int, ...]:
-        return tuple(int(coordinate // self._cell) for coordinate in point)
+        return int(point[0] // self._cell), int(point[1] // self._cell)

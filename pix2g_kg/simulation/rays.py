@@ -26,8 +26,8 @@ def cast(
     solid, column = _facing(x, y, half_x, half_y, turn, azimuths)
 
     heading = (azimuths[column] + turn[solid]).astype(np.float32)
-    enter_x, leave_x = _slab((-half_x - x)[solid], (half_x - x)[solid], np.cos(heading))
-    enter_y, leave_y = _slab((-half_y - y)[solid], (half_y - y)[solid], np.sin(heading))
+    enter_x, leave_x = _slab((-half_x - x)[solid], (half_x - x)[solid], _inverse(np.cos(heading)))
+    enter_y, leave_y = _slab((-half_y - y)[solid], (half_y - y)[solid], _inverse(np.sin(heading)))
     enter, leave = np.maximum(np.maximum(enter_x, enter_y), 0), np.minimum(leave_x, leave_y)
 
     bottom, top = solids["bottom"] - origin[2], solids["top"] - origin[2]
@@ -37,16 +37,19 @@ def cast(
     keep = np.flatnonzero((enter < leave) & (enter <= horizon[column] + 0.02))
     solid, column = solid[keep], column[keep]
 
-    enter_z, leave_z = _slab(bottom[solid, None], top[solid, None], slopes.astype(np.float32)[column])
-    np.maximum(enter_z, enter[keep, None], out=enter_z)
-    missed = enter_z >= np.minimum(leave_z, leave[keep, None])
+    # From here on arrays are (rows, pairs), so that NumPy's inner loops are long.
+    run_per_rise = _inverse(slopes.T.astype(np.float32)).take(column, axis=1)
+    enter_z, leave_z = _slab(bottom[solid], top[solid], run_per_rise)
+    np.maximum(enter_z, enter[keep], out=enter_z)
+    np.minimum(leave_z, leave[keep], out=leave_z)
+    hits = np.flatnonzero(enter_z < leave_z)
+    row = hits // max(len(keep), 1)
+    pair = hits - row * len(keep)
     # One integer holds distance and solid, so that one minimum finds both.
-    keys = (np.minimum(enter_z, 250) * 1000 + 0.5).astype(np.int32) << _INDEX_BITS | solid[:, None].astype(np.int32)
-    np.putmask(keys, missed, _MISS)
+    millimetres = (np.minimum(enter_z.take(hits), 250) * 1000 + 0.5).astype(np.int32)
+    keys = millimetres << _INDEX_BITS | solid.astype(np.int32).take(pair)
     nearest = np.full(slopes.shape, _MISS, np.int32)
-    np.minimum.at(
-        nearest.ravel(), (column[:, None] * slopes.shape[1] + np.arange(slopes.shape[1])).ravel(), keys.ravel()
-    )
+    np.minimum.at(nearest.ravel(), (column * slopes.shape[1]).take(pair) + row, keys)
     hit = nearest != _MISS
     distance = (nearest >> _INDEX_BITS).astype(np.float32) * np.float32(0.001)
     return np.where(hit, distance, np.float32(np.inf)), np.where(hit, nearest & (1 << _INDEX_BITS) - 1, -1)
@@ -68,7 +71,11 @@ def _facing(
     return solid, column % len(azimuths)
 
 
-def _slab(low: np.ndarray, high: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    inverse = 1 / (step + np.float32(1e-12))
-    first, second = low.astype(np.float32) * inverse, high.astype(np.float32) * inverse
-    return np.minimum(first, second), np.maximum(first, second)
+def _inverse(step: np.ndarray) -> np.ndarray:
+    return 1 / (step + np.float32(1e-12))
+
+
+def _slab(low: np.ndarray, high: np.ndarray, inverse_step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far along each ray it enters and leaves the space between two planes."""
+    first, second = low.astype(np.float32) * inverse_step, high.astype(np.float32) * inverse_step
+    return np.minimum(first, second), np.maximum(first, second, out=second)

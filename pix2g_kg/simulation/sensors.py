@@ -79,11 +79,11 @@ def picture(depth: np.ndarray | None, detections: tuple[Detection, ...], rng: np
 
 def detect(solids: np.ndarray, solid: np.ndarray, rng: np.random.Generator) -> tuple[Detection, ...]:
     """Boxes round the visible part of each object. Small and mostly hidden ones are missed more often."""
-    owners = np.where(solid >= 0, solids["owner"][solid], -1)
-    rows, columns = np.nonzero(owners >= 0)
-    seen = owners[rows, columns]
+    owners = np.append(solids["owner"], -1).take(solid)  # A ray that met nothing has the index -1.
+    pixels = np.flatnonzero(owners >= 0)
+    (rows, columns), seen = np.divmod(pixels, solid.shape[1]), owners.take(pixels)
     detections = []
-    for owner in np.unique(seen):
+    for owner in np.flatnonzero(np.bincount(seen)):
         mine = seen == owner
         down, right = rows[mine], columns[mine]
         clarity = min(1.0, (len(down) - 5) / 20)

@@ -72,16 +72,13 @@ def _rooms(
     for index, box in enumerate(label_boxes(labels).values()):
         mask, measured = labels[box] == index + 1, math.isfinite(heights[index])
         spot = interiors.free_spot(standing[box] * mask, origin + corner_of(box), footprints[index])
-        cells = np.column_stack(np.divmod(np.flatnonzero(mask)[::_SAMPLED], mask.shape[1])[::-1])
+        floor_z = floors[index + 1] + _median_height(floor, mask, origin + corner_of(box))
         frontier = [ends + origin for ends in enclosure.frontiers[index]]
         rooms.append(
             RoomShape(
                 footprint=footprints[index],
                 spot=spot,
-                floor_z=round(
-                    float(np.median(floor.height_at(cells * CELL + origin + corner_of(box))) + floors[index + 1]),
-                    MILLIMETRE,
-                ),
+                floor_z=round(float(floor_z), MILLIMETRE),
                 height=round(float(heights[index]), 2) if measured else usual,
                 height_measured=measured,
                 explored=round(
@@ -91,6 +88,14 @@ def _rooms(
             )
         )
     return rooms
+
+
+def _median_height(floor: Floor, mask: np.ndarray, corner: np.ndarray) -> float:
+    """Of the floor under these cells."""
+    if floor.heights is None:
+        return floor.elevation
+    rows, cols = np.divmod(np.flatnonzero(mask)[::_SAMPLED], mask.shape[1])
+    return float(np.median(floor.height_at(np.column_stack([cols, rows]) * CELL + corner)))
 
 
 def _local(view: TopDown, points: np.ndarray | None) -> np.ndarray:

@@ -19,6 +19,8 @@ _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _WIDEST_GAP = 6
 """Bins, of half a degree, between neighbouring returns. A wider gap is glass, open sky or outside the field of view."""
 _SUBCELL_BITS = 4
+_JUST_UNDER = 1 - 1e-6
+"""Keeps an angle of pi in the last bin."""
 
 
 def free_fan(offsets: np.ndarray, sensor: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -65,4 +67,4 @@ def _polar(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.
 
 def _bins(angles: np.ndarray, count: int) -> np.ndarray:
     """Angles from -pi to pi."""
-    return np.minimum(((angles + np.pi) * (count / (2 * np.pi))).astype(np.intp), count - 1)
+    return ((angles + np.pi) * (count / (2 * np.pi) * _JUST_UNDER)).astype(np.int32)

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from pix2g_kg.structure.fusion.submaps import Patch, RayCast
 from pix2g_kg.structure.fusion.voxels import TILE, TILE_CELLS, Place, Voxels, corner_of
+from pix2g_kg.structure.topdown import LAYERS
 
 CLEARING_RANGE = 5.0
 """Metres to a tile. Farther off, rays lie too far apart to show that something the size of a person has gone."""
@@ -111,15 +112,15 @@ class Tile(Struct):
     def _clear(self, cast: RayCast, place: Place) -> int:
         if not _is_near(cast, place) or not len(self.weights):
             return 0
-        sensor = cast.sensor - corner_of(place)
-        missed = cast.range_image.sees_through(self.voxels.means - sensor.astype(np.float32)[:, None])
-        if not missed.any():
+        crossed = np.flatnonzero(cast.free(place).take(self.voxels.keys // LAYERS))
+        if not len(crossed):
             return 0
+        sensor = (cast.sensor - corner_of(place)).astype(np.float32)
+        missed = crossed[cast.range_image.sees_through(self.voxels.means.take(crossed, axis=1) - sensor[:, None])]
         self.weights[missed] -= _MISS
-        kept = np.flatnonzero(self.weights > 0)
-        gone = len(self.weights) - len(kept)
+        gone = int(np.count_nonzero(self.weights[missed] <= 0))
         if gone:
-            self._keep(kept)
+            self._keep(np.flatnonzero(self.weights > 0))
         return gone
 
     def _keep(self, order: np.ndarray) -> None:

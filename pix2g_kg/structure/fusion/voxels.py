@@ -15,6 +15,9 @@ TILE_CELLS = 1 << _TILE_BITS
 TILE = TILE_CELLS * CELL
 """Edge of a tile in metres."""
 _VOXEL_BITS = (TILE_CELLS * TILE_CELLS * LAYERS - 1).bit_length()
+_NO_COLUMNS = np.zeros((TILE_CELLS, TILE_CELLS), np.uint64)
+"""All the tiles of a 2-D map share it."""
+_NO_COLUMNS.flags.writeable = False
 
 Place = tuple[int, int]
 """Row and column of a tile."""
@@ -34,12 +37,13 @@ class Voxels(Struct):
 
     def columns(self) -> np.ndarray:
         """(TILE_CELLS, TILE_CELLS) uint64 with one bit per occupied layer."""
+        if not len(self.keys):
+            return _NO_COLUMNS
         columns = np.zeros(TILE_CELLS * TILE_CELLS, np.uint64)
-        if len(self.keys):
-            cells = self.keys // LAYERS
-            starts = _run_starts(cells)
-            bits = np.uint64(1) << (self.keys & (LAYERS - 1)).astype(np.uint64)
-            columns[cells[starts]] = np.bitwise_or.reduceat(bits, starts)
+        cells = self.keys // LAYERS
+        starts = _run_starts(cells)
+        bits = np.uint64(1) << (self.keys & (LAYERS - 1)).astype(np.uint64)
+        columns[cells[starts]] = np.bitwise_or.reduceat(bits, starts)
         return columns.reshape(TILE_CELLS, TILE_CELLS)
 
 

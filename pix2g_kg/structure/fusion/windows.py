@@ -83,15 +83,17 @@ def settling(unsettled: set[TileKey], mapped: Iterable[TileKey]) -> Iterator[Win
 def assemble(views: Mapping[Place, TileView], box: Box, floor_z: float) -> TopDown:
     shape = box[2] - box[0], box[3] - box[1]
     blank = TopDown.blank(box[:2], shape, floor_z)
-    threshold = np.zeros(shape, np.float32)
+    threshold = np.zeros(shape, np.float32) if any(view.threshold for view in views.values()) else None
     for (row, col), view in views.items():
         top, left = row * TILE_CELLS - box[0], col * TILE_CELLS - box[1]
         if top < shape[0] and left < shape[1] and min(top, left) > -TILE_CELLS:
             into = np.s_[max(top, 0) : top + TILE_CELLS, max(left, 0) : left + TILE_CELLS]
             part = np.s_[max(-top, 0) : shape[0] - top, max(-left, 0) : shape[1] - left]
             blank.occupied[into], blank.free[into] = view.occupied[part], view.free[part]
-            if view.columns.any():  # Zeros that are never written take no memory.
-                blank.columns[into], threshold[into] = view.columns[part], view.threshold
+            if np.count_nonzero(view.columns):  # Zeros that are never written take no memory.
+                blank.columns[into] = view.columns[part]
+            if threshold is not None:
+                threshold[into] = view.threshold
     return TopDown(blank.corner, floor_z, blank.occupied, blank.free, blank.columns, threshold)
 
 

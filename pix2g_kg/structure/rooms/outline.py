@@ -59,9 +59,9 @@ def trace(rooms: Sequence[tuple[np.ndarray, Point2]]) -> list[list[list[Side]]]:
 
 def _contours(mask: np.ndarray, corner: Point2) -> list[_Contour]:
     # At half a cell, so that a wall one cell thick keeps both its faces.
-    halves = cv2.resize(mask.view(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-    padded = cv2.copyMakeBorder(halves, 0, 1, 0, 1, cv2.BORDER_CONSTANT)
-    nodes = cv2.dilate(padded, np.ones((2, 2), np.uint8))
+    padded = cv2.copyMakeBorder(mask.view(np.uint8), 0, 1, 0, 1, cv2.BORDER_CONSTANT)
+    nodes = cv2.resize(padded, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    cv2.dilate(nodes, np.ones((2, 2), np.uint8), dst=nodes)
     contours, family = cv2.findContours(nodes, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     areas = np.array([cv2.contourArea(contour) for contour in contours]) * (CELL / 2) ** 2
     outer = int(areas.argmax())

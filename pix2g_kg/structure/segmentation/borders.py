@@ -48,8 +48,10 @@ def borders_in_grid(view: TopDown, floor: np.ndarray, divide: np.ndarray) -> Bor
     free = morph(view.free, cv2.MORPH_CLOSE, 3 * CELL) & ~view.occupied
     # A drawing has no shadows, and its wide openings are meant.
     from_a_laser = np.count_nonzero(floor & ~view.free & ~view.occupied) > SHADOWED * np.count_nonzero(floor)
-    clear = morph(free, cv2.MORPH_ERODE, CLEAR_WAY) & from_a_laser
-    return Borders(floor, cv2.add(divide, ~free * np.uint8(BLOCKED)), clear * np.int16(-CLEAR), np.zeros_like(floor))
+    weight = (
+        morph(free, cv2.MORPH_ERODE, CLEAR_WAY) * np.int16(-CLEAR) if from_a_laser else np.zeros(free.shape, np.int16)
+    )
+    return Borders(floor, cv2.add(divide, ~free * np.uint8(BLOCKED)), weight, np.zeros(free.shape, bool))
 
 
 def borders_in_cloud(

@@ -85,9 +85,9 @@ def with_faint_ends(doorway: np.ndarray) -> np.ndarray:
 
 def number_rooms(borders: Borders, doubt: int) -> np.ndarray:
     floor, divide = morph(borders.floor, cv2.MORPH_OPEN, SLIVER), borders.divide
-    count, seeds = find_seeds(floor & (divide < doubt), floor & (divide < GRAVE_DOUBT))
+    count, pieces = find_seeds(floor & (divide < doubt), floor & (divide < GRAVE_DOUBT))
     reach = morph(floor, cv2.MORPH_DILATE, 2 * HALF_WALL)
-    pieces, crests = flood(seeds, divide, floor, reach)
+    pieces, crests = flood(pieces, divide, floor, reach)
     neighbours = contacts(pieces, crests, borders.weight, floor | borders.passable)
     pieces = pieces * floor
     return relabelled(pieces, join(neighbours, cell_counts(pieces, count) * CELL**2))

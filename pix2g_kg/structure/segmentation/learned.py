@@ -84,7 +84,7 @@ def overlap(one: Window, other: Window) -> Window:
 def session(weights: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = min(os.cpu_count() or 1, 2)
-    # Spinning would burn a robot's core between updates, and memory patterns pile up, one for each window size.
+    # Spinning would burn a robot's core between updates, and memory that is kept for the next run piles up.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.enable_mem_pattern = False
+    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
     return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])

@@ -34,13 +34,17 @@ _TRAIL = 150
 
 def surfaces_below(offsets: np.ndarray) -> list[float]:
     """Heights, relative to the sensor, of the level surfaces under it. Lowest first."""
-    z = offsets[:, 2][offsets[:, 0] ** 2 + offsets[:, 1] ** 2 < _NEAR**2]
-    z = z[(z > -5) & (z < 0.5)]
+    x, y, z = offsets.T
+    z = z.compress((x * x + y * y < _NEAR**2) & (z > -5) & (z < 0.5))
     counts = np.convolve(np.bincount(((z + 5) / _BIN).astype(int), minlength=140), np.ones(3), "same")
-    beside = np.maximum(np.roll(counts, 3), np.roll(counts, -3))
+    wrapped = np.concatenate([counts[-3:], counts, counts[:3]])
+    beside = np.maximum(wrapped[:-6], wrapped[6:])
     peaks = np.flatnonzero((counts > max(40, 0.02 * len(z))) & (counts > 2.5 * beside))
-    middles = [run[counts[run].argmax()] for run in np.split(peaks, np.flatnonzero(np.diff(peaks) > 1) + 1) if len(run)]
-    heights = [float(np.median(z[np.abs(z - (middle + 0.5) * _BIN + 5) < 2 * _BIN])) for middle in middles]
+    heights = []
+    for run in np.split(peaks, np.flatnonzero(np.diff(peaks) > 1) + 1) if len(peaks) else ():
+        middle = (int(run[counts[run].argmax()]) + 0.5) * _BIN - 5
+        near = np.sort(z.compress(np.abs(z - middle) < 2 * _BIN))
+        heights.append(float(near[len(near) // 2]))
     return [height for height in heights if height < -DRIFT_STEP]
 
 
