@@ -24,6 +24,8 @@ OUTER_DOOR = 0.8
 """Metres. A narrower hole in an outer wall is a window that reaches the floor."""
 SLIT = 0.6
 """Metres: the narrowest door that is made."""
+BARE_DOOR = 0.78
+"""Metres. Between two rooms, a narrower gap without a lintel is a stretch of wall that the sensor missed."""
 OBSTRUCTED = 0.3
 """Metres. A way that measures this much narrower than the segmenter's doorway has something in it."""
 KERB = 0.25
@@ -71,11 +73,12 @@ def _measured_in_cloud(segmentation: Segmentation, proposal: Gap, jamb_finder: J
         return gap if jambs == 2 and (_is_door_sized(gap) or _is_open_floor(gap, segmentation)) else None
     if len(gap.rooms) == 1:
         too_high = gap.head is not None and gap.head > USUAL_DOOR[1]
-        return gap if jambs and gap.width >= OUTER_DOOR and not too_high else None
+        is_framed = jambs == 2 or (jambs and gap.head is not None)
+        return gap if is_framed and gap.width >= OUTER_DOOR and not too_high else None
     if jambs is None or gap.width < max(SLIT, proposal.width - OBSTRUCTED):
         # A leaf, a passer-by or coarse voxels hide the jambs.
         gap = replace(proposal, head=gap.head)
-    return gap if gap.width >= (SLIT if gap.head else USUAL_DOOR[0]) else None
+    return gap if gap.width >= (SLIT if gap.head else BARE_DOOR) else None
 
 
 def _is_door_sized(gap: Gap) -> bool:
