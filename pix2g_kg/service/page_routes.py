@@ -41,7 +41,7 @@ def router() -> APIRouter:
             "objects": list(OBJECTS),
             "units": {name: p.unit for label in LABELS.values() for name, p in label.properties.items()},
             "formats": {
-                extension: {"meaning": kind.meaning, "is_plan": kind.takes == "measured"}
+                extension: {"meaning": kind.meaning, "is_plan": "measured" in kind.takes}
                 for extension, kind in FORMATS.items()
             },
             "examples": _examples(),
