@@ -8,7 +8,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import msgspec
@@ -45,11 +45,17 @@ class Link:
 def answering(pid: int) -> list[psutil.Process]:
     """The server and its query engines, without the mapper."""
     server = psutil.Process(pid)
-    return [server, *(child for child in server.children() if child != mapper_of(pid))]
+    return [server, *(child for child in server.children() if not _is_mapper(child))]
 
 
 def mapper_of(pid: int) -> psutil.Process:
-    return next(child for child in psutil.Process(pid).children() if "mapper_host" in " ".join(child.cmdline()))
+    return next(filter(_is_mapper, psutil.Process(pid).children()))
+
+
+def _is_mapper(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return "mapper_host" in " ".join(process.cmdline())
+    return False
 
 
 @contextmanager
