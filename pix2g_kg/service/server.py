@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
+import platform
 import signal
 import socket
 from collections.abc import Callable
@@ -28,6 +30,8 @@ KEEP_ALIVE = 120
 """Seconds. Longer than clients keep an idle connection, so that none is closed just as it is used again."""
 GRACE = 3
 """Seconds that requests get to finish once the service is told to stop."""
+_M_ARENA_MAX = -8
+"""From glibc's malloc.h."""
 
 
 def serve(
@@ -47,6 +51,7 @@ def serve(
     if speed is not None and not (0 < speed < math.inf):
         raise InputError("--speed is a multiple of real time, above 0. Leave it out to play as fast as possible.")
     access = Access.from_environment(host)
+    _share_one_heap()
     with ExitStack() as stack:
         # Until the server takes the signals over, either one unwinds this block.
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
@@ -102,6 +107,12 @@ def serve(
             server.run([listener])
         if mapper and mapper.ended.done():
             raise SiteError("The mapping process died. Start again, and it resumes from its last checkpoint.")
+
+
+def _share_one_heap() -> None:
+    """glibc gives threads heaps of their own, so what one request frees the next cannot use, and memory creeps up."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _listener(host: str, port: int) -> socket.socket:
