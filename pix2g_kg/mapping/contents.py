@@ -103,8 +103,8 @@ class Contents:
 
     def _note_classes(self, frame: Frame) -> None:
         head = self._head
-        if frame.classes not in self._noted_classes:
-            self._noted_classes.add(frame.classes)
+        if (classes := tuple(frame.classes)) not in self._noted_classes:
+            self._noted_classes.add(classes)
             head.classes = sorted({*head.classes, *map(object_type, frame.classes)})
         if not head.people and PERSON in (*head.classes, *(object_type(d.label) for d in frame.detections or ())):
             head.people = People()

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import queue
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -16,6 +18,9 @@ from pix2g_kg.schema.settings import Settings
 
 if TYPE_CHECKING:
     from pix2g_kg.semantics.vision.perceiver import Perceiver
+
+LOOK_AHEAD = 12
+"""Observations. It spans the frames between two keyframes of most cameras."""
 
 
 def needs_perceiving(observation: Observation) -> bool:
@@ -34,6 +39,24 @@ class Perception:
             return observation
         with self._turn:
             return self._perceiver(observation)
+
+    def look_at_all(self, observations: Iterable[Observation], after: int) -> Iterator[Observation]:
+        """Like `skip` up to number `after`, and then like `look`. The networks work while others read and map."""
+        waiting: deque[Future[Observation]] = deque()
+        pool = ThreadPoolExecutor(1, "camera")
+        try:
+            for observation in observations:
+                if observation.seq <= after:
+                    self.skip(observation)
+                elif waiting or needs_perceiving(observation):
+                    waiting.append(pool.submit(self.look, observation))
+                else:
+                    yield observation
+                while waiting and (len(waiting) > LOOK_AHEAD or waiting[0].done()):
+                    yield waiting.popleft().result()
+            yield from (future.result() for future in waiting)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def skip(self, observation: Observation) -> None:
         """For one that was mapped before a restart, so that the same keyframes follow it."""

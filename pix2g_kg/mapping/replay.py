@@ -88,11 +88,7 @@ class Replay:
 
     def _perceived(self, source: Source) -> Iterator[Observation]:
         perception, mapped = Perception(source.settings), self._mapper.acknowledged.get(source.fingerprint, 0)
-        for observation in source.observations():
-            if observation.seq > mapped:
-                yield perception.look(observation)
-            else:
-                perception.skip(observation)
+        return perception.look_at_all(source.observations(), after=mapped)
 
     def _read_maps(self) -> None:
         """Takes an even sample of the clouds. Those too large to keep are read again later."""

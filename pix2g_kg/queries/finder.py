@@ -180,7 +180,7 @@ class Finder:
     def _for_purpose(self, index: WordIndex, phrase: Phrase) -> Search:
         """What the table of uses names, and whatever else plainly looks the part."""
         useful = _useful(index, phrase)
-        if useful and len(phrase.details()) <= 1 + phrase.wants_spot:
+        if useful and len(phrase.purpose) <= 1:
             return Search(useful)
         others = index.graph.labelled("Object")
         scores = self._looks.scores([*useful, *others], phrase.text)
@@ -219,10 +219,12 @@ def _ranked(nodes: list[Node], scores: np.ndarray, within: float = np.inf) -> li
 
 
 def _useful(index: WordIndex, phrase: Phrase) -> list[Node]:
-    """'Something to eat' is no room, and 'somewhere to eat' is no apple."""
+    """'Something to eat' is no room, and 'somewhere to eat' is no apple. Notes and tags may name a use too."""
     types = phrase.useful_types
     if phrase.wants_thing:
         types = tuple(kind for kind in types if kind not in PLACES)
     elif phrase.wants_spot and any(kind in PLACES for kind in types):
         types = tuple(kind for kind in types if kind in PLACES or kind in OBJECTS)
-    return index.of_kinds(types)
+    noted = index.described_as(phrase.purpose) if phrase.purpose else []
+    noted = [node for node in noted if node.label == "Object" or not phrase.wants_thing]
+    return list({node.uid: node for node in (*index.of_kinds(types), *noted)}.values())

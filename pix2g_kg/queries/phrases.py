@@ -85,6 +85,11 @@ class Phrase(NamedTuple):
         return [word for word in self.words if word not in said]
 
     @property
+    def purpose(self) -> list[str]:
+        """'sit', of 'somewhere to sit'."""
+        return [word for word in self.details() if word not in _SPOTS]
+
+    @property
     def is_name(self) -> bool:
         """'Chair 99' and 'Room B' say nothing of a look or a purpose."""
         return len(self.words[-1]) == 1 < len(self.words) or any(word.isdigit() for word in self.words)

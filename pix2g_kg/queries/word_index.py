@@ -59,7 +59,7 @@ class WordIndex:
         return uids if uids or place_type(phrase.text) in PLACES else None
 
     def described_as(self, words: Iterable[str], among: list[Node] | None = None) -> list[Node]:
-        """The nodes that have every one of the words in their name, note or tags."""
+        """The nodes that have every one of the words in their name, type, state, note or tags."""
         texts = self._descriptions if among is None else [(node, _description(node)) for node in among]
         for word in words:
             forms = singulars(word)
@@ -118,7 +118,9 @@ def kinds_of(noun: str) -> list[str]:
 
 def _description(node: Node) -> str:
     props = node.props
-    return " ".join((props["name"], props.get("note", ""), *props.get("tags", ()))).casefold()
+    kind = props["type"] if node.label != "Scene" else ""
+    texts = props["name"], kind, props.get("state", ""), props.get("note", ""), *props.get("tags", ())
+    return " ".join(texts).casefold()
 
 
 def _has_word(text: str, forms: tuple[str, ...]) -> bool:

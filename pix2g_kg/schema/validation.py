@@ -120,7 +120,8 @@ def _frame(frame: Frame) -> None:
     _require(len(frame.detections or ()) <= MAX_DETECTIONS, "detections", f"{MAX_DETECTIONS} at most")
     for detection in frame.detections or ():
         _detection(detection, max(frame.size))
-    _require(len(frame.classes) <= MAX_CLASSES, "classes", f"{MAX_CLASSES} at most")
+    is_list = isinstance(frame.classes, tuple | list) and len(frame.classes) <= MAX_CLASSES
+    _require(is_list, "classes", f"a tuple of {MAX_CLASSES} names at most")
     for name in frame.classes:
         _text(name, "classes")
     _require(len(frame.place or ()) <= MAX_PLACES, "place", f"{MAX_PLACES} kinds at most")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +12,7 @@ from msgspec import structs
 
 from pix2g_kg.schema.observations import Detection
 from pix2g_kg.schema.transforms import moved
+from pix2g_kg.schema.vocabulary import object_type
 from pix2g_kg.semantics.lifting import Sighting, lift, overlap
 from pix2g_kg.semantics.matching import SAME, affinity, assign
 from pix2g_kg.semantics.nearby import Nearby
@@ -137,7 +139,7 @@ class Tracker:
             return
         counts = np.array([len(track.probes) for track in tracks])
         clearance = view.clearance(np.concatenate([track.probes for track in tracks]))
-        starts = np.cumsum(counts) - counts
+        starts, sought = np.cumsum(counts) - counts, _types_of(tuple(view.frame.classes))
         shown, vacant = (
             np.add.reduceat(clearance > gap, starts, dtype=int) / counts for gap in (-DEPTH_SLACK, DEPTH_SLACK)
         )
@@ -152,14 +154,21 @@ class Tracker:
             if track.number in detected:
                 _forget_old_place(track)
                 continue
-            track.misses += track.hits < ESTABLISHED or track.misses < track.hits
+            # The silence of a detector that does not look for such things says nothing.
+            was_sought = not sought or track.label in sought
+            track.misses += was_sought and (track.hits < ESTABLISHED or track.misses < track.hits)
             # Range cannot show that a cup or a picture has gone, so there the detector's silence must do.
-            if track.prior.stands != "floor" or share_vacant > 0.25 * share_shown:
+            if was_sought and (track.prior.stands != "floor" or share_vacant > 0.25 * share_shown):
                 track.missed_in_a_row += any(math.dist(s.eye, view.eye) < 1.0 for s in track.sightings)
             stray = track.hits < MIN_SIGHTINGS and track.misses > 3 * track.hits
             gone = len(track.seen_through) >= SEEN_THROUGH_LIMIT and track.last_seen < track.seen_through[0]
             if stray or gone or track.missed_in_a_row >= MISSED_LIMIT:
                 self._end(track)
+
+
+@lru_cache(64)
+def _types_of(classes: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(object_type, classes))
 
 
 def _forget_old_place(track: Track) -> None:

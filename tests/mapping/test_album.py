@@ -145,3 +145,15 @@ def test_an_object_is_in_the_room_that_holds_its_centre_though_it_was_seen_from_
         rig.rooms[uid] = dataclasses.replace(room, footprint=outline)
     (chair,) = rig.feed(look(ROOM, SPOTS)).objects()
     assert rig.graph.parent(chair.uid).uid == far
+
+
+def test_a_robot_whose_detector_lacks_a_class_does_not_retire_such_objects():
+    world = room_with(thing("exit sign", 0, 2.5, (0.4, 0.1, 0.3), z=0.9))
+    rig = Rig().feed(look(world, SPOTS, depth=True))
+
+    def silent(classes, start):
+        observations = look(world, SPOTS * 2, depth=True, start=start)
+        return with_frames(observations, lambda frame: replace(frame, detections=(), classes=classes))
+
+    assert rig.feed(silent(("chair",), 100)).objects("exit sign")
+    assert not rig.feed(silent(("chair", "Exit_Sign"), 200)).objects("exit sign")

@@ -12,7 +12,8 @@ def reader(tmp_path_factory):
     graph = office()
     change(graph, "s1:object:1", type="sofa", name="Sofa 1", colour="red", note="A spring is broken")
     change(graph, "s1:object:4", type="refrigerator", name="Refrigerator 4", tags=["staff only"])
-    change(graph, "s1:object:7", type="apple", name="Apple 7")
+    change(graph, "s1:object:7", type="apple", name="Apple 7", tags=["juggle"])
+    change(graph, "s1:door:2", state="locked")
     change(graph, "s1:room:3", type="bathroom", people=0, people_seen=5.0)
     change(graph, "s1:room:8", name="Staff canteen", number="1.04", people=2, people_seen=9.0)
     with Reader(saved(graph, tmp_path_factory.mktemp("s") / "site")) as reader:
@@ -48,6 +49,8 @@ def found(reader, phrase):
         ("chair next to the fridge", ["object:6"]),
         ("a sofa that is not red", []),
         ("Room A", []),
+        ("something to juggle", ["object:7"]),
+        ("locked doors", ["door:2"]),
         ("sofa cushion", []),
         ("", []),
         ("?!", []),
