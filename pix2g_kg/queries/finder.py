@@ -97,8 +97,6 @@ class Finder:
             return "Cannot see people: no detector that knows them has looked into a room."
         if kinds & ALIVE:
             return f"Cannot see {shown}: animals come and go, so they are not recorded."
-        if unchecked := self.search(graph, text).unchecked:
-            return f"Nothing recorded shows which fits {unchecked[:80]!r}. Leave that out, or give a name."
         for noun in phrase.nouns if not phrase.useful_types else ():
             if noun != phrase.text and (seen := self._index(graph).of_kind(noun)):
                 return f"Nothing is known to fit all of {shown}, but {noun!r} alone finds {len(seen)}."
@@ -201,6 +199,8 @@ class Finder:
             return Search([])
         things = graph.labelled("Object")
         scores = self._looks.scores(things, phrase.text)
+        if np.isnan(scores).all():
+            return Search([])
         if noun := next((noun for noun in phrase.nouns if object_type(noun) in OBJECTS), ""):
             scores -= OTHER_TYPE * np.array([thing["type"] != UNKNOWN for thing in things])
         things = _ranked(things, np.where(scores >= LOOKS_LIKE, scores, np.nan), RUNNERS_UP)

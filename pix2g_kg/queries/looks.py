@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,6 +22,8 @@ from pix2g_kg.store.folder import SiteFolder
 if TYPE_CHECKING:
     from pix2g_kg.semantics.vision.phrase_model import PhraseModel
 
+RETRY_AFTER = 5.0
+"""Seconds between look-ups of objects with no embedding. One may be photographed while its node stays the same."""
 SPARE_ROWS = 256
 """A table grows by this many rows more than it must, so that not every new object has it copied."""
 
@@ -55,6 +58,9 @@ class Looks:
         self._reader, self._lock = reader, threading.Lock()
         self._read_for: dict[str, Node] = {}
         """By uid, each node as it was when its embedding was read."""
+        self._lacking: set[str] = set()
+        """The uids of those that had none."""
+        self._last_retry = time.monotonic()
         self._tables: dict[str, _Table] = {}
         self.missing_model = ""
         """A model that embedded some objects, and is not on this computer."""
@@ -69,6 +75,10 @@ class Looks:
         """How well each node's photographs fit the phrase, as in `PhraseModel.scores`. NaN where it has none."""
         uids, scores = [node.uid for node in nodes], np.full(len(nodes), np.nan)
         with deadline.holding(self._lock):
+            if self._tables and time.monotonic() > self._last_retry + RETRY_AFTER:
+                self._last_retry = time.monotonic()
+                while self._lacking:
+                    self._read_for.pop(self._lacking.pop(), None)
             self._read([node for uid, node in zip(uids, nodes, strict=True) if self._read_for.get(uid) is not node])
             for table in self._tables.values():
                 scores = np.fmax(scores, table.scores(uids, phrase))
@@ -83,6 +93,9 @@ class Looks:
                 if data := folder.state(records.look_name(node.uid)):
                     look = records.decode(data, records.Look)
                     by_model[look.model][node.uid] = look.embedding
+                    self._lacking.discard(node.uid)
+                else:
+                    self._lacking.add(node.uid)
         self.missing_model = ""
         for name, embeddings in by_model.items():
             try:

@@ -119,7 +119,7 @@ def _most_varied(sightings: list[Sighting]) -> list[Sighting]:
     places = np.hstack([eyes / 3, middles])
     distances = np.linalg.norm(places[:, None] - places, axis=2)
     distances[np.tri(len(places), dtype=bool)] = math.inf
-    dropped = set()
+    dropped: set[int] = set()
     while len(sightings) - len(dropped) > KEPT_SIGHTINGS:
         dropped.add(older := int(distances.argmin()) // len(places))
         distances[older] = distances[:, older] = math.inf
