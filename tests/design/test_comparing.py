@@ -91,6 +91,29 @@ def test_what_was_never_built_is_missing(uid, expected):
     assert changes(MappedSite(graph, scan(graph)).compare(design())) == [expected]
 
 
+def test_a_lining_that_was_mapped_as_part_of_its_wall_is_extra():
+    """The mapped axis still lies inside the designed wall, so only the face shows it."""
+    graph = change(design(), "s1:wall:7", axis="LINESTRING (8.1 0, 8.1 5)", thickness=0.4)
+    change(graph, "s1:room:4", footprint=shapely.box(8.3, 0.1, 11.9, 4.9).wkt)
+    found = changes(MappedSite(graph, scan(graph)).compare(design()))
+    assert found == [("extra", "wall", 8.3, 2.5)]
+
+
+def test_a_wall_that_the_mapper_missed_counts_only_where_the_design_ends_a_room():
+    mapped = without(without(design(), "s1:wall:7"), "s1:room:4")
+    change(mapped, "s1:room:3", footprint=shapely.box(4.1, 0.1, 11.9, 4.9).wkt)
+    site = MappedSite(mapped, scan(design()))
+    assert changes(site.compare(without(design(), "s1:wall:7"))) == [("extra", "wall", 8.0, 2.5)]
+    assert changes(site.compare(mapped)) == []
+
+
+def test_a_door_in_a_wall_that_the_mapper_missed_is_extra():
+    mapped = without(without(design(), "s1:wall:5"), "s1:door:3")
+    assert changes(MappedSite(mapped, scan(design())).compare(without(design(), "s1:door:3"))) == [
+        ("extra", "door", 5.5, 5.0)
+    ]
+
+
 def test_a_wall_that_no_robot_saw_is_not_called_missing():
     points = np.vstack(scan(built()))
     seen = (points[:, :2] - ORIGIN) @ [np.cos(YAW), np.sin(YAW)] < 10.5

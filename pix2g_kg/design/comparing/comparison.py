@@ -74,21 +74,22 @@ class MappedSite:
     def compare(self, design: Graph, hint: str | None = None) -> Comparison:
         """`hint` picks one of several fits; see `read_hint`."""
         levels = shapes.levels(design)
-        fits = self._fits(design, levels, hint)
+        faces = [wall_faces(design, level) for level in levels]
+        fits = self._fits(levels, faces, hint)
         design_from_site, pairs = fits[0].target_from_source, fits[0].pairs
         findings, unseen = [], []
         for mapped, designed in pairs:
             level = levels[designed]
             found, unseen_here = find_differences(design, level, self._scans[mapped].moved(design_from_site))
-            found = confirmed(found, Plan(self._levels[mapped], design_from_site), Plan(level, np.eye(4)))
+            mapped_plan = Plan(self._levels[mapped], self._faces[mapped], design_from_site)
+            found = confirmed(found, mapped_plan, Plan(level, faces[designed], np.eye(4)))
             findings += [(level["Storey"][0], finding) for finding in found]
             unseen += unseen_here
         visited = {designed for _, designed in pairs}
         unseen += [wall for index, level in enumerate(levels) if index not in visited for wall in level["Wall"]]
         return Comparison(design, fits, [self._matches(fit, levels) for fit in fits], findings, unseen)
 
-    def _fits(self, design: Graph, levels: list[shapes.LevelNodes], hint: str | None) -> list[Fit]:
-        faces = [wall_faces(design, level) for level in levels]
+    def _fits(self, levels: list[shapes.LevelNodes], faces: Levels, hint: str | None) -> list[Fit]:
         if hint:
             fits = self._search(faces, read_hint(hint, self._levels, levels))
         else:
