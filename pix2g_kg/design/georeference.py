@@ -9,7 +9,6 @@ import ifcopenshell
 import numpy as np
 from ifcopenshell.util import geolocation, unit
 from ifcopenshell.util.element import get_property_definition
-from pyproj import Transformer
 
 from pix2g_kg.exporters.ifc.writer import LOCAL_CRS
 from pix2g_kg.ingest.crs import ReferenceSystem, reference_system
@@ -60,6 +59,8 @@ def _lies_in(system: ReferenceSystem, east: float, north: float) -> bool:
     """Whether the point, in metres, is in or near the region that the system is meant for."""
     if not (system.plan and system.metres_across and (region := system.plan.area_of_use)):
         return math.hypot(east, north) < FARTHEST
+    from pyproj import Transformer  # Most models have no map conversion, and it is slow to import.
+
     to_degrees = Transformer.from_crs(system.plan, system.plan.geodetic_crs, always_xy=True)
     longitude, latitude = to_degrees.transform(east / system.metres_across, north / system.metres_across)
     outside = region.west - longitude, longitude - region.east, region.south - latitude, latitude - region.north

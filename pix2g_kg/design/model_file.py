@@ -17,7 +17,7 @@ import ifcopenshell.geom
 import numpy as np
 import shapely
 from ifcopenshell.util import unit
-from ifcopenshell.util.element import get_parts, get_property_definition
+from ifcopenshell.util.element import get_elements_by_pset, get_parts, get_property_definition
 from ifcopenshell.util.placement import get_local_placement
 
 from pix2g_kg.design.bodies import Body
@@ -67,7 +67,9 @@ class ModelFile:
             return
         settings = ifcopenshell.geom.settings()
         settings.set("disable-opening-subtractions", True)
-        shapes: Iterable[Any] = ifcopenshell.geom.iterate(settings, self.ifc, include=wanted)
+        # The hybrid kernel is several times faster, but loses or crashes on some faulty solids of other programs.
+        kernel: Any = "hybrid-cgal-simple-opencascade" if self.is_own_export else "opencascade"
+        shapes: Iterable[Any] = ifcopenshell.geom.iterate(settings, self.ifc, include=wanted, geometry_library=kernel)
         for shape in shapes:
             map_from_element = self.map_from_model @ np.reshape(shape.transformation.matrix, (4, 4)).T
             points = moved(map_from_element, np.frombuffer(shape.geometry.verts_buffer).reshape(-1, 3))
@@ -137,11 +139,10 @@ def _edges(element: Entity, representation: Entity) -> np.ndarray:
 def _own_properties(ifc: ifcopenshell.file) -> dict[int, dict[str, Any]]:
     """Our two property sets, by the number of their element. One pass is much quicker than asking each element."""
     found: dict[int, dict[str, Any]] = defaultdict(dict)
-    for relationship in ifc.by_type("IfcRelDefinesByProperties"):
-        definition = relationship.RelatingPropertyDefinition
-        if getattr(definition, "Name", None) in (ELEMENT_PSET, OBSERVATION_PSET):
-            values = get_property_definition(definition)
-            for element in relationship.RelatedObjects:
+    for property_set in ifc.by_type("IfcPropertySet"):
+        if property_set.Name in (ELEMENT_PSET, OBSERVATION_PSET):
+            values = get_property_definition(property_set)
+            for element in get_elements_by_pset(property_set):
                 found[element.id()] |= values
     return found
 
@@ -169,9 +170,10 @@ def _parse(path: Path) -> ifcopenshell.file:
         raise InputError(f"{path} is not an IFC file in the usual STEP text. {_REMEDY}")
     if "END-ISO-10303-21" not in data[-65536:]:
         raise InputError(f"{path} is cut off. Copy it again, or export the model again.")
+    if not data.isascii():  # Some programs write accents unescaped, and the parser would drop them.
+        data = re.sub(r"[^\0-\x7f]+", code_points, data)
     with tempfile.TemporaryDirectory() as scratch:
-        # Some programs write accents unescaped, and the parser would drop them.
-        Path(scratch, "model.ifc").write_bytes(re.sub(r"[^\0-\x7f]+", code_points, data).encode())
+        Path(scratch, "model.ifc").write_bytes(data.encode())
         try:
             return ifcopenshell.open(Path(scratch, "model.ifc"))
         except (ifcopenshell.Error, OSError) as error:

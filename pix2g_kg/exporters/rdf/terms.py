@@ -6,6 +6,8 @@ under `p2g:`, so a new label or relationship needs no entry here.
 
 from __future__ import annotations
 
+from functools import cache
+
 from pix2g_kg.schema.model import LABELS, RELATIONSHIPS, Property
 
 PREFIXES = {
@@ -102,6 +104,7 @@ _BORROWED = {"name": "rdfs:label", "area": "geo:hasMetricArea"}
 _DATATYPES = {"float": "xsd:double", "integer": "xsd:integer", "boolean": "xsd:boolean"}
 
 
+@cache
 def term(name: str) -> str:
     """'floor_z' is 'p2g:floorZ'."""
     first, *rest = name.split("_")
