@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from inspect import Signature
 
 _PARAM = "An argument. A point is 1,2 or [1, 2]. A list is a,b or JSON, or give the name once for each item."
-_COLUMNS = ["id", "kind", "in_force", "summary"]
+_COLUMNS = ["id", "operation", "in_force", "summary"]
 
 
 def correct(
@@ -86,10 +86,10 @@ def _arguments(method: Any, params: list[str]) -> dict[str, Any]:
     for name in _names(signature):
         if name not in given and signature.parameters[name].default is inspect.Parameter.empty:
             raise InputError(f"{method.__name__} needs --param {name}=VALUE.")
-    return {name: _value(name, texts, hints[name]) for name, texts in given.items()}
+    return {name: _value(texts, hints[name]) for name, texts in given.items()}
 
 
-def _value(name: str, texts: list[str], kind: Any) -> Any:
+def _value(texts: list[str], kind: Any) -> Any:
     import msgspec
 
     readings: list[Any] = [texts[0], _items(texts[0]), [_items(texts[0])]] if len(texts) == 1 else []
@@ -99,7 +99,7 @@ def _value(name: str, texts: list[str], kind: Any) -> Any:
             return msgspec.convert(reading, kind, strict=False)
         except msgspec.ValidationError:
             continue
-    raise InputError(f"--param {name}={texts[-1][:80]!r} is not a value that {name} can have. See docs/corrections.md.")
+    return texts[0] if len(texts) == 1 else texts  # The correction says what it takes instead.
 
 
 def _items(text: str) -> Any:

@@ -59,9 +59,10 @@ def _split(old: Plain, graph: Graph) -> Plain:
         return {"correction": old["correction"] | {"start": start, "end": end}}
     if not shapely.LinearRing([start, end, room.position[:2]]).is_ccw:
         start, end = end, start
-    rooms = [other for storey in graph.sources(room.uid, "CONTAINS") for other in graph.targets(storey.uid, "CONTAINS")]
-    along = [other for other in rooms if (footprint(other) & cut.buffer(_SPOT)).area > _SPOT]
+    parts = [other for storey in graph.sources(room.uid, "CONTAINS") for other in graph.targets(storey.uid, "CONTAINS")]
+    along = [other for other in parts if (footprint(other) & cut.buffer(_SPOT)).area > _SPOT]
     uids = [other.uid for other in along if other.label == "Room" and other is not room]
+    uids += [door.uid for door in parts if door.label == "Door" and cut.dwithin(shape_of(door).centroid, _SPOT / 2)]
     return {"correction": old["correction"] | {"start": start, "end": end}, "uids": uids}
 
 

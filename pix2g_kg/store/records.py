@@ -221,6 +221,7 @@ class Anchor(_Record):
     shape: str
     z: float
     newest: int
+    area: float = 0.0
 
 
 class Correction(_Record):
@@ -231,6 +232,7 @@ class Correction(_Record):
     uids: list[str] = []
     undo: GraphPatch | None = None
     in_force: bool = True
+    is_overruled: bool = False
     summary: str = ""
     position: Point | None = None
     is_in_measured_graph: bool = False

@@ -214,3 +214,39 @@ def test_an_outer_wall_is_deleted_and_drawn_again_but_a_party_wall_is_not(mapper
             [room_at(graph, 3, 5)],
         )
         assert not walls_at(graph, 1, 2)
+
+
+def test_a_merged_room_keeps_what_was_said_of_its_parts_and_stays_deleted(mapper):
+    corridor, room = room_at(mapper.graph, 7, 2).uid, room_at(mapper.graph, 7, 5).uid
+    mapper.rename(room, "Caf\xe9\xa0Nord")
+    mapper.retype(room, "kitchen")
+    mapper.annotate(room, "Asbestos.", ["hazard"])
+    lock = mapper.set_door(mapper.graph.edges[room, "LEADS_TO", corridor].props["via"], "locked")["id"]
+    with pytest.raises(InputError, match="locked"):
+        mapper.merge_rooms([room, corridor])
+    mapper.undo(lock)
+    mapper.merge_rooms([room, corridor])
+    said = [mapper.graph.nodes[corridor][name] for name in ("name", "type", "note", "tags")]
+    assert said == ["Caf\xe9\xa0Nord", "kitchen", "Asbestos.", ["hazard"]]
+    mapper.merge_rooms([corridor, room_at(mapper.graph, 3, 5).uid])
+    mapper.delete_room(corridor)
+    mapper.undo(1)
+    assert len(mapper.graph.labelled("Room")) == 1
+
+
+def test_a_correction_that_a_later_one_replaces_is_listed_as_overruled(mapper):
+    def in_force():
+        return [entry["in_force"] for entry in mapper.corrections()["corrections"]]
+
+    room = room_at(mapper.graph, 7, 5).uid
+    for name in ("Lab", "Store"):
+        mapper.rename(room, name)
+    mapper.add_place("Dock", [3, 5])
+    mapper.add_place("Dock", [7, 5])
+    mapper.annotate("Dock", "Loose cable.")
+    assert in_force() == [False, True, True, True, True]
+    mapper.undo(2)
+    mapper.undo(3)
+    assert mapper.graph.labelled("Place")[0]["note"] == "Loose cable."
+    mapper.delete_object("Dock")
+    assert in_force() == [True, False, False, True]

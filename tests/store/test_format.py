@@ -143,6 +143,23 @@ def test_an_old_merge_or_deletion_is_in_force_and_can_be_undone(name):
         assert_sound(site.graph())
 
 
+def test_an_old_split_keeps_its_sides_through_more_mapping_and_is_undone():
+    def said_of(graph):
+        return [(room.uid, room["name"], room["no_go"]) for room in (room_at(graph, 3, 2), room_at(graph, 9, 2))]
+
+    with tarfile.open(Path(__file__).parent / "format_1" / "split.tar.xz") as archive:
+        archive.extractall(filter="data")
+    with SiteFolder.open("split", write=True) as folder:
+        porch, hall = said_of(folder.graph())
+        mapper = Mapper(folder, online=False)
+        mapper.observe(grid(4))
+        mapper.flush()
+        assert said_of(mapper.graph) == [porch, hall]
+        mapper.undo(1)
+        assert said_of(mapper.graph) == [hall, hall]
+        assert_sound(mapper.graph)
+
+
 def test_a_migration_that_is_killed_leaves_the_old_site():
     assert subprocess.run([sys.executable, "-c", KILLED, "camera"]).returncode == -9
     assert_as_released("camera", 1)

@@ -12,7 +12,7 @@ from shapely import Geometry
 from pix2g_kg.mapping.corrections.record import Record
 from pix2g_kg.mapping.draft import GraphDraft, number_of
 from pix2g_kg.mapping.fabric import BESIDE
-from pix2g_kg.mapping.layout import Layout
+from pix2g_kg.mapping.layout import OVERHEAD, Layout
 from pix2g_kg.mapping.links import nearest_room
 from pix2g_kg.mapping.passages import link_neighbours
 from pix2g_kg.mapping.shapes import shared_area
@@ -42,7 +42,7 @@ class Edit:
         self.points: list[Sequence[float]] = []
         """The places that it has asked about."""
         self.reach = REACH
-        self._anchors, self._is_design = record.anchors, is_design
+        self._anchors, self._uids, self._is_design = record.anchors, record.uids, is_design
 
     def node(self, uid: str, *labels: str) -> Node:
         """The node itself or, if mapping has replaced it, the one in its place. It must have one of the labels."""
@@ -71,12 +71,18 @@ class Edit:
     def shape_then(self, uid: str) -> Geometry:
         return parsed(self._anchors[uid].shape or "POLYGON EMPTY")
 
+    def level_then(self, uid: str) -> int:
+        return self._anchors[uid].level
+
+    def area_then(self, uid: str) -> float:
+        return self._anchors[uid].area
+
     def on_floor(self, point: Sequence[float]) -> list[float]:
         """The point with the z of its floor. Without a z, only one storey may lie there."""
         elevations, spot = self.layout.elevations(), shapely.Point(point[:2])
         levels = [self.level_at(point)] if len(point) == 3 else range(len(elevations))
         rooms = [self.graph.nodes[uid] for level in levels if (uid := nearest_room(self.index, level, spot, AIM))]
-        if not rooms:
+        if not rooms or (len(point) == 3 and not -OVERHEAD < point[2] - rooms[0]["floor_z"] < OVERHEAD):
             raise InputError(f"No room lies at or beside {_text(point)}.")
         if len(rooms) > 1:
             choices = ", ".join(f"{room['floor_z']:.1f} for {room['name']}" for room in rooms[:8])
@@ -105,7 +111,10 @@ class Edit:
         self.retype(self.graph.sources(node.uid, "CONTAINS", "Room"))
 
     def add(self, label: str, parent: Node, uid: str | None = None, /, **props: Any) -> Node:
+        """Given a uid, it takes that node over, and keeps the uid even if the node's own correction is undone."""
         uid = uid or self.draft.new_uid(label)
+        if uid not in self._uids:
+            self._uids.append(uid)
         self.draft.put(label, uid, **props)
         self.draft.set_parent(uid, parent.uid)
         self.layout.hierarchy.reindex([uid])

@@ -7,6 +7,7 @@ first use, so that opening a site stays quick.
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
@@ -90,7 +91,7 @@ class Annotate(Correction, frozen=True):
         if self.note is None and self.tags is None:
             raise InputError("Give a note, tags, or both.")
         note = self.note and "\n".join(self.note.strip().splitlines())
-        if note and not "".join(note.split()).isprintable():
+        if note and not _is_printable("".join(note.split())):
             raise InputError("A note may hold only printable characters and line breaks.")
         tags = self.tags and list(dict.fromkeys(_one_line(tag) for tag in self.tags if tag.strip()))
         return replace(self, note=note, tags=tags)
@@ -134,7 +135,8 @@ class Merge(Correction, frozen=True):
         rooms = [edit.node(uid, "Room") for uid in self.uids]
         parts = {part.uid: part for uid in self.uids for part in edit.nodes(uid)}
         merge(edit, list(parts.values()))
-        return f"{' and '.join(dict.fromkeys(room['name'] for room in rooms))} are one room."
+        names = list(dict.fromkeys(room["name"] for room in rooms))
+        return f"{' and '.join(names)} {'are' if len(names) > 1 else 'is'} one room."
 
 
 class Split(Correction, frozen=True):
@@ -170,17 +172,17 @@ class DeleteRoom(Correction, frozen=True):
     def apply(self, edit: Edit) -> str:
         from pix2g_kg.mapping.corrections.rooms import delete
 
-        delete(edit, edit.nodes(self.uid, "Room"), edit.shape_then(self.uid))
+        delete(edit, edit.nodes(self.uid, "Room"), edit.area_then(self.uid))
         return f"{edit.name_then(self.uid)} is deleted."
 
 
 class Delete(Correction, frozen=True):
-    """Remove a false object, or a named place. Further sightings do not bring it back."""
+    """Remove a false object or stair, or a named place. Further sightings do not bring it back."""
 
     uid: Uid
 
     def apply(self, edit: Edit) -> str:
-        for thing in edit.nodes(self.uid, "Object", "Place"):
+        for thing in edit.nodes(self.uid, "Object", "Stair", "Place"):
             edit.remove(thing)
         return f"{edit.name_then(self.uid)} is deleted."
 
@@ -211,9 +213,14 @@ class DeleteOpening(Correction, frozen=True):
     uid: Uid
 
     def apply(self, edit: Edit) -> str:
-        from pix2g_kg.mapping.corrections.walls import wall_up
+        from pix2g_kg.mapping.corrections.walls import lies_in_one_room, wall_up
 
-        for opening in edit.nodes(self.uid, *OPENINGS):
+        openings = edit.nodes(self.uid, *OPENINGS)
+        if not openings and lies_in_one_room(edit, self.uid):
+            raise InputError(
+                f"There is no wall any more where {edit.name_then(self.uid)} was. Split the room with one."
+            )
+        for opening in openings:
             wall_up(edit, opening)
         return f"{edit.name_then(self.uid)} is deleted."
 
@@ -303,7 +310,7 @@ class AddPlace(Correction, frozen=True):
         uid = next((place.uid for place in namesakes), None)
         x, y, _ = self.point
         edit.add("Place", room, uid, name=self.name, type=self.type, x=x, y=y, z=room["floor_z"], yaw=self.yaw)
-        return f"{self.name} is a place in {room['name']}."
+        return f"{self.name} was placed in {room['name']}."
 
     def moved(self, move: Move) -> Self:
         x, y, z = self.point
@@ -321,6 +328,13 @@ else:
 
 def _one_line(text: str) -> str:
     text = text.strip()
-    if not 0 < len(text) <= LONGEST_NAME or not text.isprintable():
+    if not 0 < len(text) <= LONGEST_NAME or not _is_printable(text):
         raise InputError(f"A name, type or tag needs 1 to {LONGEST_NAME} printable characters.")
     return text
+
+
+def _is_printable(text: str) -> bool:
+    """`str.isprintable` would refuse the spaces and joiners that many scripts and emoji need."""
+    reorders = any(unicodedata.bidirectional(letter) in ("LRO", "RLO") for letter in text)
+    kinds = {unicodedata.category(letter) for letter in text}
+    return not reorders and kinds.isdisjoint({"Cc", "Cs", "Zl", "Zp"}) and not {"\ufffe", "\uffff"} & set(text)

@@ -21,8 +21,8 @@ class Corrected(TypedDict):
 
 
 class Corrections(TypedDict):
-    """Each has `id`, `kind`, its arguments, `summary`, `in_force`, `position`, and the name and type that its node
-    `was`. If it is not in force, `summary` says why."""
+    """Each has `id`, `operation`, `kind`, its arguments, `summary`, `in_force`, `position`, and the name and type
+    that its node `was`. If it is not in force, `summary` says why."""
 
     corrections: list[dict[str, Any]]
 
@@ -33,6 +33,10 @@ class Writer(Protocol):
     def correct(self, correction: kinds.Correction) -> int: ...
     def undo(self, id: int) -> Corrected: ...
     def corrections(self) -> Corrections: ...
+
+
+OPERATIONS: dict[object, str] = {}
+"""The name of the method for each kind."""
 
 
 def _method(
@@ -47,6 +51,7 @@ def _method(
     method.__dict__["__signature__"] = inspect.Signature([own, *inspect.signature(kind).parameters.values()])
     method.__annotations__ = get_type_hints(kind, include_extras=True) | {"return": Corrected}
     method.__name__, method.__doc__ = name, kind.__doc__
+    OPERATIONS[kind] = name
     return writes(method)
 
 

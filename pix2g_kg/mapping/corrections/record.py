@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct, field
 
 from pix2g_kg.mapping.corrections.kinds import AnyCorrection
+from pix2g_kg.mapping.corrections.operations import OPERATIONS
 from pix2g_kg.mapping.draft import Patch
 
 
@@ -22,6 +23,8 @@ class Anchor(Struct):
     z: float
     newest: int
     """The number of the newest uid of its label then. Older nodes stood beside it, so they are not it."""
+    area: float = 0.0
+    """Of a room as the operator saw it. `shape` leaves out what a merge had added."""
 
 
 class Record(Struct):
@@ -35,6 +38,8 @@ class Record(Struct):
     undo: Patch = field(default_factory=Patch)
     """The part of the graph that it covers."""
     in_force: bool = True
+    is_overruled: bool = False
+    """Later corrections have left nothing of it."""
     summary: str = ""
     position: tuple[float, float, float] | None = None
     is_in_measured_graph: bool = False
@@ -43,5 +48,7 @@ class Record(Struct):
     def entry(self) -> dict[str, Any]:
         """As `corrections` lists it."""
         was = next(({"name": anchor.name, "type": anchor.type} for anchor in self.anchors.values()), {})
-        state = {"summary": self.summary, "in_force": self.in_force, "position": self.position, "was": was}
-        return msgspec.to_builtins({"id": self.id} | msgspec.to_builtins(self.correction) | state)
+        summary = f"Overruled by a later correction: {self.summary}" if self.is_overruled else self.summary
+        state = {"summary": summary, "in_force": self.in_force and not self.is_overruled}
+        head = {"id": self.id, "operation": OPERATIONS[type(self.correction)], **msgspec.to_builtins(self.correction)}
+        return head | state | {"position": self.position and list(self.position), "was": was}

@@ -11,7 +11,8 @@ import shapely
 from shapely import Geometry, LineString, Polygon
 
 from pix2g_kg.mapping.corrections import walls
-from pix2g_kg.mapping.corrections.edit import Edit
+from pix2g_kg.mapping.corrections.edit import CERTAIN, Edit
+from pix2g_kg.mapping.draft import has_default_name
 from pix2g_kg.mapping.fabric import BESIDE
 from pix2g_kg.mapping.links import THROUGH_WALL, link_opening, rooms_beside, rooms_through
 from pix2g_kg.mapping.rooms import is_well_inside
@@ -19,7 +20,6 @@ from pix2g_kg.mapping.shapes import wkt
 from pix2g_kg.mapping.stitching import SMALLEST_ROOM
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Node
-from pix2g_kg.schema.model import OPENINGS
 from pix2g_kg.schema.shapes import footprint, offset, parsed, polygons, rectangle, shape_of, walking_line
 from pix2g_kg.structure.walls.pieces import INNER_WALL, THICKEST, UNSEEN_ROOM
 
@@ -41,6 +41,10 @@ def merge(edit: Edit, rooms: Sequence[Node]) -> None:
         closed = next(room for room in rooms if room["no_go"])
         raise InputError(f"{closed['name']} is closed to routes, and not all the others are. Make them alike first.")
     doors = _doors_among(edit, rooms)
+    if locked := [door for door in doors if door["state"] == "locked"]:
+        raise InputError(
+            f"{locked[0]['name']} between these rooms is locked, and a merge would open it. Unlock it first."
+        )
     seam = _seam_between(edit, rooms, doors)
     parts = polygons(offset(shapely.union_all([seam, *(offset(footprint(room), HAIR) for room in rooms)]), -HAIR))
     if not parts[0].intersects([shapely.Point(room.position) for room in rooms]).all():
@@ -56,6 +60,7 @@ def merge(edit: Edit, rooms: Sequence[Node]) -> None:
         area=floor.area,
         explored=round(np.average([room["explored"] for room in rooms], weights=[room["area"] for room in rooms]), 2),
         doorways=shapely.to_wkt(shapely.union_all(doorways), rounding_precision=3) if doorways else None,
+        **_said_of(rooms),
     )
     between = offset(seam | offset(furniture, BESIDE), HAIR) & offset(floor, -HAIR)
     bounding = {wall.uid: wall for room in rooms for wall in edit.graph.sources(room.uid, "BOUNDS", "Wall")}
@@ -106,10 +111,10 @@ def split(edit: Edit, rooms: Sequence[Node], start: list[float], end: list[float
     return None
 
 
-def delete(edit: Edit, rooms: Sequence[Node], was: Geometry) -> None:
+def delete(edit: Edit, rooms: Sequence[Node], area_then: float) -> None:
     edit.reach += UNSEEN_ROOM
     for room in rooms:
-        if not edit.is_new and room["area"] > OUTGROWN * was.area > 0:
+        if not edit.is_new and room["area"] > OUTGROWN * area_then > 0:
             raise InputError(f"{room['name']} has grown to {room['area']:.0f} m² since it was deleted, so it is kept.")
         storey = edit.storey_of(room)
         bounding = sorted(edit.graph.sources(room.uid, "BOUNDS", "Wall"), key=lambda wall: wall.uid)
@@ -148,13 +153,27 @@ def _hand_over(edit: Edit, old: Sequence[Node], new: Sequence[Node]) -> None:
                 draft.remove_edge(*edge.key)
                 for uid in bounded_by(node) if node.label == "Wall" else nearest(node):
                     draft.add_edge(node.uid, edge.type, uid)
-                if node.label in OPENINGS and not edit.graph.targets(node.uid, edge.type):
+                if node.label not in ("Wall", "Robot") and not edit.graph.targets(node.uid, edge.type):
                     edit.remove(node)
     for room in old:
         if room.uid not in uids:
             edit.remove(room, new[0] if new else None)
     edit.link_neighbours(new)
     edit.layout.fabric.link_adjacent(level, uids, shapely.GeometryCollection([footprint(room) for room in old]))
+
+
+def _said_of(rooms: Sequence[Node]) -> dict[str, object]:
+    """What operators have said of the parts holds for the merged room. The first name and type win."""
+    said: dict[str, object] = {
+        "note": "\n".join(dict.fromkeys(room["note"] for room in rooms if "note" in room.props)) or None,
+        "tags": list(dict.fromkeys(tag for room in rooms for tag in room.props.get("tags", ()))) or None,
+    }
+    for room in reversed(rooms):
+        if not has_default_name(room):
+            said["name"] = room["name"]
+        if room["confidence"] == CERTAIN:
+            said |= {"type": room["type"], "confidence": CERTAIN}
+    return said
 
 
 def _doors_among(edit: Edit, rooms: Sequence[Node]) -> list[Node]:

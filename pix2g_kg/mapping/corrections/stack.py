@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, get_type_hints
 
@@ -18,13 +18,14 @@ from shapely import Geometry
 
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.corrections.edit import Edit
-from pix2g_kg.mapping.corrections.kinds import Correction
+from pix2g_kg.mapping.corrections.kinds import Correction, Split
 from pix2g_kg.mapping.corrections.record import Anchor, Record
+from pix2g_kg.mapping.corrections.rooms import merge
 from pix2g_kg.mapping.draft import GraphDraft, Patch
 from pix2g_kg.mapping.layout import Layout
 from pix2g_kg.mapping.progress import Progress
 from pix2g_kg.schema.errors import InputError, NotFoundError, Pix2gError
-from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.graph import Node, label_of
 from pix2g_kg.schema.model import BUILT
 from pix2g_kg.schema.shapes import offset, parsed, shape_of
 
@@ -45,7 +46,7 @@ class CorrectionStack:
         """By id. Until mapping changes something in this box, the correction need not be worked out again."""
         if not all(record.summary for record in self.records):
             with self.lifted():
-                pass  # Those from a site of format 1 have yet to be worked out.
+                self._mend_splits_of_format_1()
 
     def add(self, correction: Correction) -> int:
         """Raises, having changed nothing, if the correction cannot be made."""
@@ -58,6 +59,7 @@ class CorrectionStack:
         self.records = [*self.records, record]
         self._draft.latest = self._now()
         self._checkpoint.put("corrections/count", number)
+        self._mark_overruled()
         return number
 
     def record(self, number: int) -> Record:
@@ -97,6 +99,7 @@ class CorrectionStack:
                 self._apply(record, is_new=False)
                 if not self._draft.holds(redo[record.id]) or record.undo.nodes.keys() != redo[record.id].nodes.keys():
                     changed += self._shapes_in(redo[record.id]) + self._shapes_in(record.undo)
+        self._mark_overruled()
 
     def move(self, mover: Callable[[int, Geometry], Geometry]) -> None:
         """After a loop closure, while they are lifted. `mover` carries a shape along with the evidence of a level."""
@@ -110,6 +113,16 @@ class CorrectionStack:
 
             record.correction = record.correction.moved(move)
         self._surroundings.clear()
+
+    def _mend_splits_of_format_1(self) -> None:
+        """That format split the measured rooms themselves. Once they are whole again, a split is an ordinary one."""
+        nodes = self._draft.graph.nodes
+        for record in reversed(self.records):
+            parts = [nodes[uid] for uid in (*record.anchors, *record.uids) if uid in nodes and label_of(uid) == "Room"]
+            if isinstance(record.correction, Split) and len(parts) > 1:
+                with suppress(InputError):
+                    merge(self._edit(record, is_new=False), parts)
+                    record.is_in_measured_graph = False
 
     def _now(self) -> float:
         """The time of day, so that a correction counts as a change "since noon". But the log must not run ahead of
@@ -142,6 +155,18 @@ class CorrectionStack:
             self._surroundings[record.id] = offset(shapely.GeometryCollection(shapes).envelope, edit.reach)
         self._checkpoint.put(_key(record), record)
 
+    def _mark_overruled(self) -> None:
+        now = self._draft.graph.nodes
+        covered: dict[str, Node | None] = {}
+        for record in reversed(self.records):
+            own = record.undo.nodes.keys() & {*record.anchors, *record.uids}
+            lasting = [_lasts(record.undo.nodes[uid], covered.get(uid, now.get(uid)), now.get(uid)) for uid in own]
+            is_overruled = bool(lasting) and not any(lasting)
+            if is_overruled != record.is_overruled:
+                record.is_overruled = is_overruled
+                self._checkpoint.put(_key(record), record)
+            covered |= record.undo.nodes
+
     def _edit(self, record: Record, is_new: bool) -> Edit:
         return Edit(self._draft, self._layout, record, is_new=is_new, is_design=self._progress.is_design)
 
@@ -168,7 +193,7 @@ class CorrectionStack:
         is_on_a_storey = node.label in ("Room", *BUILT)
         level = self._layout.index.level_of(uid) if is_on_a_storey else self._layout.level_under(node["z"])
         newest = self._draft.counters.get(node.label, 0)
-        return Anchor(node["name"], measured["type"], level, shape.wkt, node["z"], newest)
+        return Anchor(node["name"], measured["type"], level, shape.wkt, node["z"], newest, node.props.get("area", 0.0))
 
     def _with_full_uids(self, correction: Any) -> Correction:
         if hasattr(correction, "uids"):
@@ -192,6 +217,20 @@ class CorrectionStack:
 
 def _key(record: Record) -> str:
     return f"corrections/record/{record.id}"
+
+
+def _lasts(before: Node | None, after: Node | None, now: Node | None) -> bool:
+    """Whether any of the change that a correction made to a node is still there."""
+    if after is None or after is now:
+        return True
+    if now is None:
+        return False
+    old = before.props if before else {}
+    changed = [name for name in old.keys() | after.props.keys() if old.get(name) != after.props.get(name)]
+    if {"footprint", "axis"} & set(changed):  # A later merge or split builds on this one.
+        return True
+    marks = {"confidence", "corrected"}
+    return not changed or any(now.props.get(name) == after.props.get(name) for name in set(changed) - marks)
 
 
 def _uids_in(correction: Any) -> list[str]:

@@ -74,6 +74,17 @@ def wall_up(edit: Edit, opening: Node) -> None:
     edit.remove(opening)
 
 
+def lies_in_one_room(edit: Edit, uid: str) -> bool:
+    """Whether mapping has since joined the two sides of an opening."""
+    line = edit.shape_then(uid)
+    if line.is_empty:
+        return False
+    sides = [
+        room for room, _ in rooms_through(edit.index, edit.level_then(uid), line.centroid.coords[0], direction(line))
+    ]
+    return len(sides) == 2 and sides[0] == sides[1]
+
+
 def fill_gap(edit: Edit, start: Sequence[float], end: Sequence[float]) -> list[Node]:
     """Walls the stretches of a line along the edge of rooms that have no wall yet. Returns those rooms."""
     level, line = edit.level_at(start), LineString([start[:2], end[:2]])
