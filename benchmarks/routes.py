@@ -29,8 +29,9 @@ from pix2g_kg.schema.errors import NotFoundError
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.shapes import footprint
 
-WAREHOUSES = {"solid racks": 200, "hollow racks": 120}
-"""Metres of depth. Both are 300 m long. The first is mapped as one room, and the second as a room for each aisle."""
+WAREHOUSES = {"solid racks": 200, "hollow racks": 120, "short racks": 300}
+"""Metres of depth. Each is 300 m long. They are mapped as one room, as a room for each aisle, and as a hall with
+hundreds of openings."""
 REAL = {
     "corridor_loop": "real/corridor_loop/map.pcd",
     "office_wing": "real/office_wing/map.ply",
@@ -45,6 +46,9 @@ def write_warehouse(path: Path, name: str) -> Path:
     if name == "solid racks":
         for row, col in itertools.product(range(140, 3900, 90), range(140, 5800, 720)):
             image[row : row + 24, col : col + 640] = OCCUPIED
+    elif name == "short racks":
+        for row, col in itertools.product(range(100, 5900, 80), range(100, 5700, 460)):
+            image[row : row + 20, col : col + 400] = OCCUPIED
     else:
         for row, col in itertools.product(range(140, 2300, 560), range(140, 5900, 110)):
             image[row : row + 480, col : col + 48] = OCCUPIED
@@ -150,7 +154,7 @@ def shortest_round_trip(metres: np.ndarray) -> float:
 
 def tours(home: Path) -> None:
     rows = []
-    for name, count in itertools.product(("demo", "gdc3", "500 rooms", *WAREHOUSES), (10, 50)):
+    for name, count in itertools.product(("demo", "gdc3", "500 rooms", "solid racks", "hollow racks"), (10, 50)):
         rng = random.Random(count)
         with pix2g_kg.open(home / name) as site:
             start = max(site.graph().labelled("Room"), key=lambda room: room["area"]).uid

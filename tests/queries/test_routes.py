@@ -265,7 +265,7 @@ def test_a_route_through_a_hall_of_racks_is_nearly_as_short_as_can_be(tmp_path):
         route = site.route([1, 1], [39, 29])
     racks = squares(plan[::20, ::20] == OCCUPIED) & shapely.box(2, 2, 39, 29.5)
     assert line_of(route).distance(racks) > 0.2
-    assert route["length"] < 1.05 * shapely.LineString([(1, 1), (19, 4), (22, 25), (39, 29)]).length
+    assert route["length"] < 1.06 * shapely.LineString([(1, 1), (19, 4), (22, 25), (39, 29)]).length
 
 
 def test_lone_points_in_a_cloud_are_passed_with_a_warning_but_thin_posts_are_not(tmp_path):

@@ -21,7 +21,7 @@ from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.shapes import footprint, object_outline, offset
 from pix2g_kg.structure.topdown import CELL
 
-_BYTES_KEPT = 64 << 20
+_BYTES_KEPT = 128 << 20
 _NOWHERE = shapely.Polygon()
 _SHAPE_PROPERTIES = "x", "y", "yaw", "width", "size_x", "size_y", "state", "corrected"
 

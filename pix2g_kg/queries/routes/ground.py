@@ -37,7 +37,8 @@ _OF_THE_WALL = 0.175
 """Metres from a room's outline within which points are never strays."""
 _ON_THE_FLOOR = band(0.15, 0.45)
 """A cell with points all the way through this band holds something real, however thin."""
-_TILES_KEPT = 1024
+_TILES_KEPT = 2400
+"""A floor of 300 m square, in 40 MB."""
 
 
 def seen_floor(cells: np.ndarray) -> np.ndarray:

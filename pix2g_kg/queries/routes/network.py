@@ -5,9 +5,9 @@ from __future__ import annotations
 import heapq
 import itertools
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
 from typing import NamedTuple, Protocol
 
 from pix2g_kg.schema import deadline
@@ -15,8 +15,11 @@ from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.shapes import walking_line
 
 Point3 = tuple[float, float, float]
-NOT_WORTH_A_DOOR = 1.0
+LEAST_GAIN = 1.0
 """Metres that a way round through other rooms must save over staying in a room."""
+GAIN_PER_DOOR, GAIN_AT_MOST = 0.0001, 0.02
+"""It must also save this share of the walk so far, for each door of the room. A hall among racks has hundreds of
+openings and countless ways of almost one length, and would otherwise be searched anew from each opening."""
 
 
 class Way(NamedTuple):
@@ -48,8 +51,8 @@ class Costs(Protocol):
 
     def through(self, way: Way) -> float: ...
 
-    def across(self, room: str, origin: Point3) -> Callable[[Point3], float]:
-        """From one point of a room to any other. It is never less than the straight line."""
+    def across(self, room: str, origin: Point3, targets: tuple[Point3, ...]) -> list[float]:
+        """From one point of a room to others. None is less than the straight line."""
 
     def knows_floor_of(self, room: str) -> bool:
         """Whether the costs across the room allow for what stands in it."""
@@ -83,14 +86,11 @@ class Network:
         """For each start, the cheapest chain to each goal that has one, cheapest first."""
         wanted_branches = self._branches_to(goal.room for goal in goals)
 
-        @cache
-        def onward(room: str, origin: Point3) -> list[tuple[Way, float]]:
-            ways = self.ways.get(room, ())
-            ways = [way for way in ways if self._hangs_from.get(way.target) != room or way.target in wanted_branches]
-            walk_to = costs.across(room, origin) if ways else None
-            return [(way, walk_to(way.line[0]) + costs.through(way)) for way in ways if walk_to]
+        def is_wanted(way: Way) -> bool:
+            return self._hangs_from.get(way.target) != way.source or way.target in wanted_branches
 
-        return (_chains(start, goals, costs, onward) for start in starts)
+        search = _Search(self.ways, is_wanted, goals, costs)
+        return map(search.chains_from, starts)
 
     def _branches_to(self, rooms: Iterable[str]) -> set[str]:
         """The rooms, and those that they hang from."""
@@ -103,41 +103,67 @@ class Network:
         return wanted
 
 
-def _chains(
-    start: Spot, goals: Sequence[Spot], costs: Costs, onward: Callable[[str, Point3], list[tuple[Way, float]]]
-) -> Iterator[Chain]:
-    """A* to one goal, and Dijkstra to several. `onward` gives the ways out of a room, with their costs from a point."""
-    goals_in = defaultdict(list)
-    for number, goal in enumerate(goals):
-        goals_in[goal.room].append(number)
-    order = itertools.count()
-    # Priority, order of arrival, cost so far, the last step, and the goal if this entry ends at one.
-    queue: list[tuple[float, int, float, _Step | None, int | None]] = [(0.0, next(order), 0.0, None, None)]
-    reached: dict[tuple[str, str, str], float] = defaultdict(lambda: math.inf)
-    found: set[int] = set()
-    while queue and len(found) < len(goals):
-        deadline.check()
-        priority, _, cost, step, index = heapq.heappop(queue)
-        room, at = (step.way.target, step.way.line[-1]) if step else start
-        if index is not None:
-            # A goal waits at its straight distance, and the walk to it is worked out only when its turn comes.
-            total = math.inf if index in found else cost + costs.across(room, at)(goals[index].position)
-            if total <= priority:
-                found.add(index)
-                yield Chain(index, total, _unwound(step))
-            elif total < math.inf:
-                heapq.heappush(queue, (total, next(order), cost, step, index))
-            continue
-        if step and (cost > reached[step.way.key] or _is_no_gain(step.way, cost, reached, costs)):
-            continue
-        for index in goals_in.get(room, ()):
-            heapq.heappush(queue, (cost + math.dist(at, goals[index].position), next(order), cost, step, index))
-        came_by = step.way.passage if step else None
-        for way, metres in onward(room, at):
-            if (total := cost + metres) < reached[way.key] and way.passage is not came_by:
-                reached[way.key] = total
-                rest = math.dist(way.line[-1], goals[0].position) if len(goals) == 1 else 0.0
-                heapq.heappush(queue, (total + rest, next(order), total, _Step(way, step), None))
+class _Search:
+    """A* to one goal, and Dijkstra to several. Searches from several starts share what they find out about costs."""
+
+    def __init__(
+        self, ways: dict[str, list[Way]], is_wanted: Callable[[Way], bool], goals: Sequence[Spot], costs: Costs
+    ) -> None:
+        self._ways, self._is_wanted, self._goals, self._costs = ways, is_wanted, goals, costs
+        self._goals_in = defaultdict(list)
+        for index, goal in enumerate(goals):
+            self._goals_in[goal.room].append(index)
+        self._exits: dict[str, tuple[list[Way], tuple[Point3, ...], list[float]]] = {}
+        self._rows: dict[tuple[str, Point3], list[float]] = {}
+
+    def chains_from(self, start: Spot) -> Iterator[Chain]:
+        goals, order = self._goals, itertools.count()
+        # Priority, order of arrival, cost so far, the last step, and the goal if this entry ends at one.
+        queue: list[tuple[float, int, float, _Step | None, int | None]] = [(0.0, next(order), 0.0, None, None)]
+        reached: dict[tuple[str, str, str], float] = defaultdict(lambda: math.inf)
+        found: set[int] = set()
+        while queue and len(found) < len(goals):
+            deadline.check()
+            priority, _, cost, step, index = heapq.heappop(queue)
+            room, at = (step.way.target, step.way.line[-1]) if step else start
+            if index is not None:
+                if index in found:
+                    continue
+                # A goal waits at its straight distance, and the walk to it is worked out only when its turn comes.
+                total = cost + self._costs.across(room, at, (goals[index].position,))[0]
+                if total <= priority:
+                    found.add(index)
+                    yield Chain(index, total, _unwound(step))
+                elif total < math.inf:
+                    heapq.heappush(queue, (total, next(order), cost, step, index))
+                continue
+            if step and (cost > reached[step.way.key] or self._is_no_gain(step.way, cost, reached)):
+                continue
+            for index in self._goals_in.get(room, ()):
+                heapq.heappush(queue, (cost + math.dist(at, goals[index].position), next(order), cost, step, index))
+            came_by = step.way.passage if step else None
+            for way, metres in self._onward(room, at):
+                if (total := cost + metres) < reached[way.key] and way.passage is not came_by:
+                    reached[way.key] = total
+                    rest = math.dist(way.line[-1], goals[0].position) if len(goals) == 1 else 0.0
+                    heapq.heappush(queue, (total + rest, next(order), total, _Step(way, step), None))
+
+    def _onward(self, room: str, origin: Point3) -> Iterator[tuple[Way, float]]:
+        """The ways out of a room, each with the cost of getting to it and through it."""
+        if room not in self._exits:
+            ways = list(filter(self._is_wanted, self._ways.get(room, ())))
+            self._exits[room] = ways, tuple(way.line[0] for way in ways), list(map(self._costs.through, ways))
+        ways, entrances, through = self._exits[room]
+        if (room, origin) not in self._rows:
+            across = self._costs.across(room, origin, entrances) if ways else []
+            self._rows[room, origin] = list(map(operator.add, across, through))
+        return zip(ways, self._rows[room, origin], strict=True)
+
+    def _is_no_gain(self, way: Way, cost: float, reached: dict[tuple[str, str, str], float]) -> bool:
+        """Whether the door was reached nearly as soon from inside the room that it leads into."""
+        from_inside = reached[way.key[0], way.target, way.source]
+        share = min(len(self._ways[way.target]) * GAIN_PER_DOOR, GAIN_AT_MOST)
+        return from_inside < cost * (1 + share) + LEAST_GAIN and self._costs.knows_floor_of(way.target)
 
 
 def is_flight(passage: Node) -> bool:
@@ -176,12 +202,6 @@ def _branches(ways: dict[str, list[Way]]) -> dict[str, str]:
             if exits[parent] == 1:
                 leaves.append(parent)
     return hangs_from
-
-
-def _is_no_gain(way: Way, cost: float, reached: dict[tuple[str, str, str], float], costs: Costs) -> bool:
-    """Whether the door was reached as soon from inside the room that it leads into, as between aisles and a hall."""
-    from_inside = reached[way.key[0], way.target, way.source]
-    return from_inside < cost + NOT_WORTH_A_DOOR and costs.knows_floor_of(way.target)
 
 
 def _unwound(step: _Step | None) -> list[Way]:

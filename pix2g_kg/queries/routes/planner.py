@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -42,8 +42,10 @@ class Planner:
     network: Network
     floors: Floors | None
     rules: Rules
-    _measured: dict[object, float] = field(default_factory=dict)
-    """By the key of a way, or by the two ends of a walk across a room."""
+    _crossed: dict[object, float] = field(default_factory=dict)
+    """The true cost of each way that was tried, by its key."""
+    _walked_from: dict[tuple[str, Point3], dict[Point3, float]] = field(default_factory=dict)
+    """The true length of each walk that was tried: by its room and origin, and then by its target."""
     _blocked_rooms: set[str] = field(default_factory=set)
     _spaces: dict[str, Space] = field(default_factory=dict)
 
@@ -56,12 +58,12 @@ class Planner:
         while chain := next(self.estimates(start, [goal]), None):
             if self.floors is None:
                 return Walk(start, goal, chain.ways, [], chain.cost, [], [], [])
-            known = len(self._measured)
+            known = self._count_of_tried()
             walk = self._walked(start, chain.ways, goal)
             if isinstance(walk, Walk) and (best is None or walk.cost < best.cost):
                 best = walk
             good_enough = DETOUR * chain.cost + DETOUR_PER_ROOM * (len(chain.ways) + 1)
-            if known == len(self._measured) or (best and best.cost <= good_enough):
+            if known == self._count_of_tried() or (best and best.cost <= good_enough):
                 break
         return best and self._cutting_corners(best)
 
@@ -75,20 +77,16 @@ class Planner:
         return self.network.search(spots, spots, self)
 
     def through(self, way: Way) -> float:
-        return math.inf if self._objection(way) else self._measured.get(way.key, way.length)
+        return math.inf if self._objection(way) else self._crossed.get(way.key, way.length)
 
-    def across(self, room: str, origin: Point3) -> Callable[[Point3], float]:
-        measured, floors = self._measured, self.floors
-        if not (floors and _needs_search(self.graph.nodes[room]["footprint"])):
-            return lambda target: measured.get((room, origin, target)) or math.dist(origin, target)
-        with deadline.holding(floors.lock):
-            estimate = self._space(room).estimates_from(origin)
-
-        def cost(target: Point3) -> float:
-            with floors.lock:
-                return measured.get((room, origin, target)) or estimate(target)
-
-        return cost
+    def across(self, room: str, origin: Point3, targets: tuple[Point3, ...]) -> list[float]:
+        if self.floors and _needs_search(self.graph.nodes[room]["footprint"]):
+            with deadline.holding(self.floors.lock):
+                metres = self._space(room).estimates(origin, targets)
+        else:
+            metres = [math.dist(origin, target) for target in targets]
+        walked = self._walked_from.get((room, origin))
+        return list(map(walked.get, targets, metres)) if walked else metres
 
     def knows_floor_of(self, room: str) -> bool:
         is_searched = bool(self.floors) and _needs_search(self.graph.nodes[room]["footprint"])
@@ -97,6 +95,9 @@ class Planner:
     @property
     def _body(self) -> Body:
         return Body(max(self.rules.min_width / 2, LEAST_RADIUS), self.rules.optimistic)
+
+    def _count_of_tried(self) -> int:
+        return len(self._crossed) + sum(map(len, self._walked_from.values()))
 
     def _cutting_corners(self, walk: Walk) -> Walk:
         """The search goes through the middle of each door. A wide opening may be crossed sooner at one side."""
@@ -114,7 +115,7 @@ class Planner:
         if ways == walk.ways:
             return walk
         # What stands in the way of this attempt must not count against the doors themselves.
-        trial = replace(self, _measured={}, _blocked_rooms=set())._walked(walk.start, ways, walk.goal)
+        trial = replace(self, _crossed={}, _walked_from={}, _blocked_rooms=set())._walked(walk.start, ways, walk.goal)
         if isinstance(trial, Walk) and trial.cost < walk.cost and trial.among_strays == walk.among_strays:
             return trial
         return walk
@@ -148,12 +149,13 @@ class Planner:
                 return crossing
             target = way.line[0] if way else goal.position
             path = self._path(room, here, tuple(crossing.points[0][:2]) if crossing else goal)
+            walked = self._walked_from.setdefault((room.uid, origin), {})
             if path is None:
-                self._measured[room.uid, origin, target] = math.inf
+                walked[target] = math.inf
                 self._blocked_rooms.add(room.uid)
                 return Obstacle(f"no free floor that is wide enough was seen to lead there in {room['name']}", room.uid)
             line = [[x, y, room["floor_z"]] for x, y in path.xy.tolist()]
-            self._measured[room.uid, origin, target] = length_of([origin, *line, target])
+            walked[target] = length_of([origin, *line, target])
             among_strays += [room] * path.brushes_strays
             _extend(points, line)
             if way and crossing:
@@ -173,9 +175,9 @@ class Planner:
             crossing = self.floors.crossing(self.graph, way, self._body, spaces)
         if crossing and (not crossing.shut or self.rules.may_open(passage)):
             is_still_shut = crossing.shut and passage.uid not in self.rules.opened
-            self._measured[way.key] = way.length + SHUT_DOOR * is_still_shut
+            self._crossed[way.key] = way.length + SHUT_DOOR * is_still_shut
             return crossing
-        self._measured[way.key] = math.inf
+        self._crossed[way.key] = math.inf
         state = "shut" if passage.props.get("state") == "shut" else "shut, blocked or too tight"
         return Obstacle(f"{passage['name']} into {self.graph.nodes[way.target]['name']} is {state}", passage.uid)
 
@@ -216,9 +218,9 @@ class _AtAToll(NamedTuple):
     def through(self, way: Way) -> float:
         return min(self.planner.through(way), _TOLL)
 
-    def across(self, room: str, origin: Point3) -> Callable[[Point3], float]:
-        cost = self.planner.across(room, origin)
-        return lambda target: min(cost(target), _TOLL + math.dist(origin, target))
+    def across(self, room: str, origin: Point3, targets: tuple[Point3, ...]) -> list[float]:
+        costs = zip(targets, self.planner.across(room, origin, targets), strict=True)
+        return [min(cost, _TOLL + math.dist(origin, target)) for target, cost in costs]
 
     def knows_floor_of(self, room: str) -> bool:
         return self.planner.knows_floor_of(room)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -33,6 +33,7 @@ _ROUGHLY_THERE = 2.0
 """Metres from a point within which an estimate takes the walk to have arrived."""
 _CELLS_PER_WALK = 128
 """A small room keeps some fifty walks, and a long corridor those between most of its doors."""
+_LANDING = np.dtype([("target", np.intp), ("gate", np.intp), ("metres", float)])
 _numbers = itertools.count()
 
 
@@ -73,6 +74,9 @@ class Space:
         self.walks: LRUCache[object, Path | None] = LRUCache(self.clearance.size // _CELLS_PER_WALK)
         """Those asked for lately. They go with the space, so a changing map leaves none behind."""
         self._landings: LRUCache[Point, dict[int, float]] = LRUCache(self.walks.maxsize)
+        self._landings_of_all: LRUCache[object, np.ndarray] = LRUCache(
+            self.walks.maxsize, lambda rows: len(rows) // 16 + 1
+        )
         self._costs: LRUCache[Point, np.ndarray] = LRUCache(self.clearance.nbytes, lambda costs: costs.nbytes)
 
     def is_current(self, pieces: Sequence[Piece], ground: Ground) -> bool:
@@ -131,19 +135,20 @@ class Space:
         corners = np.array([corners[0], *(end for end, _ in steps)])
         return Path(self.xy(corners), min(least for _, least in steps) == BRUSHES_STRAYS)
 
-    def estimates_from(self, origin: Point) -> Callable[[Point], float]:
-        """Roughly the metres of walk from one point to any other, at the cost of one search."""
+    def estimates(self, origin: Point, targets: tuple[Point, ...]) -> list[float]:
+        """Roughly the metres of walk from one point to others, at the cost of one search."""
+        straight = [math.dist(origin, target) for target in targets]
         if not (firsts := self._landings_at(origin)):
-            return lambda target: math.dist(origin, target)
+            return straight
         if (costs := self._costs.get(origin)) is None:
             costs = self._costs[origin] = self._roadmap.costs_from(list(firsts)) * np.float32(CELL)
-        lead_in = min(firsts.values())
-
-        def estimate(target: Point) -> float:
-            walks = [lead_in + costs.item(gate) + rest for gate, rest in self._landings_at(target).items()]
-            return max(min(walks, default=0.0), math.dist(origin, target))
-
-        return estimate
+        if (landings := self._landings_of_all.get(targets)) is None:
+            rows = [(i, *landing) for i, target in enumerate(targets) for landing in self._landings_at(target).items()]
+            landings = self._landings_of_all[targets] = np.array(rows, _LANDING)
+        walks = np.zeros(len(targets))
+        walks[landings["target"]] = np.inf
+        np.minimum.at(walks, landings["target"], min(firsts.values()) + costs[landings["gate"]] + landings["metres"])
+        return np.maximum(walks, straight).tolist()
 
     @cached_property
     def _roadmap(self) -> Roadmap:
