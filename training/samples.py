@@ -7,7 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pix2g_kg.structure.segmentation.encoding import BODY, encode
+from pix2g_kg.structure.bands import UP_TO_LINTEL
+from pix2g_kg.structure.segmentation.encoding import encode
 from pix2g_kg.structure.topdown import CELL, TopDown
 from training.building import CLOUD, DRAWING, Building
 from training.clouds import scan_spatial
@@ -163,7 +164,7 @@ def answer(building: Building, view: TopDown, seen: np.ndarray, kind: int) -> np
     near_door = thicken(doorway | (building.glass & (from_room < 0.3)), 5)
     spatial = np.full(room.shape, kind == CLOUD)
     window = spatial & building.glass & (from_room < 0.28)
-    in_the_way = (view.columns & BODY != 0) & (from_room < 0.3)
+    in_the_way = (view.columns & UP_TO_LINTEL != 0) & (from_room < 0.3)
     standing = (building.solid | building.things | building.shut_at_times) & np.uint64(span(0.1, 2.1)) != 0
     trail = in_the_way & ~thicken(standing, 7)
     heads = (room, divide, wall & (from_room < 0.28), doorway, window, trail)

@@ -15,7 +15,6 @@ import numpy as np
 from pix2g_kg.ingest.any_case import file_named
 from pix2g_kg.ingest.clock import ASSUMED_PERIOD_S, repaired
 from pix2g_kg.ingest.clouds import pcd
-from pix2g_kg.ingest.folders import find_pose_file, largest_series
 from pix2g_kg.ingest.formats import open_file
 from pix2g_kg.ingest.images import read_colour
 from pix2g_kg.ingest.placing import given_pose
@@ -26,6 +25,7 @@ from pix2g_kg.ingest.posing.pairing import Pairing, are_stamps, pairings
 from pix2g_kg.ingest.posing.pose_files import in_seconds, read_pose, read_trajectory
 from pix2g_kg.ingest.reading import DamageError, Reading, blaming, sound_ones
 from pix2g_kg.ingest.rgbd.side_files import CALIBRATIONS, check_pinhole, find_side_file, read_calibration
+from pix2g_kg.ingest.series import find_pose_file, largest_series
 from pix2g_kg.ingest.tables import bounded_lines, open_table
 from pix2g_kg.ingest.unposed import without_poses
 from pix2g_kg.schema.errors import InputError

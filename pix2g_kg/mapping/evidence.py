@@ -32,7 +32,8 @@ from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.fusion.windows import URGENT
 from pix2g_kg.structure.plan import StairShape
 from pix2g_kg.structure.storeys.floors import Floor, split_by_floor
-from pix2g_kg.structure.storeys.tracking import DRIFT_STEP, SAME_LEVEL, STOREY_RISE, FloorTracker
+from pix2g_kg.structure.storeys.shapes import LOWEST_STOREY, SAME_LEVEL
+from pix2g_kg.structure.storeys.tracking import DRIFT_STEP, FloorTracker
 
 LATTICE = Lattice(topdown.CELL, TILE_CELLS, topdown.LAYER, topdown.LAYERS, topdown.BASE, RETURN_STEP)
 UPDATE_TRAVEL = 2.0
@@ -189,7 +190,7 @@ class Evidence:
     def _begin_visit(self, sensor: _Sensor, visit: int, z: float) -> None:
         """On another storey it finds its floor afresh, as it did not travel there."""
         sensor.visit = visit
-        if sensor.tracker.trail and abs(z - sensor.tracker.trail[-1][2]) > SAME_LEVEL:
+        if sensor.tracker.trajectory and abs(z - sensor.tracker.trajectory[-1][2]) > SAME_LEVEL:
             self._ground(sensor)
             sensor.tracker, sensor.recent = FloorTracker(), []
 
@@ -198,7 +199,7 @@ class Evidence:
         if kind.sweep == "spatial":
             floor_z = tracker.step(position, self.map.offsets(sweep), self._elevations(), kind.patience)
         elif tracker.mount is None:
-            tracker.trail, floor_z = [tuple(position.tolist())], self.floor_under(position[2])
+            tracker.trajectory, floor_z = [tuple(position.tolist())], self.floor_under(position[2])
         else:
             floor_z = tracker.step_blind(position, self._elevations())
         if floor_z is not None:
@@ -207,9 +208,9 @@ class Evidence:
     def floor_under(self, z: float) -> float:
         """For a sensor that cannot see the floor: a known one, else z = 0 as ROS has it, else just below."""
         below = [
-            floor for floor in (*self._elevations(), *self.storeys.values()) if -DRIFT_STEP < z - floor < STOREY_RISE
+            floor for floor in (*self._elevations(), *self.storeys.values()) if -DRIFT_STEP < z - floor < LOWEST_STOREY
         ]
-        return max(below, default=0.0 if -DRIFT_STEP < z < STOREY_RISE else float(z))
+        return max(below, default=0.0 if -DRIFT_STEP < z < LOWEST_STOREY else float(z))
 
     def ground_all(self) -> None:
         """At the end of a short stream, gives a floor to the sensors that were still choosing one."""
@@ -217,7 +218,7 @@ class Evidence:
             self._ground(sensor)
 
     def _ground(self, sensor: _Sensor) -> None:
-        if sensor.tracker.mount is None and sensor.tracker.trail:
+        if sensor.tracker.mount is None and sensor.tracker.trajectory:
             self._arrive(sensor, sensor.tracker.first_floor(self._elevations()))
 
     def _add_grid(self, grid: Grid, visit: int) -> None:
@@ -271,7 +272,7 @@ class Evidence:
             if sweep is None or sweep.level is not None:
                 break
             z = sweep.map_from_sensor[2, 3]
-            if first or abs(z - sensor.tracker.trail[-1][2]) < 2 * DRIFT_STEP:
+            if first or abs(z - sensor.tracker.trajectory[-1][2]) < 2 * DRIFT_STEP:
                 waiting.append(replace(sweep, level=level, height=z - floor_z, is_first_view=True))
         self._touch(self.map.move_sweeps(waiting))
 

@@ -11,18 +11,18 @@ import numpy as np
 import shapely
 
 from pix2g_kg.mapping.evidence import Evidence
-from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.schema.settings import METRES
+from pix2g_kg.structure.bands import CEILING, UNDERFOOT
 from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE, corner_of
+from pix2g_kg.structure.storeys.shapes import nearest_level
 from pix2g_kg.structure.topdown import CELL, band
 
 SQUARE = 0.4
 """Metres. Floor is counted in squares of this edge, so that a thin cloud has as much of it as a dense one."""
-FLOOR, CEILING = band(-0.25, 0.15), band(2.25, 5.55)
-EYE_LEVEL = band(1.45, 1.95)
+HEAD_HEIGHT = band(1.45, 1.95)
 """What is high and has points here too is the top of a wall, and no ceiling."""
 WALL = 0.3
 """Metres around a room that are its walls and thresholds."""
@@ -97,11 +97,11 @@ def coverage(graph: Graph, evidence: Evidence, squares_of: Callable[[TileView], 
 
 def shows_floor(view: TileView) -> np.ndarray:
     """The squares where rays passed, or where floor or ceiling was measured."""
-    return (_share(view.free) > 0.5) | (_share(view.columns & (FLOOR | CEILING) != 0) > 0)
+    return (_share(view.free) > 0.5) | (_share(view.columns & (UNDERFOOT | CEILING) != 0) > 0)
 
 
 def _shows_ceiling(view: TileView) -> np.ndarray:
-    return (_share(view.columns & CEILING != 0) > 0) & (_share(view.columns & EYE_LEVEL != 0) == 0)
+    return (_share(view.columns & CEILING != 0) > 0) & (_share(view.columns & HEAD_HEIGHT != 0) == 0)
 
 
 def _share(cells: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.model import BUILT, CONTENTS
 from pix2g_kg.schema.shapes import footprint, offset, polygons
 from pix2g_kg.structure.storeys.floors import Floor
+from pix2g_kg.structure.storeys.shapes import nearest_level
 from pix2g_kg.structure.walls.buildings import OPEN_SPACE, SMALLEST_YARD, group_buildings
 
 USUAL_STOREY_HEIGHT = 2.8
@@ -24,10 +25,6 @@ _GROUND = -1
 """Buildings are indexed on a level of their own."""
 _OUTGROWN = 4.0
 """Square metres of room outside a building's footprint that make a live update redraw it."""
-
-
-def nearest_level(elevations: Sequence[float], z: float) -> int:
-    return min(range(len(elevations)), key=lambda level: abs(elevations[level] - z))
 
 
 class Hierarchy:
@@ -59,7 +56,7 @@ class Hierarchy:
                 return storey
         return None
 
-    def house(self, room: str) -> None:
+    def assign_storey(self, room: str) -> None:
         """Gives one new or grown room its storey, at a cost that depends on its surroundings alone."""
         floor, level = self._index[room], self._index.level_of(room)
         near = self._index.near("Building", _GROUND, floor, OPEN_SPACE)

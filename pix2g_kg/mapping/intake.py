@@ -80,8 +80,8 @@ class Intake:
         for visit in self._visits.unfinished():
             is_whole = visit.ended or visit.stream == ended
             if is_whole or ended is None or visit.note:
-                for trail in visit.trails.values():
-                    trail.hurry()
+                for trajectory in visit.trajectories.values():
+                    trajectory.hurry()
                 if visit.map_from_visit is None and (ended is not None or self._has_news_for(visit)):
                     self._place(visit, is_whole)
                 yield from self._release(visit, with_chunks=True, is_whole=is_whole)

@@ -12,8 +12,8 @@ from shapely import Geometry
 
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.draft import GraphDraft
-from pix2g_kg.mapping.fabric import BESIDE, Fabric
-from pix2g_kg.mapping.hierarchy import Hierarchy, nearest_level
+from pix2g_kg.mapping.elements import BESIDE, BuildingElements
+from pix2g_kg.mapping.hierarchy import Hierarchy
 from pix2g_kg.mapping.links import nearest_room
 from pix2g_kg.mapping.passages import link_neighbours
 from pix2g_kg.mapping.rooms import Rooms
@@ -24,7 +24,7 @@ from pix2g_kg.schema.transforms import moved, yaw_of
 from pix2g_kg.structure.fusion.windows import Window, outline_of
 from pix2g_kg.structure.plan import Plan, StairShape
 from pix2g_kg.structure.storeys.floors import Floor
-from pix2g_kg.structure.storeys.tracking import lift
+from pix2g_kg.structure.storeys.shapes import lift, nearest_level
 
 UNDERFOOT = 0.5
 """Metres below a floor that still belong to it."""
@@ -36,7 +36,7 @@ ShiftNear = Callable[[int, float, float], np.ndarray | None]
 
 
 @dataclass(frozen=True)
-class Touched:
+class ChangedArea:
     level: int
     area: Geometry
     rooms: list[str]
@@ -51,28 +51,28 @@ class Layout:
         self.index = ShapeIndex()
         self.hierarchy = Hierarchy(draft, self.index, floors, storeys)
         self.rooms = Rooms(draft, self.index, checkpoint)
-        self.fabric = Fabric(draft, self.index, self.rooms)
+        self.elements = BuildingElements(draft, self.index, self.rooms)
 
-    def lay(self, window: Window, plan: Plan) -> Touched:
-        """Takes a window's rooms and openings. `tie_up` must follow."""
+    def lay(self, window: Window, plan: Plan) -> ChangedArea:
+        """Takes a window's rooms and openings. `derive_relations` must follow."""
         known = self.rooms.near(window.level, outline_of(window.box))
         rooms, trusted = stitch(plan.rooms, list(known.values()), outline_of(window.box), outline_of(window.core))
         changed, turned_over = self.rooms.replace(window.level, known, rooms)
-        self.fabric.replace_openings(window.level, plan.openings, trusted)
-        return Touched(window.level, shapely.union_all([trusted, *turned_over]), changed)
+        self.elements.replace_openings(window.level, plan.openings, trusted)
+        return ChangedArea(window.level, shapely.union_all([trusted, *turned_over]), changed)
 
-    def tie_up(self, touched: Sequence[Touched], regroup: bool) -> None:
+    def derive_relations(self, changed_areas: Sequence[ChangedArea], regroup: bool) -> None:
         """Derives buildings, storeys, walls and edges. `regroup` looks at the whole site, and so costs more."""
         if regroup:
             self.hierarchy.regroup()
-        for part in touched:
+        for part in changed_areas:
             for room in () if regroup else part.rooms:
                 if room in self.index:
-                    self.hierarchy.house(room)
-        for part in touched:
-            self.fabric.connect(part.level, part.area, self.elevations(), part.rooms)
-            self.fabric.rebuild_walls(part.level, part.area)
-            self.fabric.link_adjacent(part.level, part.rooms, part.area)
+                    self.hierarchy.assign_storey(room)
+        for part in changed_areas:
+            self.elements.connect(part.level, part.area, self.elevations(), part.rooms)
+            self.elements.rebuild_walls(part.level, part.area)
+            self.elements.link_adjacent(part.level, part.rooms, part.area)
 
     def add_stair(self, stair: StairShape, *, is_lift: bool = False) -> str | None:
         """Returns its uid, or None if the storey at its foot is not in the graph yet."""
@@ -80,8 +80,8 @@ class Layout:
         storey = self.hierarchy.storey_around(stair.footprint.buffer(2 * BESIDE), level)
         if storey is None:
             return None
-        uid = self.fabric.add_stair(stair, level, storey, is_lift)
-        for room in sorted(self.fabric.link_stair(uid, self.elevations())):
+        uid = self.elements.add_stair(stair, level, storey, is_lift)
+        for room in sorted(self.elements.link_stair(uid, self.elevations())):
             link_neighbours(self._draft, room)
         return uid
 
@@ -111,15 +111,15 @@ class Layout:
                     return storey
         return self._draft.graph.labelled("Site")[0].uid
 
-    def strays(self, touched: Sequence[Touched]) -> list[str]:
+    def displaced_contents(self, changed_areas: Sequence[ChangedArea]) -> list[str]:
         """The objects and scenes whose room may have changed."""
         graph = self._draft.graph
-        homes = {uid for part in touched for uid in part.rooms if uid in graph.nodes}
+        homes = {uid for part in changed_areas for uid in part.rooms if uid in graph.nodes}
         if not homes:
             return []
         homes |= {storey.uid for uid in homes if (storey := graph.parent(uid))} | {graph.labelled("Site")[0].uid}
         things = [n for uid in sorted(homes) for n in graph.targets(uid, "CONTAINS") if n.label in CONTENTS]
-        area = shapely.union_all([part.area for part in touched]).buffer(2 * BESIDE, 1)
+        area = shapely.union_all([part.area for part in changed_areas]).buffer(2 * BESIDE, 1)
         inside = shapely.contains_xy(area, [node["x"] for node in things], [node["y"] for node in things])
         return sorted(node.uid for node, hit in zip(things, inside, strict=True) if hit)
 

@@ -17,7 +17,7 @@ from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.evidence import LATTICE, Evidence
 from pix2g_kg.mapping.findings import findings
 from pix2g_kg.mapping.intake import Admitted, Intake
-from pix2g_kg.mapping.layout import Layout, Touched
+from pix2g_kg.mapping.layout import ChangedArea, Layout
 from pix2g_kg.mapping.progress import Progress
 from pix2g_kg.mapping.robots import Whereabouts, lift_between, publish_robots
 from pix2g_kg.mapping.surveying import survey_window
@@ -261,7 +261,7 @@ class Mapper(Correcting):
         self._end_delta()
         self.is_commit_due = True
 
-    def _segment(self, window: windows.Window, settles: bool) -> Touched:
+    def _segment(self, window: windows.Window, settles: bool) -> ChangedArea:
         plan = survey_window(window, self.evidence, self.settings)
         for key in window.tiles(window.core):
             self.evidence.changes.pop(key, None)
@@ -269,13 +269,13 @@ class Mapper(Correcting):
                 self.evidence.unsettled.discard(key)
         return self._layout.lay(window, plan)
 
-    def _publish(self, touched: Sequence[Touched], regroup: bool) -> None:
+    def _publish(self, changed_areas: Sequence[ChangedArea], regroup: bool) -> None:
         layout = self._layout
-        layout.tie_up(touched, regroup)
+        layout.derive_relations(changed_areas, regroup)
         self.evidence.add_stairs([stair for stair in self.evidence.take_stairs() if not layout.add_stair(stair)])
-        rooms = {room for part in touched for room in part.rooms}
+        rooms = {room for part in changed_areas for room in part.rooms}
         if self._has_contents:
-            rooms |= self._contents.publish(layout.holder, layout.strays(touched))
+            rooms |= self._contents.publish(layout.holder, layout.displaced_contents(changed_areas))
         self._retype(sorted(rooms))
         publish_robots(self._draft, self.progress.robots, layout.holder)
 

@@ -22,7 +22,7 @@ from pix2g_kg.schema.transforms import planar_pose, yaw_of
 from pix2g_kg.structure.fusion import windows
 from pix2g_kg.structure.fusion.sparse_map import TileKey
 from pix2g_kg.structure.fusion.voxels import TILE
-from pix2g_kg.structure.storeys.tracking import SAME_LEVEL, STOREY_RISE
+from pix2g_kg.structure.storeys.shapes import LOWEST_STOREY, SAME_LEVEL
 
 if TYPE_CHECKING:
     from pix2g_kg.structure.registration.joining import Join
@@ -127,7 +127,7 @@ class Placer:
         if claim.level is None:
             return map_from_visit, visit
         floor = min((level.elevation for level in visit), default=0.0)
-        elevation = self._evidence.storey_elevation(claim.level, floor, has_height=abs(floor) >= STOREY_RISE)
+        elevation = self._evidence.storey_elevation(claim.level, floor, has_height=abs(floor) >= LOWEST_STOREY)
         raised = planar_pose(0, 0, 0, elevation - floor)
         return raised @ map_from_visit, [level.moved(raised) for level in visit]
 

@@ -12,7 +12,8 @@ from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.schema.graph import label_of
 from pix2g_kg.schema.transforms import yaw_of
 from pix2g_kg.structure.plan import StairShape
-from pix2g_kg.structure.storeys.tracking import SHAFT, lift
+from pix2g_kg.structure.storeys.shapes import lift
+from pix2g_kg.structure.storeys.tracking import SHAFT
 
 
 class Whereabouts(Struct):

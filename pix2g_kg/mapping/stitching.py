@@ -11,6 +11,7 @@ from shapely import Geometry, LineString, MultiPolygon, Polygon
 
 from pix2g_kg.mapping.shapes import GRID, shared_area
 from pix2g_kg.schema.shapes import offset, polygons, valid
+from pix2g_kg.structure.grouping import components
 from pix2g_kg.structure.plan import RoomShape
 
 EDGE = 0.8
@@ -44,18 +45,20 @@ def stitch(
         elif not inner.contains(room.footprint) or any(room.footprint.intersects(other.footprint) for other in cut):
             outside += [(piece, room) for piece in polygons(_remainder(room.footprint, trusted))]
     taken = np.array([piece for piece, _ in outside] + [room.footprint for room in untouched], object)
-    groups: list[list[_Part]] = []
+    parts: list[_Part] = []
     for room in cut:
         in_the_way = shapely.union_all(taken[shapely.intersects(room.footprint, taken)])
-        groups.append([(_remainder(room.footprint, in_the_way), room)])
-    group_of = list(groups)
+        parts.append((_remainder(room.footprint, in_the_way), room))
+    links = []
     for piece, room in outside:
-        linked = [group_of[index] for index in _continuations(piece, cut, window, core)]
-        if linked or not inner.contains(piece):
-            joined = [(piece, room), *(part for group in groups if any(group is g for g in linked) for part in group)]
-            groups = [group for group in groups if not any(group is g for g in linked)] + [joined]
-            group_of = [joined if any(group is g for g in linked) else group for group in group_of]
-    return [*untouched, *whole, *(room for group in groups for room in _joined(group))], trusted
+        continued = _continuations(piece, cut, window, core)
+        if continued or not inner.contains(piece):
+            links += [(len(parts), index) for index in continued]
+            parts.append((piece, room))
+    groups = components(len(parts), np.array(links, int).reshape(-1, 2))
+    # Known pieces come first in each group, so that a room keeps its spot.
+    joined = [room for group in groups for room in _joined([parts[index] for index in group[::-1]])]
+    return [*untouched, *whole, *joined], trusted
 
 
 def _joined(parts: Sequence[_Part]) -> list[RoomShape]:
@@ -89,7 +92,7 @@ def _walled(room: RoomShape) -> Geometry:
     return edges.buffer(_SLIVER, quad_segs=1)
 
 
-def carried_on(axis: LineString, known: Iterable[Geometry], horizon: Polygon) -> LineString:
+def extended_past_horizon(axis: LineString, known: Iterable[Geometry], horizon: Polygon) -> LineString:
     """A wall measured up to the horizon, a box, continued to the far end of the known wall that it is part of."""
     ends = shapely.get_coordinates(axis)
     left, bottom, right, top = horizon.bounds

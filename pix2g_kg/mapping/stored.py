@@ -9,7 +9,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from pix2g_kg.mapping.checkpoint import Checkpoint
-from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.store import records
 from pix2g_kg.store.folder import SiteFolder
 from pix2g_kg.structure.fusion.sparse_map import SparseMap, TileKey, tile_name
@@ -17,6 +16,7 @@ from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE, corner_of, places_in
 from pix2g_kg.structure.fusion.windows import assemble
 from pix2g_kg.structure.storeys.floors import Floor
+from pix2g_kg.structure.storeys.shapes import nearest_level
 from pix2g_kg.structure.topdown import CELL, TopDown
 
 LASER_HEIGHT = 0.3
@@ -77,12 +77,12 @@ class StoredMap:
                     points[:, 2] += floors[key[0]].height_at(points)
                     yield points
 
-    def trails(self) -> dict[str, np.ndarray]:
+    def trajectories(self) -> dict[str, np.ndarray]:
         """For each robot, (n, 4) time, x, y and z of its sensor at each sweep that is kept."""
-        trails = defaultdict(list)
+        trajectories = defaultdict(list)
         for sweep in sorted(self._records.values("map/sweep/", records.Sweep), key=lambda sweep: sweep.number):
-            trails[sweep.robot].append((sweep.time, *sweep.map_from_sensor[:3, 3]))
-        return {robot: np.array(trail) for robot, trail in trails.items()}
+            trajectories[sweep.robot].append((sweep.time, *sweep.map_from_sensor[:3, 3]))
+        return {robot: np.array(trajectory) for robot, trajectory in trajectories.items()}
 
     def _floors(self) -> list[Floor]:
         return self._records.get("map/floors", list[Floor]) or []

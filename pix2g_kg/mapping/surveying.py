@@ -14,7 +14,7 @@ from pix2g_kg.structure.rooms.free_floor import free_floor, out_of_the_way
 from pix2g_kg.structure.segmentation.birdseye import next_threshold
 from pix2g_kg.structure.storeys import sheets
 from pix2g_kg.structure.storeys.floors import Floor
-from pix2g_kg.structure.storeys.levels import LOWEST_STOREY
+from pix2g_kg.structure.storeys.shapes import LOWEST_STOREY
 from pix2g_kg.structure.survey import survey
 from pix2g_kg.structure.topdown import Segmentation, TopDown
 

@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.pacing import Moment, Pacer
+from pix2g_kg.mapping.pose_jumps import Fix, Trajectory
 from pix2g_kg.mapping.progress import Progress
-from pix2g_kg.mapping.trails import Fix, Trail
 from pix2g_kg.schema.observations import UNSEEN, Cloud, Frame, Grid, Observation, PoseCorrection, Scan
 from pix2g_kg.schema.transforms import moved
 from pix2g_kg.semantics.colours import without_image
@@ -53,7 +53,7 @@ class Visit(Struct):
     """How much it has shown: its sweeps, and the squares of its whole maps."""
     judged: tuple[int, int] = (0, 0)
     """Its size, and the site's, when it was last held against the site."""
-    trails: dict[str, Trail] = {}
+    trajectories: dict[str, Trajectory] = field(default_factory=dict, name="trails")
     extents: dict[str, np.ndarray] = {}
     """The squares of its last whole map of each type."""
     whole_maps: dict[str, int] = {}
@@ -63,7 +63,7 @@ class Visit(Struct):
     @property
     def ready(self) -> list[int]:
         """Those held whose poses are not in doubt."""
-        doubted = {fix.arrival for trail in self.trails.values() for fix in trail.doubted}
+        doubted = {fix.arrival for trajectory in self.trajectories.values() for fix in trajectory.doubted}
         return [arrival for arrival in self.held if arrival not in doubted]
 
     @property
@@ -126,8 +126,8 @@ class Visits:
         if isinstance(observation, Scan) or (isinstance(observation, Frame) and observation.depth is not None):
             return self._follow(visit, arrival, observation)
         if isinstance(observation, PoseCorrection):
-            for trail in visit.trails.values():
-                trail.last, trail.steady = None, False
+            for trajectory in visit.trajectories.values():
+                trajectory.last, trajectory.steady = None, False
             has_jumped = visit.map_from_visit is None and visit.before_jump is not None
             if has_jumped and observation.times[0] < visit.started:
                 visit.map_from_visit, visit.note = visit.before_jump, ""  # The jump was a loop closure.
@@ -171,8 +171,8 @@ class Visits:
     def _close(self, visit: Visit, for_good: bool) -> None:
         """A named stream that goes on after its end is still in the same frame."""
         self._changed[visit.number] = visit
-        for trail in visit.trails.values():
-            self.drop(visit, trail.end(), "strays")
+        for trajectory in visit.trajectories.values():
+            self.drop(visit, trajectory.end(), "strays")
         if for_good:
             visit.ended = True
             del self._current[visit.robot, visit.stream, visit.level]
@@ -186,17 +186,17 @@ class Visits:
     def _follow(self, visit: Visit, arrival: int, seen: Scan | Frame) -> Visit:
         visit.size += 1
         sensor = type(seen).__name__
-        trail = visit.trails.setdefault(sensor, Trail())
+        trajectory = visit.trajectories.setdefault(sensor, Trajectory())
         x, y, z = (seen.map_from_sensor if isinstance(seen, Scan) else seen.map_from_camera)[:3, 3].tolist()
-        outcome = trail.step(Fix(arrival, 0.0 if seen.time_made_up else seen.time, (x, y, z)))
+        outcome = trajectory.step(Fix(arrival, 0.0 if seen.time_made_up else seen.time, (x, y, z)))
         self.drop(visit, outcome.strays, "strays")
         if not outcome.after_jump or seen.recorded or seen.placed:
             return visit
         since_jump = [number for number in visit.held if number >= outcome.after_jump[0]]
         visit.held = [number for number in visit.held if number < outcome.after_jump[0]]
-        visit.trails = {name: Trail() for name in visit.trails}
+        visit.trajectories = {name: Trajectory() for name in visit.trajectories}
         new = self._after_restart(visit, seen.time)
-        new.held, new.size, new.trails = since_jump, len(since_jump), {sensor: trail}
+        new.held, new.size, new.trajectories = since_jump, len(since_jump), {sensor: trajectory}
         return new
 
     def _hold_whole_map(self, visit: Visit, arrival: int, whole: Grid | Cloud) -> Visit:

@@ -12,12 +12,12 @@ import numpy as np
 from cachetools import LRUCache
 from PIL import Image
 
-from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.schema.errors import SiteError
 from pix2g_kg.store.folder import SiteFolder
 from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS, Place
+from pix2g_kg.structure.storeys.shapes import nearest_level
 from pix2g_kg.structure.topdown import CELL, band
 
 UNSEEN, FLOOR, LOW, TALL, SOLID = range(5)

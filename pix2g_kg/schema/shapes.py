@@ -27,6 +27,11 @@ def polygons(shape: Geometry) -> list[Polygon]:
     return sorted((part for part in parts if part.area > 0), key=lambda part: -part.area)
 
 
+def largest_polygon(shape: Geometry) -> Polygon:
+    """Empty if no part has an area."""
+    return shape if isinstance(shape, Polygon) else next(iter(polygons(shape)), Polygon())
+
+
 def offset(area: Geometry, distance: float) -> Geometry:
     """Grown, or shrunk if the distance is negative, with its corners kept sharp."""
     return valid(area.buffer(distance, join_style="mitre"))

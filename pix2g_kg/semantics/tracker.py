@@ -123,9 +123,11 @@ class Tracker:
         for number in sorted(set(numbers)):
             for other in self.neighbours(self.tracks[number]) if number in self.tracks else ():
                 older, newer = sorted((self.tracks[number], other), key=lambda track: track.number)
-                together = newer.apart.get(older.number, 0) / (min(older.hits, newer.hits) + 2)
-                together *= together > 0 or older.label == newer.label
-                if affinity(older, newer) > SAME + 0.1 + together:
+                # Frames that showed them as two things raise the bar. Those that showed one lower it, for like things.
+                share_apart = newer.apart.get(older.number, 0) / (min(older.hits, newer.hits) + 2)
+                if older.label != newer.label:
+                    share_apart = max(share_apart, 0)
+                if affinity(older, newer) > SAME + 0.1 + share_apart:
                     survivor, absorbed = (newer, older) if newer.uid and not older.uid else (older, newer)
                     survivor.absorb(absorbed, self.neighbours(survivor))
                     self._end(absorbed, survivor)
@@ -156,7 +158,8 @@ class Tracker:
                 continue
             # The silence of a detector that does not look for such things says nothing.
             was_sought = not sought or track.label in sought
-            track.misses += was_sought and (track.hits < ESTABLISHED or track.misses < track.hits)
+            if was_sought and (track.hits < ESTABLISHED or track.misses < track.hits):
+                track.misses += 1
             # Range cannot show that a cup or a picture has gone, so there the detector's silence must do.
             if was_sought and (track.prior.stands != "floor" or share_vacant > 0.25 * share_shown):
                 track.missed_in_a_row += any(math.dist(s.eye, view.eye) < 1.0 for s in track.sightings)

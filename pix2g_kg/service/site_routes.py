@@ -36,7 +36,7 @@ def router(operations: Operations, stopping: Callable[[], bool]) -> APIRouter:
     def read_trails(_site: str) -> dict[str, Any]:
         from pix2g_kg.mapping.stored import StoredMap
 
-        trails = StoredMap(reader.folder).trails().items()
+        trails = StoredMap(reader.folder).trajectories().items()
         return {robot: trail[:: len(trail) // TRAIL_POINTS + 1].round(2).tolist() for robot, trail in trails}
 
     @routes.get("/trails", response_model=dict[str, list[list[float]]])

@@ -1,4 +1,4 @@
-"""Equal keys and linked items, in numpy alone: importing scipy would cost a small map a fifth of its time."""
+"""Equal keys and linked items, in NumPy alone: importing `scipy.sparse` would add a third to a small map's time."""
 
 from __future__ import annotations
 

@@ -10,6 +10,7 @@ import shapely
 from shapely import MultiLineString, Polygon
 
 from pix2g_kg.schema.model import UNKNOWN
+from pix2g_kg.structure.bands import UP_TO_LINTEL
 from pix2g_kg.structure.density import THIN_CLOUD
 from pix2g_kg.structure.openings.finding import WIDEST_DOOR, find_gaps
 from pix2g_kg.structure.openings.jambs import JambFinder
@@ -20,11 +21,10 @@ from pix2g_kg.structure.raster import corner_of, label_boxes
 from pix2g_kg.structure.rooms import interiors
 from pix2g_kg.structure.rooms.enclosure import Enclosure, enclose
 from pix2g_kg.structure.rooms.faces import CellMeans
-from pix2g_kg.structure.rooms.footprints import find_footprints, set_down
+from pix2g_kg.structure.rooms.footprints import find_footprints, in_site_frame
 from pix2g_kg.structure.rooms.open_plan import open_plan
 from pix2g_kg.structure.rooms.open_sides import join_open_sides
 from pix2g_kg.structure.rooms.probes import Sides, WallProbes
-from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.storeys.floors import Floor
 from pix2g_kg.structure.topdown import CELL, Segmentation, TopDown
 
@@ -52,12 +52,12 @@ def survey(view: TopDown, segmentation: Segmentation, points: np.ndarray | None,
     probes = WallProbes.along(Sides.of(footprints))
     gaps = find_gaps(view, segmentation, labels, jamb_finder, probes, proposals)
     enclosure = enclose(view, segmentation, labels, probes, gaps)
-    rooms = _rooms(view, labels, set_down(footprints, view.origin), local, enclosure, floor)
+    rooms = _rooms(view, labels, in_site_frame(footprints, view.origin), local, enclosure, floor)
     return Plan(tuple(rooms), tuple(_opening(gap, view, rooms) for gap in gaps))
 
 
 def _without_trails(view: TopDown, trails: np.ndarray) -> TopDown:
-    return replace(view, columns=np.where(trails, view.columns & ~BODY, view.columns)) if trails.any() else view
+    return replace(view, columns=np.where(trails, view.columns & ~UP_TO_LINTEL, view.columns)) if trails.any() else view
 
 
 def _rooms(

@@ -45,7 +45,7 @@ def count(db, label):
 
 def times_stored(db):
     with SiteFolder.open(db) as folder:
-        return StoredMap(folder).trails()["robot"][:, 0].tolist()
+        return StoredMap(folder).trajectories()["robot"][:, 0].tolist()
 
 
 def mapped_live(db, observations):

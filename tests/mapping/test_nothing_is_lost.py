@@ -138,7 +138,7 @@ class Mission(RuleBasedStateMachine):
         self.acknowledged = acknowledged
         with self.mapper.folder.steady(), SiteFolder.open(self.home) as folder:
             state, graph, replayed = Checkpoint(folder), folder.graph(), Graph()
-            kept = {(robot, time) for robot, trail in StoredMap(folder).trails().items() for time in trail[:, 0]}
+            kept = {(robot, time) for robot, trail in StoredMap(folder).trajectories().items() for time in trail[:, 0]}
             kept |= {(each.robot, each.time) for each in state.values("held/", Observation) if isinstance(each, Scan)}
             corrections = list(state.values("corrections/record/", records.Correction))
             for delta in folder.deltas(0):

@@ -13,7 +13,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from pix2g_kg.ingest.clock import repaired
-from pix2g_kg.ingest.folders import find_pose_file
 from pix2g_kg.ingest.images import depth_in_metres, read_colour, read_depth
 from pix2g_kg.ingest.posing.agreement import DepthView
 from pix2g_kg.ingest.posing.conventions import DEPTH_CAMERA, camera_conventions, find_convention
@@ -24,6 +23,7 @@ from pix2g_kg.ingest.rgbd import side_files
 from pix2g_kg.ingest.rgbd.layouts import find_layout
 from pix2g_kg.ingest.rgbd.registration import find_registration, registered
 from pix2g_kg.ingest.rgbd.upright import SAMPLE_FRAMES, find_upright
+from pix2g_kg.ingest.series import find_pose_file
 from pix2g_kg.odometry.extra import require_open3d
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.observations import Frame

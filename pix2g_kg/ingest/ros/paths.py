@@ -29,14 +29,14 @@ class PathWatch:
     """A Path grows with the mission, so reading each one would take longer and longer. Most only add poses."""
 
     def __init__(self) -> None:
-        self.trail = Trail()
+        self.trajectory = Trajectory()
         self._newest: tuple[Topic, bytes, int] | None = None
         self._read = b""
         self._read_at = -np.inf
         self._rewritten = False
 
     def see(self, topic: Topic, data: bytes) -> None:
-        self._newest = topic, data, len(self.trail)
+        self._newest = topic, data, len(self.trajectory)
         old_poses = slice(_HEADER_BYTES, len(self._read))
         self._rewritten = not self._read or data[old_poses] != self._read[old_poses]
 
@@ -54,10 +54,10 @@ class PathWatch:
         path = topic.decode(data)
         if (map_from_path := place(frame_of(path))) is None:
             return None
-        return self.trail.correction(path, map_from_path, scans, mounts())
+        return self.trajectory.correction(path, map_from_path, scans, mounts())
 
 
-class Trail:
+class Trajectory:
     """Where the mapper has been told that the range sensor was."""
 
     def __init__(self) -> None:

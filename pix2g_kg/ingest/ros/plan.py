@@ -20,7 +20,7 @@ _NOT_A_VIEW = re.compile(r"depth|infra|(\b|_)ir\b|right|thermal|debug|dbg|annot|
 _NOT_DEPTH = re.compile(r"infra|(\b|_)ir\b|thermal|confidence|disparity|signal|reflec|nearir|range_image")
 _TRANSPORT = re.compile(r"/(compressed|compressedDepth|zstd)$")
 _OPTIMISED = re.compile(r"pgo|opt|loop|graph|slam|map|correct")
-_NOT_A_TRAIL = re.compile(r"plan|goal|waypoint|local|ground_?truth|(\b|_)gt(\b|_)")
+_NOT_DRIVEN = re.compile(r"plan|goal|waypoint|local|ground_?truth|(\b|_)gt(\b|_)")
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ def _path(survey: Survey, settings: RosSettings, fixed: str) -> Topic | None:
         topic
         for topic in paths
         if frame_of(survey.samples[topic]) in (fixed, *(pinned if _OPTIMISED.search(topic.name.lower()) else ()))
-        and not _NOT_A_TRAIL.search(topic.name)
+        and not _NOT_DRIVEN.search(topic.name)
     ]
     paths.sort(key=lambda topic: (not _OPTIMISED.search(topic.name.lower()), frame_of(survey.samples[topic]) != fixed))
     return paths[0] if paths and not settings.path_topic else None

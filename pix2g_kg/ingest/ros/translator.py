@@ -185,7 +185,7 @@ class Translator:
         time, made_up = self._clocks[topic].tick(moment.stamp if stamped else moment.arrival)
         observation = replace(observation, time=time, time_made_up=made_up or not stamped)
         if self.plan.path and isinstance(observation, Scan):
-            self._paths.trail.add(moment.stamp, observation)
+            self._paths.trajectory.add(moment.stamp, observation)
         return observation
 
     def _ranged(self, waiting: _Waiting, pose: np.ndarray) -> Observation | None:

@@ -11,7 +11,7 @@ from shapely import Geometry
 
 from pix2g_kg.mapping.corrections.record import Record
 from pix2g_kg.mapping.draft import GraphDraft, number_of
-from pix2g_kg.mapping.fabric import BESIDE
+from pix2g_kg.mapping.elements import BESIDE
 from pix2g_kg.mapping.layout import OVERHEAD, Layout
 from pix2g_kg.mapping.links import nearest_room
 from pix2g_kg.mapping.passages import link_neighbours

@@ -13,7 +13,7 @@ from shapely import Geometry, LineString, Polygon
 from pix2g_kg.mapping.corrections import walls
 from pix2g_kg.mapping.corrections.edit import CERTAIN, Edit
 from pix2g_kg.mapping.draft import has_default_name
-from pix2g_kg.mapping.fabric import BESIDE
+from pix2g_kg.mapping.elements import BESIDE
 from pix2g_kg.mapping.links import THROUGH_WALL, link_opening, rooms_beside, rooms_through
 from pix2g_kg.mapping.rooms import is_well_inside
 from pix2g_kg.mapping.shapes import wkt
@@ -159,7 +159,7 @@ def _hand_over(edit: Edit, old: Sequence[Node], new: Sequence[Node]) -> None:
         if room.uid not in uids:
             edit.remove(room, new[0] if new else None)
     edit.link_neighbours(new)
-    edit.layout.fabric.link_adjacent(level, uids, shapely.GeometryCollection([footprint(room) for room in old]))
+    edit.layout.elements.link_adjacent(level, uids, shapely.GeometryCollection([footprint(room) for room in old]))
 
 
 def _said_of(rooms: Sequence[Node]) -> dict[str, object]:

@@ -10,7 +10,7 @@ import shapely
 from shapely import Geometry, LineString, Polygon
 
 from pix2g_kg.mapping.corrections.edit import AIM, Edit
-from pix2g_kg.mapping.fabric import BESIDE
+from pix2g_kg.mapping.elements import BESIDE
 from pix2g_kg.mapping.links import link_opening, rooms_beside, rooms_through
 from pix2g_kg.mapping.shapes import opening_yaw, wkt
 from pix2g_kg.schema.errors import InputError

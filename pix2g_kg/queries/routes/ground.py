@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 from cachetools import LRUCache
 
-from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.store.folder import SiteFolder
 from pix2g_kg.structure.fusion.sparse_map import TileKey, tile_name
@@ -18,6 +17,7 @@ from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.fusion.windows import Box
 from pix2g_kg.structure.raster import closed, morph
+from pix2g_kg.structure.storeys.shapes import nearest_level
 from pix2g_kg.structure.topdown import band
 
 BLOCKED, FREE, FLOOR = 1, 2, 4

@@ -9,7 +9,7 @@ import numpy as np
 
 from pix2g_kg.structure.density import point_spacing
 from pix2g_kg.structure.grouping import cube_keys, grouped
-from pix2g_kg.structure.levelling.strays import thinned
+from pix2g_kg.structure.levelling.strays import subsample
 
 FACET = 0.48
 """Metres. Large enough to hold two of a LiDAR's rings, small enough to lie on one surface."""
@@ -30,7 +30,7 @@ class Facets:
 
     def directions(self) -> list[np.ndarray]:
         """The commonest normals, and the direction square to the first two, which a cloud of walls alone lacks."""
-        normals = thinned(self.normals, 1200)
+        normals = subsample(self.normals, 1200)
         found: list[np.ndarray] = []
         least = max(0.03 * len(normals), 3)
         while len(normals) and len(found) < 5:
@@ -72,7 +72,7 @@ class Facets:
 def find_facets(points: np.ndarray) -> Facets:
     """`points` are in metres, near the origin."""
     # Both faces of a slab may fall in one cube, so a second grid lies half a cube along from the first.
-    points = thinned(points, 250_000)
+    points = subsample(points, 250_000)
     spacing = point_spacing(points)
     grids = [_flat_cubes(points, max(FACET, POINTS_ACROSS * spacing), shift) for shift in (0.37, 0.87)]
     centres, normals = (np.vstack(arrays) for arrays in zip(*grids, strict=True))
@@ -88,7 +88,7 @@ def _flat_cubes(points: np.ndarray, edge: float, shift: float) -> tuple[np.ndarr
     for i in range(3):
         for j in range(i + 1):
             spread[:, i, j] = np.bincount(cube, axes[i] * axes[j]) / count - centres[:, i] * centres[:, j]
-    chosen = thinned(np.flatnonzero(count >= 6), 10_000)
+    chosen = subsample(np.flatnonzero(count >= 6), 10_000)
     variances, vectors = np.linalg.eigh(spread[chosen])
     flat = (variances[:, 0] < 0.12 * variances[:, 1]) & (variances[:, 1] > (edge / 8) ** 2)
     return centres[chosen[flat]], vectors[flat, :, 0]

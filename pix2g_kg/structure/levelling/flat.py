@@ -8,7 +8,7 @@ import numpy as np
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.observations import FREE, MAX_GRID_CELLS, OCCUPIED, Grid
 from pix2g_kg.schema.transforms import planar_pose
-from pix2g_kg.structure.levelling.strays import thinned, without_strays
+from pix2g_kg.structure.levelling.strays import subsample, without_strays
 from pix2g_kg.structure.raster import morph
 from pix2g_kg.structure.topdown import CELL
 
@@ -24,7 +24,7 @@ THICKEST_WALL = 1.0
 
 def is_flat(points: np.ndarray) -> bool:
     """`points` are in metres."""
-    sample = thinned(points, 50_000)
+    sample = subsample(points, 50_000)
     return bool(np.ptp(np.quantile(sample[:, 2], [0.002, 0.998])) < THICKEST)
 
 

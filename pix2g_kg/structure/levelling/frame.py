@@ -9,12 +9,12 @@ import numpy as np
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.settings import METRES, Settings
 from pix2g_kg.structure.levelling.facets import Facets, find_facets
-from pix2g_kg.structure.levelling.strays import thinned, without_strays
+from pix2g_kg.structure.levelling.strays import subsample, without_strays
 from pix2g_kg.structure.levelling.units import guess_scale
 from pix2g_kg.structure.levelling.uprightness import upright_cues
 from pix2g_kg.structure.levelling.vertical import find_vertical, told_up, turn_to_z
 
-Z_UP_HABIT, OTHER_UP_HABIT = 2.0, 0.6
+Z_UP_PRIOR, OTHER_UP_PRIOR = 2.0, 0.6
 """Log-odds, before looking, that z points up and not down; and the same for a vertical along x or y."""
 SURE = 0.5
 """Log-odds. With less either way, the user is asked."""
@@ -25,8 +25,8 @@ def find_frame(points: np.ndarray, settings: Settings, *, z_is_vertical: bool = 
 
     With `z_is_vertical`, only the tilt is looked for, and whether z points up or down.
     """
-    points = without_strays(thinned(points, 400_000))
-    centre = np.median(thinned(points, 10_000), axis=0)
+    points = without_strays(subsample(points, 400_000))
+    centre = np.median(subsample(points, 10_000), axis=0)
     points = points - centre
     scale = METRES[settings.units] if settings.units != "auto" else guess_scale(points, settings.up)
     points *= scale
@@ -47,7 +47,7 @@ def find_frame(points: np.ndarray, settings: Settings, *, z_is_vertical: bool = 
 def _pointing_up(vertical: np.ndarray, points: np.ndarray, facets: Facets, origin: np.ndarray) -> np.ndarray:
     axis, turn = "xyz"[vertical.argmax()], turn_to_z(vertical)
     cues = upright_cues(points @ turn.T, facets.planes(vertical)[0], facets.spacing, turn @ origin)
-    odds = sum(cues) + (Z_UP_HABIT if axis == "z" else OTHER_UP_HABIT)
+    odds = sum(cues) + (Z_UP_PRIOR if axis == "z" else OTHER_UP_PRIOR)
     if abs(odds) < SURE:
         raise InputError(f"The cloud may be upside down, but the evidence is weak. Give --up ({axis} or -{axis}).")
     return vertical if odds > 0 else -vertical

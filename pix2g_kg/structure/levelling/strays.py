@@ -16,7 +16,7 @@ LONELY = 0.05
 """Points in a cube with under this share of the usual count are reflections, or things far away."""
 
 
-def thinned(points: np.ndarray, most: int) -> np.ndarray:
+def subsample(points: np.ndarray, most: int) -> np.ndarray:
     """A repeatable random sample. A regular stride would keep only some of a LiDAR's rings."""
     if len(points) <= most:
         return points
@@ -28,7 +28,7 @@ def thinned(points: np.ndarray, most: int) -> np.ndarray:
 
 def without_strays(points: np.ndarray) -> np.ndarray:
     """The points that lie in or near the box around nearly all of them. Works in any unit."""
-    low, high = np.quantile(_in_crowded_cubes(thinned(points, 50_000)), [STRAY_SHARE, 1 - STRAY_SHARE], axis=0)
+    low, high = np.quantile(_in_crowded_cubes(subsample(points, 50_000)), [STRAY_SHARE, 1 - STRAY_SHARE], axis=0)
     margin = MARGIN * np.maximum(high - low, np.median(high - low) / 2)
     near = np.ones(len(points), bool)
     for axis in range(3):

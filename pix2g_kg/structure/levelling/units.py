@@ -8,7 +8,7 @@ from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.settings import METRES
 from pix2g_kg.structure.levelling.facets import FACET, find_facets
 from pix2g_kg.structure.levelling.lintels import count_doors
-from pix2g_kg.structure.levelling.strays import thinned
+from pix2g_kg.structure.levelling.strays import subsample
 from pix2g_kg.structure.levelling.uprightness import HEADROOM
 from pix2g_kg.structure.levelling.vertical import ranked_directions, told_up, turn_to_z
 
@@ -18,7 +18,7 @@ TALLEST = 70.0
 
 def guess_scale(points: np.ndarray, up: str) -> float:
     """The unit in which the floors and ceilings lie a room's height apart."""
-    sample = thinned(points, 20_000)
+    sample = subsample(points, 20_000)
     axes = np.linalg.eigh(np.cov(sample.T))[1]
     thinnest, middle, _ = np.sort(np.ptp(np.quantile(sample @ axes, [0.005, 0.995], axis=0), axis=0))
     if thinnest < HEADROOM[0] / METRES["ft"] or thinnest < middle / 1000:

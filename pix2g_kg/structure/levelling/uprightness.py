@@ -10,7 +10,7 @@ import numpy as np
 
 from pix2g_kg.structure.grouping import distinct
 from pix2g_kg.structure.levelling.lintels import count_doors
-from pix2g_kg.structure.levelling.strays import thinned
+from pix2g_kg.structure.levelling.strays import subsample
 
 HEADROOM = (2.0, 4.5)
 """Metres from floor to ceiling in all but halls."""
@@ -56,14 +56,14 @@ def upright_cues(levelled: np.ndarray, planes: np.ndarray, spacing: float, origi
 
 def storey_bounds(levelled: np.ndarray, planes: np.ndarray) -> np.ndarray:
     """Heights of floors and ceilings, rising. Where the cloud goes on past the last plane, its end is one too."""
-    low, high = np.quantile(thinned(levelled[:, 2], 50_000), [0.015, 0.985])
+    low, high = np.quantile(subsample(levelled[:, 2], 50_000), [0.015, 0.985])
     ends = [end for end in (low, high) if np.abs(planes - end).min(initial=np.inf) > SLAB]
     return np.unique([*planes, *ends])
 
 
 def origin_cue(levelled: np.ndarray, planes: np.ndarray, bounds: np.ndarray, origin: np.ndarray) -> float:
     """A sensor is carried nearer to the floor than to the ceiling."""
-    if len(bounds) < 2 or np.abs(thinned(levelled, 50_000) - origin)[:, :2].max(axis=1).min() > STARTED_NEAR:
+    if len(bounds) < 2 or np.abs(subsample(levelled, 50_000) - origin)[:, :2].max(axis=1).min() > STARTED_NEAR:
         return 0.0
     z = float(origin[2])
     # The origin's own storey ends at the nearest bounds. An origin on an outer plane belongs to the storey inside.

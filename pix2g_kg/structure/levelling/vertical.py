@@ -12,7 +12,7 @@ from pix2g_kg.structure.levelling.uprightness import HEADROOM, upright_cues
 
 LEVEL_ENOUGH = math.radians(1)
 """A cloud this level keeps its coordinates."""
-Z_HABIT, AXIS_HABIT = 2.6, 1.6
+Z_PRIOR, AXIS_PRIOR = 2.6, 1.6
 """Odds, before looking, for a direction near z, and for a slanted z or x or y exactly, against any other."""
 SURE = 1.3
 """If another direction beats z by less than this factor, the user is asked."""
@@ -120,14 +120,23 @@ def _likeness_to_up(facets: Facets, direction: np.ndarray, extent: float) -> flo
     heights, areas = facets.planes(direction)
     cosines = np.abs(facets.normals @ direction)
     # The least size stands in for a floor and a ceiling that were not seen.
-    size = max(math.sqrt((cosines > 0.97).sum() * areas.max(initial=0)), 0.1 * len(cosines))
-    tidy = ((cosines > 0.97) | (cosines < 0.17)).mean()
+    is_level, is_upright = cosines > 0.97, cosines < 0.17
+    floor_size = max(math.sqrt(is_level.sum() * areas.max(initial=0)), 0.1 * len(cosines))
+    share_square = (is_level | is_upright).mean()
     gaps = np.diff(heights)
-    fit = np.interp(gaps.max(), [1.9, 2.3, 3.5, 5.0], [0.5, 1.3, 1.3, 0.6]) if gaps.max(initial=0) > 1 else 1.0
+    widest_gap = gaps.max(initial=0)
+    room_like = np.interp(widest_gap, [1.9, 2.3, 3.5, 5.0], [0.5, 1.3, 1.3, 0.6]) if widest_gap > 1 else 1.0
     storeys = max(((gaps > HEADROOM[0]) & (gaps < HEADROOM[1])).sum(), 1)
-    storey = np.clip(extent / storeys, 3.7, 10)
+    storey_height = np.clip(extent / storeys, 3.7, 10)
+    # The powers weigh the cues against each other.
+    for_it = floor_size**0.8 * share_square**3 * room_like
+    against_it = storey_height**1.5
+    return float(_prior_odds(direction) * for_it / against_it)
+
+
+def _prior_odds(direction: np.ndarray) -> float:
+    """That this direction is up, before looking at the cloud."""
     off_x, off_y, off_z = np.degrees(np.arccos(np.abs(direction).clip(max=1)))
-    habit = (
-        AXIS_HABIT if min(off_x, off_y) < 2 else np.interp(off_z, [6, 12, 40, 55], [Z_HABIT, AXIS_HABIT, AXIS_HABIT, 1])
-    )
-    return float(size**0.8 * tidy**3 * fit * habit / storey**1.5)
+    if min(off_x, off_y) < 2:
+        return AXIS_PRIOR
+    return float(np.interp(off_z, [6, 12, 40, 55], [Z_PRIOR, AXIS_PRIOR, AXIS_PRIOR, 1]))

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pix2g_kg.structure.rooms.interiors import BODY
+from pix2g_kg.structure.bands import BODY, EYE_LEVEL
 from pix2g_kg.structure.rooms.probes import WallProbes
 from pix2g_kg.structure.topdown import BASE, CELL, LAYER, LAYERS, band
 
-EYE_LEVEL = band(1.25, 1.75)
-"""Doors and nearly all windows are open here."""
 KNEE_LEVEL = band(0.25, 0.95)
 USUAL_SILL = 0.9
 """Metres."""

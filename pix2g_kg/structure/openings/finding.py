@@ -73,8 +73,7 @@ def _measured_in_cloud(segmentation: Segmentation, proposal: Gap, jamb_finder: J
         return gap if jambs == 2 and (_is_door_sized(gap) or _is_open_floor(gap, segmentation)) else None
     if len(gap.rooms) == 1:
         too_high = gap.head is not None and gap.head > USUAL_DOOR[1]
-        is_framed = jambs == 2 or (jambs and gap.head is not None)
-        return gap if is_framed and gap.width >= OUTER_DOOR and not too_high else None
+        return gap if jambs and gap.width >= OUTER_DOOR and not too_high else None
     if jambs is None or gap.width < max(SLIT, proposal.width - OBSTRUCTED):
         # A leaf, a passer-by or coarse voxels hide the jambs.
         gap = replace(proposal, head=gap.head)

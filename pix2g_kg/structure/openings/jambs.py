@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 import shapely
 
+from pix2g_kg.structure.bands import BODY, UNDERFOOT
 from pix2g_kg.structure.density import THIN_CLOUD
 from pix2g_kg.structure.openings.apertures import lintel
 from pix2g_kg.structure.openings.proposals import NARROWEST_DOOR, Gap
 from pix2g_kg.structure.raster import morph, sample
 from pix2g_kg.structure.rooms.faces import CellMeans
-from pix2g_kg.structure.rooms.interiors import BODY, UNDERFOOT
 from pix2g_kg.structure.rooms.probes import Sides, dot
 from pix2g_kg.structure.topdown import CELL, TopDown
 from pix2g_kg.structure.walls.buildings import OUTER_WALL

@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from pix2g_kg.schema.model import UNKNOWN
+from pix2g_kg.structure.bands import BODY
 from pix2g_kg.structure.openings.proposals import Gap
 from pix2g_kg.structure.raster import sample
-from pix2g_kg.structure.topdown import CELL, TopDown, band
+from pix2g_kg.structure.topdown import CELL, TopDown
 
-LEAF = band(0.25, 1.75)
-"""Heights at which a leaf is looked for."""
 HALF_WALL = 0.2
 """Metres before and behind the middle of a threshold in which a shut leaf lies."""
 FRAME = 0.12
@@ -37,7 +36,7 @@ def door_state(gap: Gap, view: TopDown) -> str:
 
     def layers_hit(along: np.ndarray) -> float:
         columns = np.bitwise_or.reduce(sample(view.columns, *gap.grid(along, across)))
-        return float(np.bitwise_count(columns & LEAF).mean())
+        return float(np.bitwise_count(columns & BODY).mean())
 
     beside = np.arange(half - CELL, half + BESIDE, CELL)
     leaf, wall = layers_hit(within), max(layers_hit(beside), layers_hit(-beside))

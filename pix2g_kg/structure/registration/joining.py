@@ -12,7 +12,7 @@ from pix2g_kg.schema.transforms import moved_in_plan, planar_pose, yaw_of
 from pix2g_kg.structure.registration.refining import Fit, Levels, refined
 from pix2g_kg.structure.registration.search import SAME_FLOOR, distinct, guesses, level_pairs, likely_turns, median_rise
 from pix2g_kg.structure.registration.wall_points import Overlap, overlap, wall_length
-from pix2g_kg.structure.storeys.tracking import STOREY_RISE
+from pix2g_kg.structure.storeys.shapes import LOWEST_STOREY
 
 GOOD_FIT, GOOD_SMALL_FIT = 0.92, 0.97
 """Least agreement of walls for a visit to be moved. Two floors of one building reach 0.86, and in a small part 0.92."""
@@ -50,7 +50,7 @@ class Join(NamedTuple):
 
 def verdict(visit: Levels, site: Levels, least_agreement: float) -> Verdict:
     """What the site says of the visit where it lies. They are 'apart' if they share too little to tell."""
-    pairs = [(visit[i], site[j]) for i, j in level_pairs(visit, site, STOREY_RISE)]
+    pairs = [(visit[i], site[j]) for i, j in level_pairs(visit, site, LOWEST_STOREY)]
     shared = overlap(pairs, np.eye(4))
     if shared.agreement < least_agreement and shared.clashing > LEAST_CLASH:
         return "contradicts"
@@ -63,7 +63,7 @@ def verdict(visit: Levels, site: Levels, least_agreement: float) -> Verdict:
 
 def nudged(visit: Levels, site: Levels, least_agreement: float) -> Join | None:
     """A fit right beside the claimed place, which then needs no search."""
-    if not (pairs := level_pairs(visit, site, STOREY_RISE)):
+    if not (pairs := level_pairs(visit, site, LOWEST_STOREY)):
         return None
     rise = median_rise(visit, site, pairs)
     join = _joined(Fit(planar_pose(0, 0, 0, rise), pairs, 0.0), visit, site)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-import shapely
 from shapely import Polygon
 
+from pix2g_kg.schema.shapes import largest_polygon, valid
 from pix2g_kg.structure.plan import Point2
 from pix2g_kg.structure.rooms.probes import Sides
 from pix2g_kg.structure.topdown import CELL
@@ -70,17 +70,7 @@ def polygon(rings: list[list[Side]]) -> Polygon:
     shell, *holes = (_corners(ring) for ring in rings)
     if len(shell) < 3:
         return Polygon()
-    return largest_part(valid(Polygon(shell, [hole for hole in holes if len(hole) > 2])))
-
-
-def valid(shape: shapely.Geometry) -> shapely.Geometry:
-    """Offsetting, straightening or rounding an outline now and then makes it cross itself, and overlays then fail."""
-    return shape if shape.is_valid else shapely.make_valid(shape, method="structure", keep_collapsed=False)
-
-
-def largest_part(shape: shapely.Geometry) -> Polygon:
-    parts = [part for part in shapely.get_parts(shape) if isinstance(part, Polygon)]
-    return max(parts, key=lambda part: part.area, default=Polygon())
+    return largest_polygon(valid(Polygon(shell, [hole for hole in holes if len(hole) > 2])))
 
 
 def tidied(ring: list[Side]) -> list[Side]:

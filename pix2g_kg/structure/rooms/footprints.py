@@ -9,8 +9,9 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
+from pix2g_kg.schema.shapes import largest_polygon
 from pix2g_kg.structure.raster import corner_of, label_boxes, relabelled
-from pix2g_kg.structure.rooms.corners import largest_part, polygon, tidied
+from pix2g_kg.structure.rooms.corners import polygon, tidied
 from pix2g_kg.structure.rooms.faces import CellMeans, place_faces
 from pix2g_kg.structure.rooms.glazing import pull_in_to_lintels
 from pix2g_kg.structure.rooms.outline import trace
@@ -59,14 +60,14 @@ def _is_room(shape: Polygon) -> bool:
     )
 
 
-def set_down(footprints: Sequence[Polygon], origin: np.ndarray) -> list[Polygon]:
+def in_site_frame(footprints: Sequence[Polygon], origin: np.ndarray) -> list[Polygon]:
     """In the graph's frame, rounded. Where straightening made two rooms overlap, the larger gives way."""
     shapes = [
-        largest_part(s) for s in shapely.set_precision(shapely.transform(footprints, lambda xy: xy + origin), GRAIN)
+        largest_polygon(s) for s in shapely.set_precision(shapely.transform(footprints, lambda xy: xy + origin), GRAIN)
     ]
     for first, second in shapely.STRtree(shapes).query(shapes, "intersects").T.tolist():
         if first < second and not shapes[first].touches(shapes[second]):
             small, large = sorted((first, second), key=lambda index: shapes[index].area)
-            rest = largest_part(shapes[large].difference(shapes[small].buffer(2 * GRAIN, join_style="mitre")))
+            rest = largest_polygon(shapes[large].difference(shapes[small].buffer(2 * GRAIN, join_style="mitre")))
             shapes[large] = shapes[large] if rest.is_empty else rest
     return list(shapely.set_precision(shapes, 0))

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from pix2g_kg.structure.bands import UNDERFOOT
 from pix2g_kg.structure.plan import Opening
 from pix2g_kg.structure.raster import morph
-from pix2g_kg.structure.rooms.interiors import UNDERFOOT
 from pix2g_kg.structure.topdown import CELL, TopDown, band
 
 GAP_ON_THE_GROUND, GAP_UPSTAIRS = 14, 4

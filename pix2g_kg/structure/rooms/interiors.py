@@ -7,13 +7,11 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
+from pix2g_kg.structure.bands import BODY, UNDERFOOT
 from pix2g_kg.structure.plan import Point2
 from pix2g_kg.structure.raster import clearance, morph
-from pix2g_kg.structure.topdown import BASE, CELL, LAYER, LAYERS, TopDown, band
+from pix2g_kg.structure.topdown import BASE, CELL, LAYER, LAYERS, TopDown
 
-BODY = band(0.25, 1.75)
-"""What a walker would bump into."""
-UNDERFOOT = band(-0.25, 0.15)
 FLOOR_RANGE = 0.45
 """Metres above the storey's floor up to which a room's floor may lie. Beds and desks are higher."""
 LOWEST_CEILING = 1.9

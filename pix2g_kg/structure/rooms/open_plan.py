@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from pix2g_kg.structure.bands import CEILING, EYE_LEVEL, UNDERFOOT
 from pix2g_kg.structure.grouping import components
-from pix2g_kg.structure.openings.apertures import EYE_LEVEL, under_ceiling
+from pix2g_kg.structure.openings.apertures import under_ceiling
 from pix2g_kg.structure.openings.finding import WIDEST_DOOR
 from pix2g_kg.structure.openings.proposals import Gap
 from pix2g_kg.structure.raster import relabelled, sample
-from pix2g_kg.structure.rooms.interiors import UNDERFOOT
 from pix2g_kg.structure.topdown import CELL, band
 
 SINGLE_DOOR = 1.15
@@ -19,8 +19,6 @@ ALCOVE = 0.75
 BESIDE = np.array([0.35, 0.45, 0.55])
 """Metres to either side of a way at which the rooms and their ceilings are sampled."""
 OVERHEAD = band(1.85, 4.0)
-HIGH = band(2.25, 5.5)
-"""If the sensor saw this high around a way, it would have seen a lintel."""
 
 
 def open_plan(labels: np.ndarray, proposals: list[Gap], columns: np.ndarray) -> tuple[np.ndarray, list[Gap]]:
@@ -49,8 +47,9 @@ def _one_space(gap: Gap, labels: np.ndarray, columns: np.ndarray) -> tuple[int, 
     beside = sample(columns, *gap.grid(within, hands))
     line = np.bitwise_or.reduce(sample(columns, *gap.grid(within, np.arange(-3, 4) * CELL)))
     one_hand, other_hand = (np.bitwise_or.reduce(hand) for hand in np.split(beside, 2))
-    seen_high = np.mean((one_hand | line | other_hand) & HIGH != 0) > 0.3
-    seen_across = all(np.mean(strip & (HIGH | UNDERFOOT) != 0) > 0.4 for strip in (one_hand, line, other_hand))
+    # If the sensor saw this high around the way, it would have seen a lintel.
+    seen_high = np.mean((one_hand | line | other_hand) & CEILING != 0) > 0.3
+    seen_across = all(np.mean(strip & (CEILING | UNDERFOOT) != 0) > 0.4 for strip in (one_hand, line, other_hand))
     if not (seen_high and seen_across) or np.mean(line & EYE_LEVEL != 0) > 0.3:
         return None
     ends = np.array([-gap.width / 2 - 0.2, 0, gap.width / 2 + 0.2])

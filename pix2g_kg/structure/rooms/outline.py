@@ -30,7 +30,7 @@ WALL_LENGTH = 1.0
 """Metres. An outline is ragged where it is neither straight for this long nor square."""
 GENTLE_TURN = math.radians(35)
 """Or unless it keeps turning one way by less than this, as a curved wall does."""
-HABIT = 2.0
+SHARED_DIRECTION = 2.0
 """Metres. The direction that the other rooms share counts as a wall this long."""
 SMALLEST_HOLE = 0.5
 """Square metres. A pillar smaller than this counts as part of the room."""
@@ -43,7 +43,7 @@ def trace(rooms: Sequence[tuple[np.ndarray, Point2]]) -> list[list[list[Side]]]:
     shared = _main_direction(np.hstack([[[0.0], [CELL]], *votes]))
     traced = []
     for rings, own in zip(contours, votes, strict=True):
-        heading = _main_direction(np.hstack([[[shared], [HABIT]], own]))
+        heading = _main_direction(np.hstack([[[shared], [SHARED_DIRECTION]], own]))
         if abs(math.remainder(heading - shared, math.pi / 2)) * own[1].max(initial=0) < CELL:
             heading = shared
         untidy = (own[1] < WALL_LENGTH) & ((np.cos(4 * (own[0] - heading)) < 0.8) | (own[1] < WALL_LENGTH / 3))

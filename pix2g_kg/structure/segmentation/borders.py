@@ -7,12 +7,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pix2g_kg.structure.bands import CEILING, UP_TO_LINTEL
 from pix2g_kg.structure.density import FINEST
 from pix2g_kg.structure.raster import clearance, morph
-from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.topdown import CELL, TopDown, band
 
-FLOOR, CEILING = band(-0.15, 0.15), band(2.25, 5.55)
+FLOOR = band(-0.15, 0.15)
 SCAN_LINES = 0.55
 """Metres between the lines of a scan that still count as one surface, in a dense map."""
 BLOCKED = 50
@@ -57,7 +57,7 @@ def borders_in_grid(view: TopDown, floor: np.ndarray, divide: np.ndarray) -> Bor
 def borders_in_cloud(
     view: TopDown, floor: np.ndarray, divide: np.ndarray, walls: np.ndarray, trails: np.ndarray
 ) -> Borders:
-    body = view.columns & BODY
+    body = view.columns & UP_TO_LINTEL
     seen_wall = (body != 0) & morph(walls, cv2.MORPH_DILATE, BESIDE)
     wide_open = roofed(view) & (clearance(~seen_wall) > WIDEST_PANE / 2) & morph(floor, cv2.MORPH_CLOSE, THICKEST_WALL)
     solid = morph(np.bitwise_count(body) >= SOLID_HEIGHT / view.spacing, cv2.MORPH_DILATE, BESIDE)

@@ -22,7 +22,7 @@ LIKELY = 128
 """Beliefs run from 0 to 255."""
 PLAUSIBLE = 70
 """Enough for a cell that a 2-D map calls free to be floor, and for a hole in a wall to be a window."""
-SURE_DOORWAY, FAINT_DOORWAY = 150, 85
+SURE_DOORWAY, FAINT_DOORWAY = 150, 90
 """A doorway of a cloud needs the first belief somewhere, and reaches as far as the second."""
 SURE_UNSEEN, UNSEEN_GAP = 200, 9
 """Needed for floor in a gap of over so many point spacings. Less leaves ragged tails where a cloud thins out."""

@@ -6,12 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from pix2g_kg.structure.bands import UP_TO_LINTEL
 from pix2g_kg.structure.topdown import TopDown, band
 
 HEIGHTS = (-0.85, -0.15, 0.15, 0.55, 1.05, 1.55, 1.95, 2.25, 2.65, 5.55)
 """Metres above the floor that part: sunken, floor, seats, desks and sills, shelves, cupboards, lintels, ceilings."""
-BODY = band(0.25, 1.95)
-"""Points here stand in a person's way."""
 WALL = band(0.15, 3.15)
 
 OCCUPIED, FREE, FIRST_BAND = 1, 2, 4
@@ -28,7 +27,7 @@ def encode(view: TopDown) -> np.ndarray:
     bits = (np.bitwise_count(columns & WALL).astype(np.uint16) + 1) // 2 << FLAGS
     for index, (low, high) in enumerate(pairwise(HEIGHTS)):
         bits |= (columns & band(low, high) != 0) * np.uint16(FIRST_BAND << index)
-    code[seen] = bits | code[seen] & np.where(columns & BODY, np.uint16(OCCUPIED), np.uint16(OCCUPIED | FREE))
+    code[seen] = bits | code[seen] & np.where(columns & UP_TO_LINTEL, np.uint16(OCCUPIED), np.uint16(OCCUPIED | FREE))
     return code
 
 

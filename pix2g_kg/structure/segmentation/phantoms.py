@@ -5,9 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from pix2g_kg.structure.bands import UNDERFOOT, UP_TO_LINTEL
 from pix2g_kg.structure.raster import cell_counts, morph, relabelled
-from pix2g_kg.structure.rooms.interiors import UNDERFOOT
-from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.topdown import CELL, TopDown
 
 SURE, SURE_WITH_A_DOOR = 222, 212
@@ -36,7 +35,7 @@ def without_phantoms(rooms: np.ndarray, belief: np.ndarray, doorways: np.ndarray
 
     outline = inside & ~morph(inside, cv2.MORPH_ERODE, 3 * CELL)
     own_outline = outline & ~_beside_another(rooms)
-    by_points = morph(view.has_points(BODY), cv2.MORPH_DILATE, BESIDE)
+    by_points = morph(view.has_points(UP_TO_LINTEL), cv2.MORPH_DILATE, BESIDE)
     least_walled = np.where(has_door, WALLED_WITH_A_DOOR, WALLED)
     walled = cells_of_each(own_outline & by_points) >= least_walled * cells_of_each(own_outline)
     walled |= cells_of_each(own_outline) < AMONG_ROOMS * cells_of_each(outline)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from pix2g_kg.structure.bands import UP_TO_LINTEL
 from pix2g_kg.structure.raster import morph
-from pix2g_kg.structure.segmentation.encoding import BODY
 from pix2g_kg.structure.topdown import TopDown, band
 
 ABOVE_THE_FLOOR = band(0.15, 1.95)
@@ -24,12 +24,12 @@ SURFACE_LAYERS, SURFACE_CELLS = 2, 6
 
 def find_trails(belief: np.ndarray, view: TopDown) -> np.ndarray:
     standing = view.columns & ABOVE_THE_FLOOR
-    sure = view.has_points(BODY) & (belief >= LIKELY)
+    sure = view.has_points(UP_TO_LINTEL) & (belief >= LIKELY)
     rows, cols = np.nonzero((standing != 0) & (belief >= FAINT))
     patches = _patches(standing, rows, cols)
     cells = np.count_nonzero(patches, axis=(1, 2))
     layers = np.bitwise_count(np.bitwise_or.reduce(patches, axis=(1, 2)))
-    is_noise = (standing[rows, cols] & BODY == 0) & (np.bitwise_count(patches).sum(axis=(1, 2)) <= SPECK)
+    is_noise = (standing[rows, cols] & UP_TO_LINTEL == 0) & (np.bitwise_count(patches).sum(axis=(1, 2)) <= SPECK)
     # A person leaves points at all heights. The network can mistake a bed or a tread, which has them at one.
     is_surface = (layers <= SURFACE_LAYERS) & (cells >= SURFACE_CELLS)
     trails = np.zeros(standing.shape, bool)

@@ -9,8 +9,8 @@ import numpy as np
 from msgspec import Struct
 
 from pix2g_kg.schema.errors import InputError
-from pix2g_kg.structure.levelling.strays import thinned, without_strays
-from pix2g_kg.structure.storeys.levels import SAME_LEVEL, Level, find_levels
+from pix2g_kg.structure.levelling.strays import subsample, without_strays
+from pix2g_kg.structure.storeys.levels import SAME_FLOOR, Level, find_levels
 from pix2g_kg.structure.storeys.sheets import SLICE, TILE, profile
 from pix2g_kg.structure.topdown import BASE
 
@@ -73,14 +73,14 @@ def split_by_floor(points: np.ndarray, floors: Sequence[Floor]) -> list[np.ndarr
 
 def find_floors(points: np.ndarray) -> list[Floor]:
     """The floors of a levelled, metric cloud, lowest first."""
-    points = without_strays(thinned(points, 1_500_000))
+    points = without_strays(subsample(points, 1_500_000))
     profiles = profile(points)
     if not profiles.upright.any():
         raise InputError(
             f"The cloud's {len(points)} points show no walls, so it has no rooms. "
             "Give a denser cloud of the inside of a building, or check --units and --up."
         )
-    sample = thinned(points, 200_000)
+    sample = subsample(points, 200_000)
     return sorted((_floor(level, sample) for level in find_levels(profiles)), key=lambda floor: floor.elevation)
 
 
@@ -89,7 +89,7 @@ def _floor(level: Level, points: np.ndarray) -> Floor:
     seen = level.z[level.away == 0]
     elevation = float(np.median(seen))
     heights = cv2.medianBlur(np.pad(level.z - elevation, (0, 1), mode="edge").astype(np.float32), 3)
-    smooth = cv2.bilateralFilter(heights, 7, SAME_LEVEL / 2, 2).astype(float) + elevation
+    smooth = cv2.bilateralFilter(heights, 7, SAME_FLOOR / 2, 2).astype(float) + elevation
     flat = np.quantile(np.abs(smooth[:-1, :-1][level.away == 0] - elevation), 0.9) < FLAT
     rough = Floor(elevation, corner, None if flat else smooth)
     # Slices place a floor to a few centimetres; its own points do better.

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pix2g_kg.structure.raster import nearest_label
+from pix2g_kg.structure.storeys.shapes import LOWEST_STOREY
 from pix2g_kg.structure.storeys.sheets import SLICE, SPOTS, TILE, Profiles, Sheet, find_sheets
 
-LOWEST_STOREY = 2.0
-"""Metres from floor to floor."""
-SAME_LEVEL = 0.12
+SAME_FLOOR = 0.12
 """Metres. Sheets closer in height than a stair's riser are pieces of one floor."""
 SAME_STOREY = 0.5
 """Metres. Floors far apart in plan are one storey if this close in height; otherwise they are two buildings'."""
@@ -95,7 +94,7 @@ def _as_floor(profiles: Profiles, sheet: Sheet, sheets: list[Sheet]) -> _Candida
     if over < 2 * under and sheet.area >= SMALLEST_LEVEL:
         for other in (other for other in sheets if other is not sheet and other.area > 0.4 * sheet.area):
             rise, _, shared = alone.compare(other)
-            if SAME_LEVEL < rise < LOWEST_STOREY and shared > 0.4 * len(sheet.tiles):
+            if SAME_FLOOR < rise < LOWEST_STOREY and shared > 0.4 * len(sheet.tiles):
                 return None
     return _Candidate(sheet, sheet.area * over / (over + under), under < 0.1 * over, at_eye > 0.1 * over)
 
@@ -118,7 +117,7 @@ def _place(candidate: _Candidate, levels: list[Level], profiles: Profiles) -> No
     large = candidate.walled and sheet.area >= SMALLEST_LEVEL
     if rivals:
         rise, _, level = min(rivals, key=lambda rival: rival[0])
-        if rise <= SAME_LEVEL or (large and all(overlap < 0.35 for _, overlap, _ in rivals)):
+        if rise <= SAME_FLOOR or (large and all(overlap < 0.35 for _, overlap, _ in rivals)):
             level.add(sheet)
     elif large or (candidate.grounded and (candidate.walled or not levels)):
         levels.append(Level(profiles, sheet))

@@ -9,7 +9,7 @@ import numpy as np
 
 from pix2g_kg.structure.density import point_spacing
 from pix2g_kg.structure.grouping import components, distinct, grouped
-from pix2g_kg.structure.levelling.strays import thinned
+from pix2g_kg.structure.levelling.strays import subsample
 
 TILE = 1.0
 """Metres. Even a drifting floor is level across a tile."""
@@ -73,7 +73,7 @@ def profile(points: np.ndarray) -> Profiles:
     filled: np.ndarray = np.zeros((len(keys), slices), np.uint8)
     np.add.at(filled.ravel(), tile * slices + z, np.uint8(1))
     # A thin cloud leaves spots empty, and slices between the rows of its voxels.
-    spacing = point_spacing(thinned(points, 400_000))
+    spacing = point_spacing(subsample(points, 400_000))
     filled = cv2.convertScaleAbs(filled, alpha=max(spacing * SPOTS / TILE, 1) ** 2)
     solid = cv2.morphologyEx(filled, cv2.MORPH_CLOSE, _slices(1.3 * spacing))
     upright = cv2.morphologyEx(solid, cv2.MORPH_OPEN, _slices(max(UPRIGHT, 2 * spacing)))

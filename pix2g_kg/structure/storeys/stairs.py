@@ -9,15 +9,13 @@ import numpy as np
 import shapely
 
 from pix2g_kg.structure.grouping import components
-from pix2g_kg.structure.levelling.strays import thinned, without_strays
+from pix2g_kg.structure.levelling.strays import subsample, without_strays
 from pix2g_kg.structure.plan import StairShape
-from pix2g_kg.structure.rooms.corners import largest_part
 from pix2g_kg.structure.storeys.floors import Floor
+from pix2g_kg.structure.storeys.shapes import LANDING, LOWEST_STOREY, stair_along
 from pix2g_kg.structure.storeys.treads import GOING, PITCH, Columns, find_treads
 from pix2g_kg.structure.topdown import LAYER, LAYERS
 
-LANDING = 3.0
-"""Metres from one flight to the next."""
 LONGEST_GUESS = 2.0
 """Metres that a stair is carried straight on without looking for a wall in its way."""
 WALL = 1.2
@@ -35,11 +33,11 @@ SLAB = 0.2
 def find_stairs(points: np.ndarray, floors: Sequence[Floor]) -> list[StairShape]:
     if len(floors) < 2:
         return []
-    points = without_strays(thinned(points, 2_000_000))
+    points = without_strays(subsample(points, 2_000_000))
     z, stairs = np.ascontiguousarray(points[:, 2]), []
     for number, lower in enumerate(floors):
         for upper in floors[number + 1 :][:2]:
-            if not 2 <= upper.elevation - lower.elevation < (LAYERS - 4) * LAYER:
+            if not LOWEST_STOREY <= upper.elevation - lower.elevation < (LAYERS - 4) * LAYER:
                 continue
             between = points.compress((z > lower.elevation - 0.7) & (z < upper.elevation + 0.7), axis=0)
             shared = lower.covers(between) & upper.covers(between)
@@ -102,10 +100,7 @@ def _stair(
         ends.append([*end, floor.height_at(end[None])[0]])
     path = np.vstack([ends[0], line[:, :3] + np.outer(floors[0].height_at(line), (0, 0, 1)), ends[1]])
     path = shapely.get_coordinates(shapely.linestrings(path).simplify(GOING), include_z=True).round(3)
-    footprint = shapely.linestrings(path[:, :2]).buffer(
-        width / 2, cap_style="flat", join_style="mitre", mitre_limit=1.5
-    )
-    return StairShape(largest_part(footprint), path, round(width, 1))
+    return stair_along(path, width)
 
 
 def _turn_back(seen: np.ndarray, run: float, width: float, rise: float, columns: Columns) -> np.ndarray | None:

@@ -10,18 +10,17 @@ import shapely
 from shapely import Geometry
 
 from pix2g_kg.mapping.draft import GraphDraft
-from pix2g_kg.mapping.hierarchy import nearest_level
 from pix2g_kg.mapping.identities import match_uids
 from pix2g_kg.mapping.links import STAIR_REACH, THROUGH_WALL, host_wall, link_opening, nearest_room, rooms_through
 from pix2g_kg.mapping.passages import PARTY_WALL, link_neighbours, set_adjacent, sharing_a_wall
 from pix2g_kg.mapping.rooms import Rooms
 from pix2g_kg.mapping.shapes import ShapeIndex, opening_shape, opening_yaw, wkt
-from pix2g_kg.mapping.stitching import carried_on
+from pix2g_kg.mapping.stitching import extended_past_horizon
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.model import OPENINGS
 from pix2g_kg.schema.shapes import threshold, walking_line
 from pix2g_kg.structure.plan import Opening, StairShape
-from pix2g_kg.structure.storeys.tracking import SAME_LEVEL
+from pix2g_kg.structure.storeys.shapes import SAME_LEVEL, nearest_level
 from pix2g_kg.structure.walls.finding import find_walls
 
 BESIDE = 0.3
@@ -30,7 +29,7 @@ WALL_HORIZON = 10.0
 """Metres beyond an update within which walls are measured again. A longer wall keeps its far end."""
 
 
-class Fabric:
+class BuildingElements:
     def __init__(self, draft: GraphDraft, index: ShapeIndex, rooms: Rooms) -> None:
         self._draft, self._graph, self._index, self._rooms = draft, draft.graph, index, rooms
 
@@ -116,7 +115,7 @@ class Fabric:
         )
         axes = [shapely.LineString([wall.start, wall.end]) for wall in walls]
         known |= self._superseded(level, axes, known) if axes else {}
-        axes = [carried_on(axis, known.values(), horizon) for axis in axes]
+        axes = [extended_past_horizon(axis, known.values(), horizon) for axis in axes]
         matches, successors = match_uids(dict(zip(known, _strips(known.values()), strict=True)), list(_strips(axes)))
         kept = [uid or self._draft.new_uid("Wall") for uid in matches]
         for uid, wall, axis in zip(kept, walls, axes, strict=True):

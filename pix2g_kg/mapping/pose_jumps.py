@@ -1,4 +1,4 @@
-"""Tells a stray pose from a jump. After a stray the sensor is back on its trail, and after a jump it is not."""
+"""Tells a stray pose from a jump. After a stray the sensor is back on its trajectory, and after a jump it is not."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ LEAP, LEAP_UP = 8.0, 1.5
 SPEED, SPEED_UP = 5.0, 2.0
 """Metres a second: more than an indoor robot, or a lift."""
 STRIDE = 2.5
-"""Metres. Poses this close make a trail. The stations of a survey lie further apart, and are never strays."""
+"""Metres. Poses this close make a trajectory. The stations of a survey lie further apart, and are never strays."""
 CONFIRMING = 3
 """Poses after a leap, or at the start, that show where the sensor really is."""
 
@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
     after_jump: list[int]
 
 
-class Trail(Struct):
+class Trajectory(Struct):
     """Of one sensor. The observations in `doubted` must wait."""
 
     last: Fix | None = None
@@ -56,7 +56,7 @@ class Trail(Struct):
         return outcome
 
     def hurry(self) -> None:
-        """Trusts what is only in doubt for want of a trail to hold it against."""
+        """Trusts what is only in doubt for want of a trajectory to hold it against."""
         if self.doubted and not self.steady:
             self._trust(self.doubted[max(len(self.doubted) - 2, 0)], self.doubted[-1])
             self.steady = False
