@@ -10,6 +10,8 @@ import string
 from pix2g_kg.exporters.shapes import in_order
 from pix2g_kg.schema.graph import Graph
 
+WITHOUT_GLOBAL_ID = ("Scene", "Robot")
+"""The labels that have no counterpart in IFC."""
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 _IFC_DIGITS = bytes.maketrans(f"{_LETTERS}{string.digits}+/".encode(), f"{string.digits}{_LETTERS}_$".encode())
 _WELL_FORMED = re.compile(r"[0-3][0-9A-Za-z_$]{21}")

@@ -18,7 +18,7 @@ SMALLEST_SIZE = 0.01
 
 def add_door_or_window(model: Model, node: Node, floor: Container, placement: str, depth: float) -> str:
     """`placement` lies at one bottom corner, on the wall's axis, with x along the width."""
-    kind = node.label
+    kind = "Window" if node.label == "Window" else "Door"
     width, height = max(node["width"], SMALLEST_SIZE), max(node["height"], SMALLEST_SIZE)
     if shapes.is_bare_opening(node):
         # With no wall to cut, all that is left of an opening is the imaginary plane between its rooms.

@@ -1,16 +1,20 @@
-"""Objects, each as a box of its proper class, and named places."""
+"""Objects, each as a box of its proper class, and named places. A new label in the schema is written like these."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from pix2g_kg.exporters import shapes
+from pix2g_kg.exporters.global_ids import WITHOUT_GLOBAL_ID
 from pix2g_kg.exporters.ifc.model import Container, Model
 from pix2g_kg.exporters.ifc.step import UNSET, text, unset
 from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.model import CONTENTS, ELEMENTS
 from pix2g_kg.schema.vocabulary import OBJECTS
 
 USER_DEFINED = "USERDEFINED"
+LABELS = {*CONTENTS, *ELEMENTS} - {"Wall", "Stair", *WITHOUT_GLOBAL_ID}
+"""What is written here: as a box if it has a size, and otherwise as a point."""
 
 
 class IfcClass(NamedTuple):
@@ -70,22 +74,24 @@ def add_objects(model: Model, parent: Node, container: Container) -> None:
     # Spaces stand on their storey's level, so their contents follow a floor that drifted.
     x0, y0, _ = container.origin
     z0 = parent.props.get("floor_z", container.origin[2])
-    for thing in shapes.children(model.graph, parent, "Object"):
-        x, y, z = thing.position
-        size = thing["size_x"], thing["size_y"], thing["size_z"]
-        foot = x - x0, y - y0, z - size[2] / 2 - z0
-        placement = model.solids.placement(container.placement, *foot, thing.props.get("yaw", 0.0))
-        shape = model.solids.shape([model.solids.box((0, 0, 0), size, "object")])
-        _add_object(model, thing, container, placement, shape)
-    for place in shapes.children(model.graph, parent, "Place"):
-        x, y, z = place.position
-        placement = model.solids.placement(container.placement, x - x0, y - y0, z - z0, place["yaw"])
-        annotation = model.rooted("IfcAnnotation", place.uid, place["name"], text(place["type"]), placement, UNSET)
-        model.contain(container, annotation)
-        model.describe(place, annotation)
+    for node in shapes.children(model.graph, parent):
+        if node.label in LABELS:
+            x, y, z = node.position
+            foot = x - x0, y - y0, z - node.props.get("size_z", 0) / 2 - z0
+            placement = model.solids.placement(container.placement, *foot, node.props.get("yaw", 0.0))
+            add = _add_box if "size_z" in node.props else _add_point
+            add(model, node, container, placement)
 
 
-def _add_object(model: Model, thing: Node, container: Container, placement: str, shape: str) -> None:
+def _add_point(model: Model, place: Node, container: Container, placement: str) -> None:
+    annotation = model.rooted("IfcAnnotation", place.uid, place["name"], text(place["type"]), placement, UNSET)
+    model.contain(container, annotation)
+    model.describe(place, annotation)
+
+
+def _add_box(model: Model, thing: Node, container: Container, placement: str) -> None:
+    size = thing["size_x"], thing["size_y"], thing["size_z"]
+    shape = model.solids.shape([model.solids.box((0, 0, 0), size, "object")])
     word = thing["type"]
     entity, predefined_type, predefined_type_in_2x3 = CLASSES.get(word) or (_FURNITURE if word in OBJECTS else _PROXY)
     # A furniture type also has an assembly place, and in IFC2X3 it has no predefined type.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
+from pix2g_kg.exporters.global_ids import WITHOUT_GLOBAL_ID
 from pix2g_kg.exporters.rdf import terms
 from pix2g_kg.exporters.rdf.resources import IRI, Resources, Value
 from pix2g_kg.exporters.rdf.syntax import turtle
@@ -111,7 +112,7 @@ def shacl_shapes() -> str:
                     rule["sh:minInclusive"] = [Value("0", "xsd:integer")]
                     rule["sh:maxInclusive"] = [Value("1", "xsd:integer")]
         constrain(label, "geo:hasGeometry", 1, 1, sh_class="geo:Geometry")
-        if label not in terms.WITHOUT_GLOBAL_ID:
+        if label not in WITHOUT_GLOBAL_ID:
             constrain(label, "p2g:globalId", 1, 1)["sh:pattern"] = [Value("^[0-3][0-9A-Za-z_$]{21}$")]
         targets = [terms.CLASSES[label][0]]
         if label == "Door":

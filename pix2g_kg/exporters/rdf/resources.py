@@ -12,7 +12,7 @@ import shapely
 
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.crs import projected_crs
-from pix2g_kg.exporters.global_ids import global_ids
+from pix2g_kg.exporters.global_ids import WITHOUT_GLOBAL_ID, global_ids
 from pix2g_kg.exporters.rdf import terms
 from pix2g_kg.schema.graph import Edge, Graph, Node
 from pix2g_kg.schema.model import LABELS, RELATIONSHIPS, Property
@@ -38,7 +38,7 @@ def resources(graph: Graph) -> Resources:
         subject = iri(node.uid)
         own = found[subject]
         own["a"] = [Value(name, IRI) for name in _classes(node)]
-        if node.label not in terms.WITHOUT_GLOBAL_ID:
+        if node.label not in WITHOUT_GLOBAL_ID:
             own["p2g:globalId"] = [Value(ids[node.uid])]
         for name, spec in LABELS[node.label].properties.items():
             is_made_up = has_no_clock and spec.unit == "s"

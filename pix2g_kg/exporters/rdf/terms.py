@@ -36,8 +36,6 @@ _KNOWN_CLASSES = {
     "Stair": ("beo:Stair", "bot:Element"),
     "Robot": ("sosa:Platform", "prov:Agent"),
 }
-WITHOUT_GLOBAL_ID = ("Scene", "Robot")
-"""IFC has no counterpart of these."""
 
 
 def _classes(label: str) -> tuple[str, ...]:

@@ -3,8 +3,9 @@
 import tarfile
 from pathlib import Path
 
-import pix2g_kg
 from pix2g_kg.schema.corrections import NoGo, Rename, Split
+
+import pix2g_kg
 from tests.mapping.floors import room_at, write_map
 
 corridor = room_at(pix2g_kg.build(write_map(Path("input")), db="split").graph, 7, 2).uid
