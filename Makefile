@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: demo test lint pins wheels
+.PHONY: demo test lint schema pins wheels
 
 demo: .venv/core
 	$(BIN)/pix2g demo
@@ -15,6 +15,11 @@ lint: .venv/all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Rewrites the files in schema/ and docs/schema.md, which follow from pix2g_kg/schema/model.py.
+schema: .venv/core
+	$(BIN)/python -m pix2g_kg.queries.reference
+	$(BIN)/python -m pix2g_kg.exporters.rdf.ontology schema
 
 # Fails if the core would need a compiler on a platform that docs/install.md lists.
 wheels: $(BIN)/uv

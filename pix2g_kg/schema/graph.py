@@ -8,6 +8,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from pix2g_kg.schema.model import LABELS
+
+_LABELS_IN_UIDS = {label.lower(): label for label in LABELS}
 EdgeKey = tuple[str, str, str]
 """Start uid, relationship type, end uid. No two edges share a key."""
 
@@ -59,7 +62,7 @@ class GraphDelta(Struct, frozen=True, kw_only=True):
 
 def label_of(uid: str) -> str:
     """A uid reads `<site>:<label in lower case>:<number>`, so stores can find a node by its label's index."""
-    return uid.split(":")[1].capitalize()
+    return _LABELS_IN_UIDS[uid.split(":")[1]]
 
 
 class Graph:

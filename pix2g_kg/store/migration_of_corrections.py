@@ -11,6 +11,8 @@ from pix2g_kg.schema.model import UNKNOWN
 from pix2g_kg.schema.shapes import footprint, shape_of
 
 Plain = dict[str, Any]
+_SEAM = 0.03
+"""Metres from the line of a split within which the edges of its parts lie."""
 _SPOT = 0.1
 """Metres around the spot of a merged room, which is all that format 1 kept of it."""
 
@@ -18,7 +20,8 @@ _SPOT = 0.1
 def correction_records(state: Plain, graph: Graph, deleted: Plain, counters: dict[str, int]) -> Plain:
     """The new entries of the state. `deleted` holds the centres of deleted objects, by uid."""
     entries: Plain = {"corrections/count": state["count"]}
-    for old in state["records"]:
+    taken: set[str] = set()  # The nodes that later splits made.
+    for old in reversed(state["records"]):
         record = {name: old[name] for name in ("id", "time", "correction")}
         record["anchors"] = {
             uid: old["before"] | {"level": old["level"], "newest": counters.get(uid.split(":")[1].capitalize(), 0)} | at
@@ -28,7 +31,7 @@ def correction_records(state: Plain, graph: Graph, deleted: Plain, counters: dic
         if old["correction"]["kind"] == "merge":
             record["correction"]["uids"] = sorted(record["anchors"], key=lambda uid: uid not in graph.nodes)
         if old["correction"]["kind"] == "split":
-            record |= _split(old, graph)
+            record |= _split(old, graph, taken)
         if old is state["records"][0]:
             pinned = state["pins"].keys() & graph.nodes.keys()
             record["undo"] = {"nodes": {uid: _as_measured(graph.nodes[uid], state) for uid in pinned}}
@@ -51,7 +54,7 @@ def _places(old: Plain, graph: Graph, deleted: Plain) -> dict[str, Plain]:
     return {uid: {"shape": "" if anchor.is_empty else (anchor if anchor.area else anchor.buffer(_SPOT)).wkt, "z": 0.0}}
 
 
-def _split(old: Plain, graph: Graph) -> Plain:
+def _split(old: Plain, graph: Graph, taken: set[str]) -> Plain:
     """The cut as loop closures have left it, with the part that keeps the uid on its left, and the other parts."""
     cut, room = shapely.from_wkt(old["anchor"]), graph.nodes.get(old["correction"]["uid"])
     start, end = shapely.get_coordinates(cut)[[0, -1]].tolist()
@@ -59,10 +62,12 @@ def _split(old: Plain, graph: Graph) -> Plain:
         return {"correction": old["correction"] | {"start": start, "end": end}}
     if not shapely.LinearRing([start, end, room.position[:2]]).is_ccw:
         start, end = end, start
-    parts = [other for storey in graph.sources(room.uid, "CONTAINS") for other in graph.targets(storey.uid, "CONTAINS")]
-    along = [other for other in parts if (footprint(other) & cut.buffer(_SPOT)).area > _SPOT]
-    uids = [other.uid for other in along if other.label == "Room" and other is not room]
-    uids += [door.uid for door in parts if door.label == "Door" and cut.dwithin(shape_of(door).centroid, _SPOT / 2)]
+    near = [node for storey in graph.sources(room.uid, "CONTAINS") for node in graph.targets(storey.uid, "CONTAINS")]
+    seam = cut.buffer(_SEAM)
+    parts = [node.uid for node in near if node.label == "Room" and (footprint(node).boundary & seam).length > 0.5]
+    ways = [node.uid for node in near if node.label == "Door" and seam.contains(shape_of(node).centroid)]
+    uids = [uid for uid in parts + ways if uid != room.uid and uid not in taken]
+    taken.update(uids)
     return {"correction": old["correction"] | {"start": start, "end": end}, "uids": uids}
 
 

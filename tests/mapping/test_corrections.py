@@ -227,6 +227,7 @@ def test_a_merged_room_keeps_what_was_said_of_its_parts_and_stays_deleted(mapper
     mapper.undo(lock)
     mapper.merge_rooms([room, corridor])
     said = [mapper.graph.nodes[corridor][name] for name in ("name", "type", "note", "tags")]
+    assert all(entry["in_force"] for entry in mapper.corrections()["corrections"])
     assert said == ["Caf\xe9\xa0Nord", "kitchen", "Asbestos.", ["hazard"]]
     mapper.merge_rooms([corridor, room_at(mapper.graph, 3, 5).uid])
     mapper.delete_room(corridor)

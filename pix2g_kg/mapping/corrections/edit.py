@@ -46,14 +46,14 @@ class Edit:
 
     def node(self, uid: str, *labels: str) -> Node:
         """The node itself or, if mapping has replaced it, the one in its place. It must have one of the labels."""
-        found = self.nodes(uid, *labels)
+        found = self.all_in_place_of(uid, *labels)
         if not found and self._anchors[uid].shape:
             found = self._successors(uid)
         if not found:
             raise NotFoundError(f"{self.name_then(uid)} is no longer in the graph.")
         return found[0]
 
-    def nodes(self, uid: str, *labels: str) -> list[Node]:
+    def all_in_place_of(self, uid: str, *labels: str) -> list[Node]:
         """The node, if it is still there, and then all that mapping has since put in its place."""
         anchor, label = self._anchors[uid], label_of(uid)
         if labels and label not in labels:
@@ -108,7 +108,7 @@ class Edit:
 
     def set_type(self, node: Node, kind: str) -> None:
         self.set(node, type=kind, **({"confidence": CERTAIN} if "confidence" in node.props else {}))
-        self.retype(self.graph.sources(node.uid, "CONTAINS", "Room"))
+        self.infer_types(self.graph.sources(node.uid, "CONTAINS", "Room"))
 
     def add(self, label: str, parent: Node, uid: str | None = None, /, **props: Any) -> Node:
         """Given a uid, it takes that node over, and keeps the uid even if the node's own correction is undone."""
@@ -126,7 +126,7 @@ class Edit:
         self.draft.retire(node.uid, successor.uid if successor else None)
         self.index.remove(node.uid)
         self.link_neighbours(joined)
-        self.retype(holders)
+        self.infer_types(holders)
 
     def props_to_copy(self, node: Node) -> dict[str, Any]:
         """What a part that is cut off a room or wall has in common with it."""
@@ -140,7 +140,7 @@ class Edit:
         for room in rooms:
             link_neighbours(self.draft, room.uid)
 
-    def retype(self, rooms: Iterable[Node]) -> None:
+    def infer_types(self, rooms: Iterable[Node]) -> None:
         """Works out the rooms' types again, unless an operator or a design gave them."""
         for room in (self.graph.nodes[each.uid] for each in rooms):
             if room["confidence"] < CERTAIN and not self._is_design:

@@ -1,7 +1,8 @@
 """What an operator can correct. To add a kind, write a class here and give it a line in `operations.py`.
 
-The fields are the operation's arguments, and the docstring is what a language model reads. Geometry is imported on
-first use, so that opening a site stays quick.
+The fields are the operation's arguments, and the docstring is what a language model reads. A field called `uid` or
+`uids` names nodes: it arrives as full uids, and `edit.node` finds those nodes again however the map has changed.
+Geometry is imported on first use, so that opening a site stays quick.
 """
 
 from __future__ import annotations
@@ -112,7 +113,7 @@ class NoGo(Correction, frozen=True):
     def apply(self, edit: Edit) -> str:
         room = edit.node(self.uid, "Room")
         # If mapping has parted the room since, all of it stays closed.
-        rooms = edit.nodes(self.uid) if self.closed else [room]
+        rooms = edit.all_in_place_of(self.uid) if self.closed else [room]
         for part in rooms:
             edit.set(part, no_go=self.closed)
         names, area = " and ".join(part["name"] for part in rooms), sum(part["area"] for part in rooms)
@@ -133,7 +134,7 @@ class Merge(Correction, frozen=True):
         from pix2g_kg.mapping.corrections.rooms import merge
 
         rooms = [edit.node(uid, "Room") for uid in self.uids]
-        parts = {part.uid: part for uid in self.uids for part in edit.nodes(uid)}
+        parts = {part.uid: part for uid in self.uids for part in edit.all_in_place_of(uid)}
         merge(edit, list(parts.values()))
         names = list(dict.fromkeys(room["name"] for room in rooms))
         return f"{' and '.join(names)} {'are' if len(names) > 1 else 'is'} one room."
@@ -157,7 +158,7 @@ class Split(Correction, frozen=True):
         from pix2g_kg.mapping.corrections.rooms import split
 
         room = edit.node(self.uid, "Room")
-        split(edit, edit.nodes(self.uid), self.start, self.end, self.wall)
+        split(edit, edit.all_in_place_of(self.uid), self.start, self.end, self.wall)
         return f"{room['name']} is split{' by a wall' if self.wall else ''}."
 
     def moved(self, move: Move) -> Self:
@@ -172,7 +173,7 @@ class DeleteRoom(Correction, frozen=True):
     def apply(self, edit: Edit) -> str:
         from pix2g_kg.mapping.corrections.rooms import delete
 
-        delete(edit, edit.nodes(self.uid, "Room"), edit.area_then(self.uid))
+        delete(edit, edit.all_in_place_of(self.uid, "Room"), edit.area_then(self.uid))
         return f"{edit.name_then(self.uid)} is deleted."
 
 
@@ -182,7 +183,7 @@ class Delete(Correction, frozen=True):
     uid: Uid
 
     def apply(self, edit: Edit) -> str:
-        for thing in edit.nodes(self.uid, "Object", "Stair", "Place"):
+        for thing in edit.all_in_place_of(self.uid, "Object", "Stair", "Place"):
             edit.remove(thing)
         return f"{edit.name_then(self.uid)} is deleted."
 
@@ -215,7 +216,7 @@ class DeleteOpening(Correction, frozen=True):
     def apply(self, edit: Edit) -> str:
         from pix2g_kg.mapping.corrections.walls import lies_in_one_room, wall_up
 
-        openings = edit.nodes(self.uid, *OPENINGS)
+        openings = edit.all_in_place_of(self.uid, *OPENINGS)
         if not openings and lies_in_one_room(edit, self.uid):
             raise InputError(
                 f"There is no wall any more where {edit.name_then(self.uid)} was. Split the room with one."
@@ -253,7 +254,7 @@ class DeleteWall(Correction, frozen=True):
     def apply(self, edit: Edit) -> str:
         from pix2g_kg.mapping.corrections.walls import delete_stray
 
-        for wall in edit.nodes(self.uid, "Wall"):
+        for wall in edit.all_in_place_of(self.uid, "Wall"):
             delete_stray(edit, wall, edit.shape_then(self.uid))
         return f"{edit.name_then(self.uid)} is deleted."
 

@@ -59,7 +59,7 @@ def merge(edit: Edit, rooms: Sequence[Node]) -> None:
         footprint=wkt(floor),
         area=floor.area,
         explored=round(np.average([room["explored"] for room in rooms], weights=[room["area"] for room in rooms]), 2),
-        doorways=shapely.to_wkt(shapely.union_all(doorways), rounding_precision=3) if doorways else None,
+        doorways=_wkt_of_all(doorways),
         **_said_of(rooms),
     )
     between = offset(seam | offset(furniture, BESIDE), HAIR) & offset(floor, -HAIR)
@@ -70,7 +70,7 @@ def merge(edit: Edit, rooms: Sequence[Node]) -> None:
     _hand_over(edit, rooms, [merged])
     for uid in sorted(bounding):
         walls.cut_away(edit, bounding[uid], between, merged)
-    edit.retype([merged])
+    edit.infer_types([merged])
 
 
 def with_largest_on_the_left(room: Node, start: list[float], end: list[float]) -> tuple[list[float], list[float]]:
@@ -107,7 +107,7 @@ def split(edit: Edit, rooms: Sequence[Node], start: list[float], end: list[float
             way = edit.add("Door", storey, type="opening", state="open", **place, **size)
             link_opening(edit.draft, way, [side.uid for side in sides])
     edit.link_neighbours(new)
-    edit.retype(new)
+    edit.infer_types(new)
     return None
 
 
@@ -246,7 +246,12 @@ def _part_of(room: Node, part: Polygon) -> dict[str, object]:
     x, y, _ = room.position
     if not is_well_inside(part, x, y):
         x, y = shapely.maximum_inscribed_circle(part, 0.05).coords[0]
-    return {"footprint": wkt(part), "area": part.area, "x": x, "y": y}
+    doorways = polygons(parsed(room.props.get("doorways", "POLYGON EMPTY")) & part)
+    return {"footprint": wkt(part), "area": part.area, "x": x, "y": y, "doorways": _wkt_of_all(doorways)}
+
+
+def _wkt_of_all(areas: Sequence[Geometry]) -> str | None:
+    return shapely.to_wkt(shapely.union_all(areas), rounding_precision=3) if areas else None
 
 
 def _keep_parted(edit: Edit, room: Node, start: list[float], end: list[float], with_wall: bool) -> None:

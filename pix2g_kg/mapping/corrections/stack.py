@@ -122,6 +122,7 @@ class CorrectionStack:
             if isinstance(record.correction, Split) and len(parts) > 1:
                 with suppress(InputError):
                     merge(self._edit(record, is_new=False), parts)
+                    self._draft.overrule(parts[0].uid, doorways=None)
                     record.is_in_measured_graph = False
 
     def _now(self) -> float:
@@ -158,14 +159,20 @@ class CorrectionStack:
     def _mark_overruled(self) -> None:
         now = self._draft.graph.nodes
         covered: dict[str, Node | None] = {}
+        passed_on: set[str] = set()  # A merged room or a replaced door has handed over what was said of it.
         for record in reversed(self.records):
             own = record.undo.nodes.keys() & {*record.anchors, *record.uids}
-            lasting = [_lasts(record.undo.nodes[uid], covered.get(uid, now.get(uid)), now.get(uid)) for uid in own]
+            lasting = [
+                uid in passed_on or _lasts(record.undo.nodes[uid], covered.get(uid, now.get(uid)), now.get(uid))
+                for uid in own
+            ]
             is_overruled = bool(lasting) and not any(lasting)
             if is_overruled != record.is_overruled:
                 record.is_overruled = is_overruled
                 self._checkpoint.put(_key(record), record)
             covered |= record.undo.nodes
+            successors = (now[uid] for uid in record.undo.nodes if uid in now)
+            passed_on.update(uid for node in successors for uid in node.props.get("former_uids", ()))
 
     def _edit(self, record: Record, is_new: bool) -> Edit:
         return Edit(self._draft, self._layout, record, is_new=is_new, is_design=self._progress.is_design)
