@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -80,6 +81,7 @@ class _Copy:
     def end(self) -> None:
         child, self._child, self._head = self._child, None, None
         if child:
+            self._kill_with_us.detach()
             child.close()
 
     def _updated(self) -> ChildProcess:
@@ -92,16 +94,21 @@ class _Copy:
                 # Its allocator would reserve a gigabyte at the start, which the cap on memory could not see.
                 environment={"MIMALLOC_ARENA_RESERVE": "32768"},
             )
+            # For a reader that is dropped without being closed.
+            self._kill_with_us = weakref.finalize(self, self._child.process.kill)
         try:
             self._catch_up(self._child)
-        except (QueryLimitError, RuntimeError) as error:
+        except BaseException as error:
+            self.end()  # It may be half way through a change.
+            if not isinstance(error, QueryLimitError | RuntimeError):
+                raise
             raise NeedsNeo4jError(
                 "the embedded engine failed. `python -c 'import kglite'` shows if it starts; or add --neo4j URI."
             ) from error
         return self._child
 
     def _catch_up(self, child: ChildProcess) -> None:
-        known, self._head = self._head, None  # If this is cut short, the next query starts afresh.
+        known = self._head
         if known is None and (latest := self._image.latest):
             known, image = latest
             child.submit("load", image).result()

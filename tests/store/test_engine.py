@@ -1,7 +1,12 @@
+import os
+import subprocess
+import sys
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from pathlib import Path
 
 import pytest
 
+import pix2g_kg
 from pix2g_kg.queries.reader import Limits, Reader
 from pix2g_kg.schema.deadline import Deadline
 from pix2g_kg.schema.errors import QueryLimitError, TimeLimitError
@@ -51,3 +56,18 @@ def test_runaways_take_turns_and_leave_room_for_small_queries(reader, monkeypatc
             for deadline in deadlines:
                 deadline.expire()
     assert {type(runaway.exception()) for runaway in others} == {TimeLimitError}
+
+
+def test_a_plain_script_needs_no_main_guard_and_a_dropped_site_leaves_no_process(tmp_path):
+    write_building(tmp_path / "site")
+    (tmp_path / "script.py").write_text(
+        "import gc, psutil, pix2g_kg\n"
+        "print(pix2g_kg.open('site').query('RETURN 1 AS n'))\n"
+        "gc.collect()\n"
+        "assert not psutil.wait_procs(psutil.Process().children(), 60)[1]\n"
+        "kept = pix2g_kg.open('site')\n"
+        "kept.query('RETURN 2')\n"
+    )
+    environment = os.environ | {"PYTHONPATH": str(Path(pix2g_kg.__file__).parents[1])}
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "[{'n': 1}]\n", "")
