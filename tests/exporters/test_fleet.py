@@ -23,7 +23,7 @@ from pix2g_kg.exporters.formats import export
 from pix2g_kg.schema.errors import NotFoundError
 from pix2g_kg.schema.observations import OCCUPIED, UNSEEN
 from tests.exporters.buildings import awkward_office, change, office
-from tests.mapping.floors import cells, write_map
+from tests.mapping.floors import cells, hall, write_map
 
 CLASSICAL = {"segmenter": "classical"}
 
@@ -33,7 +33,7 @@ class Map:
 
     def __init__(self, path):
         about = yaml.safe_load(Path(path).read_text())
-        darkness = 1 - np.asarray(Image.open(Path(path).with_name(about["image"])).convert("L"))[::-1] / 255
+        darkness = 1 - np.asarray(Image.open(Path(path).with_name(Path(about["image"]).name)).convert("L"))[::-1] / 255
         self.occupied, self.free = darkness > about["occupied_thresh"], darkness < about["free_thresh"]
         self.side, self.origin, self.yaw = about["resolution"], np.array(about["origin"][:2]), about["origin"][2]
 
@@ -198,6 +198,17 @@ def test_lanes_keep_off_furniture_and_out_of_closed_rooms_and_name_what_they_mis
     assert {name for *_, name in graph.edges(data="name")} == {None, "Door 3"}
     assert json.loads(path.read_text())["notes"][0].endswith("Room 2.")
     assert min(lanes_of(graph).distance(shapely.Point(thing.position)) for thing in plan.labelled("Object")) > 0.6
+
+
+@pytest.mark.parametrize("has_core", [False, True], ids=["small room", "ring"])
+def test_a_site_of_one_room_has_lanes(tmp_path, has_core):
+    world = hall(14, 14) if has_core else hall(4, 3)
+    if has_core:
+        world[np.hypot(*(np.indices(world.shape) - 141.5)) // 35 != 3] = OCCUPIED
+    pix2g_kg.build(write_map(tmp_path / "in", own=world), db=tmp_path / "site", settings=CLASSICAL)
+    with pix2g_kg.open(tmp_path / "site") as site:
+        graph = route_graph(site.export(tmp_path / "out.graph.geojson")[0])
+    assert nx.is_strongly_connected(graph) and lanes_of(graph).length > (60 if has_core else 4)
 
 
 def test_the_building_map_has_doors_a_lift_and_named_places(tmp_path):

@@ -7,11 +7,10 @@ unless they save little, and are then straightened.
 from __future__ import annotations
 
 import heapq
+import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -84,8 +83,9 @@ def _lanes_of(graph: Graph, level: Level, lifts: list[Lift], stored: StoredMap |
     stops = [*rooms, *passages, *(point for _, (point, _) in branches)]
 
     network = Network(lines.points, grid.origin)
-    for start, end in _ways(lines, _with_coverage(lines, stops)):
-        network.join(start, end)
+    for way in _ways(lines, _with_coverage(lines, stops)):
+        for start, end in itertools.pairwise(way):
+            network.join(start, end)
     network.stops |= rooms
     for node, (point, xy) in branches:
         network.join(point, stop := network.add(xy))
@@ -152,33 +152,49 @@ def _with_coverage(lines: CentreLines, stops: list[int]) -> list[int]:
         return stops
     both_ways = (lines.graph + lines.graph.T).tocsr()
     distances = dijkstra(both_ways, indices=stops, min_only=True)
-    far = np.flatnonzero(np.isfinite(distances) & (distances > COVERAGE))
+    distances[np.isinf(distances)] = 0  # No robot gets there.
+    spacing = COVERAGE
+    if len(stops) == 1:  # One small room must have lanes too.
+        spacing = min(COVERAGE, distances.max() / 2)
+    far = np.flatnonzero(distances > spacing)
     for point in far[np.argsort(-lines.clearances[far], kind="stable")].tolist():
-        if distances[point] > COVERAGE:
+        if distances[point] > spacing:
             stops.append(point)
-            np.minimum(distances, dijkstra(both_ways, indices=point, limit=COVERAGE), out=distances)
+            np.minimum(distances, dijkstra(both_ways, indices=point, limit=spacing), out=distances)
     return stops
 
 
-def _ways(lines: CentreLines, stops: list[int]) -> Iterator[tuple[int, int]]:
-    """The steps of the ways between stops: Mehlhorn's graph of neighbouring stops, thinned to a greedy spanner."""
+def _ways(lines: CentreLines, stops: list[int]) -> list[list[int]]:
+    """The points of each way between stops: Mehlhorn's graph of neighbouring stops, thinned to a greedy spanner."""
     if not stops:
-        return
+        return []
     costs, before, nearest = dijkstra(lines.graph, False, stops, True, min_only=True)
     is_bridge = np.not_equal(*nearest[lines.steps.T])
     bridges = lines.steps[is_bridge]
     totals = costs[bridges].sum(axis=1) + lines.costs[is_bridge]
+    order = np.argsort(totals, kind="stable")
+
+    def back_to_stop(point: int) -> list[int]:
+        trail = [point]
+        while before[trail[-1]] >= 0:
+            trail.append(int(before[trail[-1]]))
+        return trail
+
+    ways = []
     kept: dict[int, dict[int, float]] = defaultdict(dict)
-    for row in np.argsort(totals, kind="stable"):
-        (start, end), (first, second), total = bridges[row].tolist(), nearest[bridges[row]].tolist(), totals[row]
+    for (start, end), total in zip(bridges[order].tolist(), totals[order], strict=True):
+        first, second = nearest[[start, end]].tolist()
         if not _is_within(kept, first, second, DETOUR * total + LEAST_SAVING):
             kept[first][second] = kept[second][first] = total
-            yield start, end
-            for point in (start, end):
-                trail = [point]
-                while before[trail[-1]] >= 0:
-                    trail.append(int(before[trail[-1]]))
-                yield from pairwise(trail)
+            ways.append(back_to_stop(start)[::-1] + back_to_stop(end))
+
+    # A way that saves nothing is still kept if it runs far from the others, as the second half of a ring does.
+    off_lanes = dijkstra(lines.graph, False, sorted({*stops, *itertools.chain(*ways)}), min_only=True)
+    for start, end in bridges[order].tolist():
+        if off_lanes[start] > COVERAGE / 2:
+            ways.append(back_to_stop(start)[::-1] + back_to_stop(end))
+            np.minimum(off_lanes, dijkstra(lines.graph, False, ways[-1], min_only=True, limit=COVERAGE), out=off_lanes)
+    return ways
 
 
 def _is_within(ways: dict[int, dict[int, float]], start: int, goal: int, limit: float) -> bool:

@@ -21,6 +21,8 @@ BEFORE_DOOR = 0.5
 """Metres between a door and the body of a robot that waits for it."""
 CORNER_CUT = 0.7
 """The share of a way's least clearance that its straight lane keeps."""
+SPARE = 0.04
+"""Metres that a short cut leaves beside the robot, since an obstacle may lie anywhere in its cell."""
 _STEP = 0.15
 """Metres between the points of a way that may become corners."""
 
@@ -84,9 +86,11 @@ def straighten(network: Network, floor: FreeFloor, thresholds: list[Geometry]) -
     for chain in chains:
         line = shapely.LineString([network.points[point] for point in chain])
         xy = shapely.get_coordinates(line.segmentize(_STEP)) if line.length else np.array(line.coords)
-        fixed = sorted({0, len(xy) - 1, *_waiting_points(xy, doors, floor.radius + BEFORE_DOOR)})
+        fixed = {0, len(xy) - 1, *_waiting_points(xy, doors, floor.radius + BEFORE_DOOR)}
+        if chain[0] == chain[-1]:  # A loop would otherwise shrink to its one end.
+            fixed |= {len(xy) // 3, 2 * len(xy) // 3}
         clearances = floor.clearances(xy)
-        corners = [row for part in pairwise(fixed) for row in _corners(xy, clearances, *part, floor)][:-1]
+        corners = [row for part in pairwise(sorted(fixed)) for row in _corners(xy, clearances, *part, floor)][:-1]
         for start, end in pairwise([chain[0], *map(network.add, xy[corners]), chain[-1]]):
             if start != end:
                 network.join(start, end)
@@ -108,7 +112,8 @@ def _waiting_points(xy: np.ndarray, doors: shapely.STRtree, distance: float) -> 
 
 def _corners(xy: np.ndarray, clearances: np.ndarray, first: int, last: int, floor: FreeFloor) -> Iterator[int]:
     """Douglas and Peucker's method, with clearance in place of a tolerance. It gives the rows after `first`."""
-    wanted = CORNER_CUT * min(clearances[first : last + 1].min(), ROOMY)
+    least = clearances[first : last + 1].min()
+    wanted = max(CORNER_CUT * min(least, ROOMY), min(0.99 * least, floor.radius + SPARE))
     if last - first < 2 or floor.is_clear(xy[first], xy[last], wanted):
         yield last
         return
@@ -135,7 +140,8 @@ def _merge(network: Network, floor: FreeFloor, gone: int, stays: int) -> bool:
     if {gone, stays} <= network.stops.keys() or not network.may_move(gone, xy[None]).all():
         return False
     others = network.neighbours[gone] - {stays}
-    if not floor.are_clear(np.reshape([(xy, network.points[other]) for other in others], (-1, 2, 2))).all():
+    lanes = np.reshape([(xy, network.points[other]) for other in others], (-1, 2, 2))
+    if not floor.are_clear(lanes, floor.radius + SPARE).all():
         return False
     network.remove(gone)
     for other in others:
@@ -157,6 +163,6 @@ def _clear_doorways(network: Network, floor: FreeFloor, doors: shapely.STRtree) 
             spots = np.delete(spots, doors.query(shapely.points(spots), "dwithin", reach)[0], axis=0)
             for other in others:
                 ends = np.broadcast_to(network.points[other], spots.shape)
-                spots = spots[floor.are_clear(np.stack([spots, ends], axis=1))]
+                spots = spots[floor.are_clear(np.stack([spots, ends], axis=1), floor.radius + SPARE / 2)]
             if len(spots):
                 network.points[point] = spots[0]
