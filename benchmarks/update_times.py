@@ -14,12 +14,14 @@ from msgspec.structs import replace
 from pix2g_kg.ingest.sources import open_source
 from pix2g_kg.mapping.mapper import Mapper
 from pix2g_kg.schema.graph import GraphDelta
+from pix2g_kg.schema.observations import Scan
 from pix2g_kg.schema.transforms import planar_pose
 from pix2g_kg.store.folder import SiteFolder
 
 
 def main(log: str, copies: int) -> None:
-    scans = [replace(scan, placed=True) for scan in open_source(log).observations()]
+    placed = {"placed": True} if hasattr(Scan, "placed") else {}  # The first release took all input as placed.
+    scans = [replace(scan, **placed) for scan in open_source(log).observations()]
     width = np.ptp([scan.map_from_sensor[0, 3] for scan in scans]) + 100
     with tempfile.TemporaryDirectory() as home, SiteFolder.open(home, write=True) as folder:
         earlier = Mapper(folder, online=False)

@@ -31,7 +31,7 @@ def survey_window(window: Window, evidence: Evidence, settings: Settings) -> Pla
     for key, tile in evidence.map.tiles(keys).items():
         view = evidence.view(key)
         if view is None or key in evidence.changes:
-            previous, view = view and view.threshold, tile.view()
+            previous, view = view.threshold if view else None, tile.view()
             view.threshold = next_threshold(previous, view.columns) if len(tile.weights) else 0.0
             evidence.save_view(key, view)
         views[key[1:]] = view

@@ -11,7 +11,7 @@ from pix2g_kg.structure.topdown import CELL
 
 def clearance(mask: np.ndarray) -> np.ndarray:
     """Metres from each cell of the mask to the nearest cell outside it."""
-    metres = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5)
+    metres: np.ndarray = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5)
     metres *= np.float32(CELL)
     return metres
 

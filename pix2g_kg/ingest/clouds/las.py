@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from pix2g_kg.ingest.clouds.laz_chunks import check_chunks
 from pix2g_kg.ingest.crs import reference_system
 from pix2g_kg.ingest.reading import CHUNK_POINTS, Reading, check_claim, check_length, check_not_degrees, cloud_reading
 from pix2g_kg.schema.settings import Settings
+
+log = logging.getLogger(__name__)
 
 # GeoTIFF keys, and the EPSG codes of the metre, the foot and the US survey foot.
 _MODEL_TYPE, _PROJECTED_CRS, _LINEAR_UNITS, _VERTICAL_CRS, _VERTICAL_UNITS = 1024, 3072, 3076, 4096, 4099
@@ -46,8 +49,16 @@ def open_las(path: Path, settings: Settings) -> Reading:
                 points[np.flatnonzero((classes == _LOW_NOISE) | (classes == _HIGH_NOISE))] = np.nan
                 yield points
 
-    # The name of a system in feet would be wrong for coordinates that are now in metres.
-    return cloud_reading(path, chunks, header.point_count, crs if scale[0] == 1 else "")
+    if crs and scale[0] != 1:
+        if not settings.crs:
+            log.warning(
+                "%s is in %s, whose unit is not the metre. The site is in metres, so it has no coordinate system. "
+                "Give --crs with the same projection in metres to keep its place on the earth.",
+                path,
+                crs,
+            )
+        crs = ""
+    return cloud_reading(path, chunks, header.point_count, crs)
 
 
 def _check_record_counts(path: Path) -> None:

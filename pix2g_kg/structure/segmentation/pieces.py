@@ -32,9 +32,8 @@ def flood(seeds: np.ndarray, divide: np.ndarray, floor: np.ndarray, reach: np.nd
     numbers, heights = pieces.ravel(), crests.ravel()
     steps = np.array([[1], [-1], [pieces.shape[1]], [-pieces.shape[1]]])
     for level in FLOOD_LEVELS:
-        is_open = ((vacant > owned) & (order <= level)).view(np.uint8)
-        front = np.flatnonzero((is_open & cv2.dilate(owned, _CROSS)).view(bool))
-        still_open = is_open.view(bool).ravel()
+        still_open = ((vacant > owned) & (order <= level)).ravel()
+        front = np.flatnonzero(still_open & cv2.dilate(owned, _CROSS).view(bool).ravel())
         while len(front):
             around = front + steps
             owners = numbers.take(around)
