@@ -85,6 +85,7 @@ def _download(writer: str, reader: Reader, name: str, media_type: str, **options
         # It has no name on the disk, so nothing is left behind however the reply ends.
         content = tempfile.TemporaryFile()  # noqa: SIM115
         if len(files) == 1:
+            name = files[0].name  # It may be of one level only.
             with files[0].open("rb") as file:
                 shutil.copyfileobj(file, content)
         else:

@@ -15,7 +15,7 @@ from pix2g_kg.exporters.wall_joints import join_walls
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.shapes import axis, rectangle
 from pix2g_kg.schema.transforms import planar_pose
-from tests.exporters.buildings import change, foreign, office
+from tests.exporters.buildings import change, designed, foreign, office
 
 ORIGIN, YAW = (500_000.0, 5_800_000.0), 2.0
 
@@ -151,7 +151,7 @@ def test_the_command_names_the_rooms_of_a_2d_map_and_marks_the_plan(tmp_path):
         with pix2g_kg.open(tmp_path / "site") as opened:
             return result.stdout, {row["room"] for row in opened.query("rooms")}
 
-    pix2g_kg.build(export(built(), tmp_path / "map.yaml")[0], db=tmp_path / "site")
+    pix2g_kg.build(export(designed(built()), tmp_path / "map.yaml")[0], db=tmp_path / "site")
     drawn = change(without(design(storeys=2), "s1:door:3"), "s1:room:4", name="=Tea & <b>")
     foreign(without(without(drawn, "s1:door:1"), "s1:door:6"), tmp_path / "design.ifc")
     text, names = run()

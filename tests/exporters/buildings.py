@@ -120,6 +120,11 @@ def change(graph, uid, **props):
     return graph
 
 
+def designed(graph):
+    """As from a design model, which alone gives a robot's map without measurements."""
+    return change(graph, "s1:room:1", design_id="0" * 22)
+
+
 def awkward_office():
     """Every name is text that some format would take for syntax."""
     graph = office(storeys=1)

@@ -20,9 +20,9 @@ from scipy.spatial.transform import Rotation
 import pix2g_kg
 from pix2g_kg.exporters.fleet.centre_lines import CentreLines, FreeFloor
 from pix2g_kg.exporters.formats import export
-from pix2g_kg.schema.errors import NotFoundError
+from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.observations import OCCUPIED, UNSEEN
-from tests.exporters.buildings import awkward_office, change, office
+from tests.exporters.buildings import awkward_office, change, designed, office
 from tests.mapping.floors import cells, hall, write_map
 
 CLASSICAL = {"segmenter": "classical"}
@@ -192,11 +192,13 @@ def test_the_map_and_the_lanes_follow_corrections(site, tmp_path):
 
 def test_lanes_keep_off_furniture_and_out_of_closed_rooms_and_name_what_they_miss(tmp_path):
     plan = change(change(office(storeys=1, objects_per_room=8), "s1:room:4", no_go=True), "s1:door:2", width=0.7)
-    path = export(plan, tmp_path / "office.graph.geojson", min_width=0.8)[0]
+    path = export(designed(plan), tmp_path / "office.graph.geojson", min_width=0.8)[0]
     graph = route_graph(path)
     assert set(by_name(graph)) == {"Room 1", "Room 3"}
     assert {name for *_, name in graph.edges(data="name")} == {None, "Door 3"}
     assert json.loads(path.read_text())["notes"][0].endswith("Room 2.")
+    with pytest.raises(InputError, match="--min-width"):
+        export(plan, path, min_width=5)
     assert min(lanes_of(graph).distance(shapely.Point(thing.position)) for thing in plan.labelled("Object")) > 0.6
 
 
@@ -242,7 +244,9 @@ def test_the_building_map_has_doors_a_lift_and_named_places(tmp_path):
 
 
 def test_names_in_the_building_map_are_plain_and_differ(tmp_path):
-    (level,) = yaml.safe_load(export(awkward_office(), tmp_path / "a.building.yaml")[0].read_bytes())["levels"].values()
+    (level,) = yaml.safe_load(export(designed(awkward_office()), tmp_path / "a.building.yaml")[0].read_bytes())[
+        "levels"
+    ].values()
     names = Counter(
         [vertex[3] for vertex in level["vertices"] if vertex[3]] + [d[2]["name"][1] for d in level["doors"]]
     )
@@ -258,7 +262,9 @@ def test_the_building_map_uses_only_keys_and_types_of_the_makers_example(data, t
 
     kinds = "lanes", "doors", "walls"
     example = yaml.load((data / "fleet_maps/hotel.building.yaml").read_text(), yaml.CSafeLoader)
-    assert forms(yaml.safe_load(export(office(), tmp_path / "a.building.yaml")[0].read_text())) <= forms(example)
+    assert forms(yaml.safe_load(export(designed(office()), tmp_path / "a.building.yaml")[0].read_text())) <= forms(
+        example
+    )
 
 
 @settings(max_examples=30)

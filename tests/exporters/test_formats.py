@@ -45,7 +45,8 @@ def test_the_order_in_which_an_engine_gives_nodes_does_not_matter(tmp_path, exte
     ("name", "options", "remedy"),
     [
         ("site.graph.geojson", {"min_width": 50}, "metres"),
-        ("site.building.yaml", {"min_width": 5}, "--min-width"),
+        ("site.building.yaml", {}, "--db"),
+        ("site.yaml", {}, "--db"),
         ("site.ifc", {"shema": "IFC4"}, "schema"),
         ("site.rvt", {}, r"\.ifc"),
         ("site.ifc", {"schema": "IFC5"}, "IFC2X3"),

@@ -15,7 +15,7 @@ from pix2g_kg.exporters.layers import graph_layers
 from pix2g_kg.exporters.palette import colour_of
 from pix2g_kg.exporters.room_colours import colour_by_room
 from pix2g_kg.schema.shapes import footprint
-from tests.exporters.buildings import change, office
+from tests.exporters.buildings import change, designed, office
 
 FAR = (500_000, 5_800_000)
 
@@ -25,7 +25,7 @@ def mapped(tmp_path_factory):
     """A site built from the Nav2 export of the hand-made office."""
     folder = tmp_path_factory.mktemp("mapped")
     graph = office(storeys=1, origin=FAR, yaw=0.3)
-    pix2g_kg.build(export(graph, folder / "map.yaml")[0], db=folder / "site")
+    pix2g_kg.build(export(designed(graph), folder / "map.yaml")[0], db=folder / "site")
     with pix2g_kg.open(folder / "site") as site:
         yield graph, site
 
@@ -39,7 +39,7 @@ def test_a_nav2_map_reads_back_as_the_same_rooms(mapped):
 
 
 def test_the_mask_keeps_out_of_closed_rooms_furniture_and_stairwells(tmp_path):
-    export(change(office(), "s1:room:7", no_go=True), tmp_path / "map.yaml")
+    export(change(designed(office()), "s1:room:7", no_go=True), tmp_path / "map.yaml")
     about = yaml.safe_load((tmp_path / "map_level1_keepout.yaml").read_text())
     cells = np.asarray(Image.open(tmp_path / about["image"]))[::-1]
     spots = {"closed room": (6, 4), "table": (1.6, 1), "stairwell": (3, 7.4), "floor": (2, 4), "corridor": (9, 6)}

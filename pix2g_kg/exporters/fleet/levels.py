@@ -65,6 +65,11 @@ def levels_of(graph: Graph, stored: StoredMap | None, robot: str | None) -> list
     with_rooms = [nodes for nodes in shapes.levels(graph) if nodes["Room"]]
     if not with_rooms:
         raise InputError("The graph has no rooms, so a robot's map would be blank. Map the site first.")
+    is_design = any("design_id" in room.props for nodes in with_rooms for room in nodes["Room"])
+    if stored is None and not is_design:
+        raise InputError(
+            "A robot's map needs the measured obstacles, which Neo4j does not hold. Give the site folder with --db."
+        )
     frames = RobotFrames(Atlas(graph, stored.folder if stored else None), robot)
     elevations = [nodes["Storey"][0]["elevation"] for nodes in with_rooms]
     transforms = [frames.robot_from_map(z) for z in elevations]
