@@ -10,9 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -21,21 +19,13 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 import psutil
-from msgspec.structs import replace
 
 from benchmarks.building import SIZES, record
 from benchmarks.measure import DATA, PIX2G, print_table, run
-from pix2g_kg import Sender
-from pix2g_kg.mapping.pacing import Pacer
-from pix2g_kg.schema.observations import Observation
-from pix2g_kg.simulation.mission import START, walk
-from pix2g_kg.simulation.office import make_office
 from tests.service.rig import serving
 
 HERE = Path(__file__).parents[1]
 LOGS = sorted(DATA.glob("laser/*.gz"))
-ROBOTS, MISSION = 10, 40.0
-"""Robots on one mapper, and the seconds for which they drive."""
 
 Case = tuple[str, Callable[[], dict[str, float]]]
 """A name, and a job that returns figures of which less is better."""
@@ -117,39 +107,6 @@ def workers(home: Path) -> Iterator[Case]:
         yield f"A 3-D recording of {rooms} rooms through a worker", partial(through_a_worker, bag)
 
 
-def drive(url: str, home: Path, start: float, mission: Sequence[Observation]) -> list[float]:
-    """Sends each observation at its time. Returns, for each, the age of the oldest that the site had not yet saved."""
-    lags, sent_at = [], []
-    with Sender(url, robot=mission[0].robot, spool=home / mission[0].robot) as sender:
-        for observation in mission:
-            due = start + observation.time - START
-            time.sleep(max(due - time.monotonic(), 0))
-            sender.send(observation)
-            sent_at.append(due)
-            lags.append(time.monotonic() - sent_at[-max(sender.spool.count, 1)])
-        sender.drain()
-    return lags
-
-
-def fleet(missions: Sequence[Sequence[Observation]]) -> dict[str, float]:
-    pacers = [Pacer() for _ in missions]
-    kept = [list(filter(pacer.keeps, mission)) for pacer, mission in zip(pacers, missions, strict=True)]
-    with mapper() as (url, home, used), ThreadPoolExecutor(len(missions)) as threads:
-        before = used()
-        lags = np.concatenate(list(threads.map(partial(drive, url, home, time.monotonic()), kept)))
-        shares = 100 * (np.array(used()[: len(before)]) - before) / MISSION
-    return {"% of a core": shares.sum(), "% in the busiest process": shares.max(), "p95 lag s": np.percentile(lags, 95)}
-
-
-def robots(home: Path) -> Iterator[Case]:
-    """At a walking pace, a worker keeps the same sweeps of a LiDAR at 5 Hz as of one at 10 Hz."""
-    world, missions = make_office(7, 2, 4 * ROBOTS), []
-    for number in range(ROBOTS):
-        options = {"robot": f"robot-{number}", "share": (number, ROBOTS), "duration": MISSION}
-        missions.append([replace(each, placed=True) for each in walk(world, 7, scan_rate=5, frame_rate=15, **options)])
-    yield f"{ROBOTS} robots with a VLP-16 and detections", partial(fleet, missions)
-
-
 def compared(name: str, job: Callable[[], dict[str, float]], other: Path, repeats: int) -> Iterator[list[object]]:
     """Rows with the least of each figure."""
     results: dict[Path, list[dict[str, float]]] = {other: [], HERE: []}
@@ -162,7 +119,7 @@ def compared(name: str, job: Callable[[], dict[str, float]], other: Path, repeat
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (logs, demo, files, updates, recordings, workers, robots)}
+    parts = {part.__name__: part for part in (logs, demo, files, updates, recordings, workers)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))

@@ -42,7 +42,7 @@ WALKING_HEIGHTS = 0.1, 1.8
 """Metres above the floor between which an empty voxel counts as seen-free space."""
 USUAL_RISE = 3.0
 """Metres from floor to floor, for storeys that are named and not measured."""
-SEEN_AT_REST = 200.0
+SEEN_AT_REST = 1000.0
 """What changes before a sensor that stands still is the building and not the view, so it counts this much more."""
 _VIEWS_IN_MEMORY = 128
 _WAITING_SWEEPS = 100

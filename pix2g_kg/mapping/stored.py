@@ -41,10 +41,6 @@ class StoredMap:
         """The tile from above, as last segmented."""
         return self._records.get(tile_name("view", key), TileView)
 
-    def stamp(self, key: TileKey) -> int:
-        """Changes when that view does. 0 where there is none."""
-        return hash(self.folder.state(tile_name("view", key)) or 0)
-
     def top_down(self, elevation: float, bounds: tuple[float, float, float, float]) -> TopDown:
         """The storey nearest that elevation, as last segmented, within left, bottom, right and top."""
         left, bottom, right, top = (value / CELL for value in bounds)

@@ -3,6 +3,7 @@ import pytest
 import shapely
 from msgspec.structs import replace
 
+from pix2g_kg.mapping.pacing import Pacer
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.schema.graph import Graph
 from pix2g_kg.schema.observations import OCCUPIED, Cloud, PoseCorrection
@@ -10,7 +11,7 @@ from pix2g_kg.schema.transforms import moved, planar_pose
 from pix2g_kg.simulation.mission import walk
 from pix2g_kg.simulation.office import make_office
 from pix2g_kg.simulation.scoring import match_rooms
-from pix2g_kg.structure.fusion import sparse_map
+from pix2g_kg.structure.fusion import sparse_map, windows
 from tests.mapping.floors import cells, contents_of, grid, room_at, scan, scans
 
 
@@ -170,3 +171,37 @@ def test_an_update_at_one_end_of_a_long_wall_leaves_the_far_end_as_it_was(open_m
     assert mapper.graph.seq > seq
     assert before[1:3] == (64, [17, 16])
     assert longest_inner_wall(mapper.graph)[:3] == before[:3]
+
+
+def test_an_update_takes_the_window_that_changed_most_and_none_for_little():
+    assert windows.most_urgent({(0, 0, 0): windows.URGENT / 2, (0, 0, 9): windows.URGENT / 2}) is None
+    along_a_corridor = {(1, 5, col): windows.URGENT * (2 if 3 <= col < 7 else 1) for col in range(12)}
+    window = windows.most_urgent(along_a_corridor)
+    assert window.tiles(window.core) == [(1, 5, col) for col in range(3, 7)]
+
+
+@pytest.mark.parametrize(("stride", "most_scans"), [(0, 25), (0.2, 100)], ids=["parked", "pacing"])
+def test_a_door_that_closes_soon_shows_without_settling(open_mapper, stride, most_scans):
+    mapper, world = mapped(open_mapper(), scans(2)), cells(2)
+
+    def open_doors():
+        return sum(door["state"] == "open" for door in mapper.graph.labelled("Door"))
+
+    assert open_doors() == 2
+    world[59:61, 131:149] = OCCUPIED
+    later = [
+        scan(world, 7 + stride * (k % 2), 2, robot="robot", stream="run", seq=1000 + k, time=2000.0 + k)
+        for k in range(most_scans)
+    ]
+    mapped(mapper, later, settle=False)
+    assert open_doors() == 1
+
+
+@pytest.mark.parametrize(("beams", "kept"), [(360, 1), (180, 4)])
+def test_turning_on_the_spot_is_worth_a_sweep_only_to_a_sensor_that_does_not_see_all_round(beams, kept):
+    first, pacer = scan(cells(), 3, 5), Pacer()
+    turns = [
+        replace(first, points=first.points[:beams], map_from_sensor=planar_pose(3, 5, k), time=1 + k / 10)
+        for k in range(4)
+    ]
+    assert sum(map(pacer.keeps, turns)) == kept
