@@ -7,7 +7,7 @@ models have the same walls, doors and rooms.
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import shapely
@@ -44,8 +44,9 @@ class Plan:
         edges = shapely.GeometryCollection([footprint(room).boundary for room in level["Room"]])
         self.room_edges = shapely.transform(edges, partial(moved_in_plan, design_from_graph))
 
-    def has_wall_within(self, metres: float, spot: shapely.Point) -> bool:
-        return bool((shapely.distance(self.axes, spot) <= self.thicknesses / 2 + metres).any())
+    @cached_property
+    def walls(self) -> shapely.Geometry:
+        return shapely.union_all(shapely.buffer(self.axes, self.thicknesses / 2 + NOISE))
 
 
 def confirmed(findings: list[Finding], mapped: Plan, designed: Plan) -> list[Finding]:
@@ -62,7 +63,7 @@ def _is_confirmed(finding: Finding, mapped: Plan, designed: Plan) -> bool:
             return not _covers(mapped, shapely.LineString(axis(wall)) & finding.outline.buffer(NOISE))
         case Finding(change="displaced", designed=Node() as wall):
             return not _covers(mapped, shapely.LineString(axis(wall))) or _has_new_face(finding, mapped, designed)
-    return _has_new_face(finding, mapped, designed) or _ends_a_room_only_in_design(finding, mapped, designed)
+    return any(sign(finding, mapped, designed) for sign in (_has_new_axis, _has_new_face, _ends_a_room_only_in_design))
 
 
 def _covers(mapped: Plan, designed_axis: shapely.Geometry) -> bool:
@@ -80,13 +81,20 @@ def _has_new_door(finding: Finding, mapped: Plan, designed: Plan) -> bool:
 def _is_open_only_in_map(finding: Finding, mapped: Plan, designed: Plan) -> bool:
     """The mapper finds no door into a closet that it took for part of the room, but it finds no wall there either."""
     middle = finding.outline.centroid
-    return designed.has_wall_within(NOISE, middle) and not mapped.has_wall_within(SAME_DOOR, middle)
+    return designed.walls.intersects(middle) and not mapped.walls.dwithin(middle, SAME_DOOR)
+
+
+def _has_new_axis(finding: Finding, mapped: Plan, designed: Plan) -> bool:
+    """Whether a mapped wall runs along the finding, outside all designed walls."""
+    around = finding.outline.buffer(mapped.thicknesses.max(initial=0) / 2 + NOISE)
+    not_designed = shapely.difference(shapely.intersection(mapped.axes, around), designed.walls)
+    return _is_enough(shapely.length(not_designed).sum(), finding)
 
 
 def _has_new_face(finding: Finding, mapped: Plan, designed: Plan) -> bool:
     """Whether the mapped walls have a face along the finding that no designed wall has.
 
-    Faces are compared and not axes, since a robot maps a wall with its lining, or two with a void between, as one.
+    Axes alone miss some, since a robot maps a wall with its lining, or two walls with a void between, as one.
     """
     points = mapped.faces.points
     points = points[shapely.contains_xy(finding.outline.buffer(ON_FACE), *points.T)]
