@@ -74,8 +74,14 @@ class BuildingElements:
         for label in OPENINGS:
             for uid in self._index.near(label, level, area, THROUGH_WALL):
                 opening = self._graph.nodes[uid]
-                sides = [room for room, _ in rooms_through(self._index, level, opening.position, opening["yaw"])]
-                if not sides or sides[:1] == sides[1:]:
+                beside = list(rooms_through(self._index, level, opening.position, opening["yaw"]))
+                sides = [room for room, _ in beside]
+                is_within_a_room = len(sides) == 2 and sides[0] == sides[1]
+                if is_within_a_room and opening.props.get("state") == "open":
+                    # Two rooms have turned out to be one. Their threshold would be taken for a wall, and is floor.
+                    way = shapely.LineString([spot for _, spot in beside])
+                    self._rooms.add_floor(sides[0], way.buffer(opening["width"] / 2, cap_style="flat"))
+                if not sides or is_within_a_room:
                     self._retire(uid)
                     continue
                 self._share_storey(uid, sides[0])

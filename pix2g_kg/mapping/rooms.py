@@ -11,7 +11,7 @@ from shapely import Geometry
 from pix2g_kg.mapping.checkpoint import Checkpoint
 from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.identities import match_uids
-from pix2g_kg.mapping.shapes import ShapeIndex, room_shape, shared_area, wkt
+from pix2g_kg.mapping.shapes import GRID, ShapeIndex, room_shape, shared_area, wkt
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.store.records import frontier_name
 from pix2g_kg.structure.plan import RoomShape
@@ -65,6 +65,13 @@ class Rooms:
             self._retire(uid, level, uids[successors[uid]] if uid in successors else None)
             turned_over.append(before[uid])
         return changed, turned_over
+
+    def add_floor(self, uid: str, area: Geometry) -> None:
+        footprint = self._index[uid]
+        if not footprint.covers(area):
+            footprint = footprint.union(area, grid_size=GRID)
+            self._draft.overrule(uid, footprint=wkt(footprint), area=footprint.area)
+            self._index.add(self._draft.graph.nodes[uid], self._index.level_of(uid))
 
     def _put(self, uid: str, level: int, room: RoomShape) -> bool:
         old = self._draft.graph.nodes.get(uid)

@@ -3,12 +3,14 @@ import itertools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from shapely import Polygon, box, from_wkt
+from shapely import Point, Polygon, box, from_wkt
 
+from pix2g_kg.mapping import mapper
 from pix2g_kg.mapping.identities import match_uids
 from pix2g_kg.mapping.shapes import wkt
 from pix2g_kg.mapping.stitching import stitch
-from pix2g_kg.structure.plan import RoomShape
+from pix2g_kg.structure.plan import Opening, Plan, RoomShape
+from tests.mapping.floors import grid
 
 
 def room(footprint):
@@ -48,3 +50,14 @@ def test_a_room_keeps_its_uid_when_a_cut_leaves_its_corners_a_hair_off_its_old_e
     known = Polygon([(-0.947, -16.234), (-1.017, -12.69), (-6.45, -12.796), (-6.38, -16.341)])
     cut = [(-1.0148273137697517, -12.8), (-0.9470000000000001, -16.234), (-6.38, -16.341), (-6.44992101551481, -12.8)]
     assert match_uids({"a": known}, [Polygon(cut)]) == (["a"], {})
+
+
+def test_an_open_doorway_with_one_room_on_both_sides_becomes_floor_and_not_wall(open_mapper, monkeypatch):
+    around_a_partition = room(box(1, 1, 11, 6) - box(4.9, 2, 5.1, 6))
+    doorway = Opening("door", (5, 4), 1.5708, 1.0, 0, 2.1, False, "open")
+    monkeypatch.setattr(mapper, "survey_window", lambda *_: Plan((around_a_partition,), (doorway,)))
+    site = open_mapper()
+    site.observe(grid())
+    (only,) = site.graph.labelled("Room")
+    assert from_wkt(only["footprint"]).contains(Point(5, 4)) and not site.graph.labelled("Door")
+    assert all(from_wkt(wall["axis"]).distance(Point(5, 4)) > 0.3 for wall in site.graph.labelled("Wall"))
