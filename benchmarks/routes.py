@@ -42,7 +42,7 @@ FREE, UNSEEN, OCCUPIED = 254, 205, 0
 
 def write_warehouse(path: Path, name: str) -> Path:
     """A ROS map with cells of 5 cm."""
-    image = np.pad(np.full((20 * WAREHOUSES[name], 6000), FREE, np.uint8), 6, constant_values=OCCUPIED)
+    image = np.pad(np.full((20 * WAREHOUSES[name] - 8, 6000 - 8), FREE, np.uint8), 4, constant_values=OCCUPIED)
     if name == "solid racks":
         for row, col in itertools.product(range(140, 3900, 90), range(140, 5800, 720)):
             image[row : row + 24, col : col + 640] = OCCUPIED
@@ -163,8 +163,9 @@ def tours(home: Path) -> None:
                 with suppress(NotFoundError):
                     points.append(site.goal_pose(point_in(any_room(site, rng), rng), start)["position"])
             metres = np.zeros((count + 1, count + 1))
-            for a, b in itertools.combinations(range(count + 1), 2):
-                metres[a, b] = metres[b, a] = site.route(points[a], points[b])["length"]
+            for a, b in itertools.permutations(range(count + 1), 2):
+                is_known = b < a and count > 10  # Among many stops, the way back is taken to be as long.
+                metres[a, b] = metres[b, a] if is_known else site.route(points[a], points[b])["length"]
         with pix2g_kg.open(home / name) as site:
             site.graph()
             tour, cold = timed(site.tour, points[0], points[1:], round_trip=True)
