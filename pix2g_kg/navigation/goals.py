@@ -135,9 +135,9 @@ class Guide:
             position = answer["position"] = [round(value, 3) for value in position]
             room = self._atlas.room_at(position, STEP)
             answer["room"] = ref(room) if room else None
-            answer["pose"] = self._frames.stamped(
-                position, heading(self._start.position, position) if yaw is None else yaw
-            )
+            if not self._frames.problem:
+                yaw = heading(self._start.position, position) if yaw is None else yaw
+                answer["pose"] = self._frames.stamped(position, yaw)
             if self._atlas.is_levelled:
                 answer["position_in_input"] = self._atlas.in_input([position])[0]
         return answer

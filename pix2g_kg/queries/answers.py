@@ -93,9 +93,9 @@ class GoalPose(TypedDict):
     room: Ref
     position: XYZ
     yaw: float
-    pose: PoseStamped
     min_width: float
     warnings: list[str]
+    pose: NotRequired[PoseStamped]
     position_in_input: NotRequired[XYZ]
     facing_in_input: NotRequired[XYZ]
 

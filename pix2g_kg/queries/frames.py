@@ -25,6 +25,8 @@ class RobotFrames:
 
     def __init__(self, atlas: Atlas, robot: str | None = None) -> None:
         self._atlas, self._settings, self._name = atlas, Settings(), ""
+        self.problem = ""
+        """Why there are no poses for now, if so."""
         visits: list[records.Visit] = []
         if folder := atlas.folder:
             with folder.steady():
@@ -39,11 +41,13 @@ class RobotFrames:
         name = self._name = self._name_in_input(robot or robots[0].uid, {visit.robot for visit in visits})
         own = [visit for visit in reversed(visits) if visit.robot == name]
         if own and own[0].map_from_visit is None and own[0].size:
-            raise NotFoundError(f"The map frame of {name!r} has no place in the site yet. `status` says why.")
+            self.problem = f"The map frame of {name!r} has no place in the site yet. `status` says why."
         self._visits = [visit for visit in own if visit.map_from_visit is not None]
 
     def robot_from_map(self, z: float) -> np.ndarray:
         """On the storey at this height."""
+        if self.problem:
+            raise NotFoundError(self.problem)
         if not self._visits:  # A design model, Neo4j alone, or a site of format 1, which kept no visits.
             applied = self._settings.transforms.get(self._name, ())
             return _undone(applied) @ self._atlas.input_from_map

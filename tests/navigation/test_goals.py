@@ -4,12 +4,15 @@ import math
 import numpy as np
 import pytest
 import shapely
+from msgspec.structs import replace
 
 from pix2g_kg.mapping.corrections.kinds import NoGo, Retype
 from pix2g_kg.mapping.mapper import Mapper
 from pix2g_kg.queries.reader import Reader
 from pix2g_kg.schema.errors import InputError, NotFoundError
+from pix2g_kg.schema.graph import Edge, GraphDelta, Node
 from pix2g_kg.schema.observations import FREE
+from pix2g_kg.schema.shapes import shape_of
 from pix2g_kg.service.catalogue import catalogue
 from pix2g_kg.service.operations import Operations
 from pix2g_kg.store.folder import SiteFolder
@@ -106,3 +109,19 @@ def test_a_missing_or_impossible_start_is_explained(mapped):
         ask(target="exit")
     with pytest.raises(NotFoundError, match="so wide a robot"):
         ask(target="coverage", start=CORRIDOR, min_width=9)
+
+
+def test_no_goal_lies_in_a_window_though_rays_passed_through_it(site):
+    mapper, ask, folder = site
+    plan = cells(2)
+    plan[139:147, 45:75] = FREE
+    mapper.observe(replace(grid(2), cells=plan))
+    mapper.flush()
+    assert ask(target="coverage", start=CORRIDOR)["position"][1] > 6.8
+    graph = folder.graph()
+    wall = min(graph.labelled("Wall"), key=lambda wall: shape_of(wall).distance(shapely.Point(3, 7)))
+    sill = {"uid": f"{folder.site}:window:1", "x": 3.0, "y": 7.0, "z": 0.9, "yaw": 0.0, "width": 1.5}
+    window = Node("Window", wall.props | sill)
+    hosts = Edge(wall.uid, "HOSTS", window.uid)
+    folder.commit([GraphDelta(site=folder.site, seq=graph.seq + 1, time=0.0, nodes=(window,), edges=(hosts,))], {})
+    assert ask(target="coverage", start=CORRIDOR)["action"] == "stop"

@@ -8,11 +8,13 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import pix2g_kg
+from pix2g_kg.mapping.mapper import Mapper
 from pix2g_kg.schema.errors import NotFoundError
 from pix2g_kg.schema.observations import Cloud
 from pix2g_kg.schema.settings import Settings
 from pix2g_kg.schema.transforms import moved, planar_pose
 from pix2g_kg.service.client import Client
+from pix2g_kg.store.folder import SiteFolder
 from tests.exporters.buildings import office, saved
 from tests.mapping.floors import write_log, write_map
 from tests.mapping.test_visits import OWN_FROM_SITE, visit
@@ -75,6 +77,19 @@ def test_a_transform_that_only_the_worker_knows_is_undone_too(tmp_path):
         subprocess.run([PIX2G, "worker", log, "--to", server.url, *options], check=True)
         goal = site.goal_pose([4, 27])
     assert matrix_of(goal["pose"])[:2, 3] == pytest.approx([7, 6], abs=0.05)
+
+
+def test_a_robot_that_has_restarted_gets_no_pose_until_its_new_frame_is_placed(tmp_path):
+    with SiteFolder.open(tmp_path, write=True) as folder:
+        mapper = Mapper(folder)
+        for observation in [*visit([0, 1, 2]), *visit([2], OWN_FROM_SITE, 9000, stream="again")[:2]]:
+            mapper.observe(observation)
+        mapper.commit()
+        with pix2g_kg.open(tmp_path) as site:
+            goal = site.goal_pose([7, 6])
+            assert ("pose" in goal, "no place in the site yet" in goal["warnings"][0]) == (False, True)
+            with pytest.raises(NotFoundError, match="no place in the site yet"):
+                site.route([3, 6], [7, 6], poses=True)
 
 
 def test_a_storey_from_a_flat_map_lies_at_height_zero_in_its_own_frame(tmp_path):

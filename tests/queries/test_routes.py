@@ -279,3 +279,15 @@ def test_lone_points_in_a_cloud_are_passed_with_a_warning_but_thin_posts_are_not
     site = pix2g_kg.open(mapped(tmp_path / "posts", Cloud(points=np.vstack([cloud(), posts]))))
     with site, pytest.raises(NotFoundError):
         site.route([7, 2], [12, 2])
+
+
+def test_a_corner_that_is_cut_off_does_not_pass_for_its_room(tmp_path):
+    """A screen cuts off the end of the corridor, and with it the door of the third room."""
+    plan = cells()
+    plan[21:59, 196:198] = OCCUPIED
+    with pix2g_kg.open(mapped(tmp_path / "site", replace(grid(), cells=plan))) as site:
+        site.merge_rooms([site.locate([x, 2])["room"]["uid"] for x in (2, 12)])
+        corridor = site.locate([12, 2])["room"]
+        assert "no nearer than" in site.route([11, 5], corridor["uid"])["warnings"][0]
+        with pytest.raises(NotFoundError):
+            site.goal_pose([12.5, 2])

@@ -6,10 +6,12 @@ import itertools
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from pix2g_kg.queries import answers
 from pix2g_kg.queries.frames import RobotFrames
 from pix2g_kg.queries.places import Atlas, ref
-from pix2g_kg.queries.routes.walks import Rules, Walk
+from pix2g_kg.queries.routes.walks import Rules, Walk, shortfall
 from pix2g_kg.schema.errors import SiteError
 from pix2g_kg.structure.topdown import CELL
 
@@ -44,17 +46,20 @@ def route_of(atlas: Atlas, walk: Walk, rules: Rules, frames: RobotFrames | None 
 def goal_pose_of(atlas: Atlas, walk: Walk, rules: Rules, frames: RobotFrames) -> answers.GoalPose:
     _require_waypoints(walk)
     goal, position, yaw = walk.goal, _rounded(walk.points[-1]), final_heading(walk)
-    if goal.kind == "point" and math.dist(goal.position[:2], position[:2]) < CELL:
+    if goal.kind == "point" and np.allclose(goal.position[:2], position[:2], rtol=0, atol=CELL / 2):
         position = _rounded([*goal.position[:2], position[2]])
     pose: answers.GoalPose = {
         "object": ref(goal.node) if goal.node else None,
         "room": ref(goal.room),
         "position": position,
         "yaw": round(yaw, 3),
-        "pose": frames.stamped(position, yaw),
         "min_width": rules.min_width,
         "warnings": _warnings(walk, rules),
     }
+    if frames.problem:
+        pose["warnings"].append(frames.problem)
+    else:
+        pose["pose"] = frames.stamped(position, yaw)
     if atlas.is_levelled:
         ahead = [position[0] + math.cos(yaw), position[1] + math.sin(yaw), position[2]]
         faced = list(goal.position) if goal.kind in ("object", "opening") else ahead
@@ -112,8 +117,11 @@ def _warnings(walk: Walk, rules: Rules) -> list[str]:
     if rules.optimistic:
         warnings.append("The route may cross floor that was not seen.")
     for place, point in ((walk.start, walk.points[0]), (walk.goal, walk.points[-1])):
-        if place.kind == "point" and (moved := math.dist(place.position[:2], point[:2])) > _NOTICEABLE:
+        moved = math.dist(place.position[:2], point[:2])
+        if place.kind == "point" and moved > _NOTICEABLE:
             warnings.append(f"The nearest free floor is {moved:.1f} m from {place.name}.")
+        elif shortfall(place, point):
+            warnings.append(f"The route gets no nearer than {moved:.1f} m to the middle of {place.name}.")
     return warnings
 
 

@@ -18,7 +18,7 @@ from pix2g_kg.structure.fusion.voxels import TILE_CELLS
 from pix2g_kg.structure.fusion.windows import Box
 from pix2g_kg.structure.raster import closed, morph
 from pix2g_kg.structure.storeys.shapes import nearest_level
-from pix2g_kg.structure.topdown import band
+from pix2g_kg.structure.topdown import CELL, band
 
 BLOCKED, FREE, FLOOR = 1, 2, 4
 """Bits of a cell: something stands there; a ray passed or a map says free; the floor itself was measured."""
@@ -35,6 +35,8 @@ MOST_SPECKS, MOST_STRAYS = 4, 15
 """So few points together, or so few scattered ones, are noise or are left of someone who walked by."""
 _OF_THE_WALL = 0.175
 """Metres from a room's outline within which points are never strays."""
+_AROUND_A_STRAY = 0.1
+"""Metres within which a stray has few other points."""
 _ON_THE_FLOOR = band(0.15, 0.45)
 """A cell with points all the way through this band holds something real, however thin."""
 _TILES_KEPT = 2400
@@ -54,17 +56,20 @@ def strays(cells: np.ndarray, floor: np.ndarray | None = None) -> np.ndarray | N
     """
     if cells.max() >> _POINTS_SHIFT == 0:
         return None
+    blocked, counts = cells & BLOCKED > 0, cells >> _POINTS_SHIFT
+    points = np.where(counts > 0, counts - 1, np.uint8(MOST_STRAYS + 1)) * blocked
     if floor is not None:
-        cells = cells * morph(floor, cv2.MORPH_ERODE, 2 * _OF_THE_WALL)
-    _, blobs = cv2.connectedComponents(cells & BLOCKED)
-    blocked = blobs > 0
-    counts = cells[blocked] >> _POINTS_SHIFT
-    points = np.bincount(blobs[blocked], np.where(counts > 0, counts - 1, MOST_STRAYS + 1), minlength=1)
+        blocked &= morph(floor, cv2.MORPH_ERODE, 2 * _OF_THE_WALL)
+    blob_count, blobs = cv2.connectedComponents(blocked.view(np.uint8))
+    blob_points = np.bincount(blobs[blocked], points[blocked], blob_count)
     # A surface has a point in each of its cells, and scattered points do not.
-    is_scattered = (points <= MOST_STRAYS) & (points < np.bincount(blobs[blocked], minlength=1))
-    is_stray = is_scattered | (points <= MOST_SPECKS)
-    is_stray[0] = False
-    return is_stray[blobs] if is_stray.any() else None
+    is_scattered = (blob_points <= MOST_STRAYS) & (blob_points < np.bincount(blobs[blocked], minlength=blob_count))
+    is_stray = is_scattered | (blob_points <= MOST_SPECKS)
+    # Nor is the corner of something solid a stray, where it juts out from a wall.
+    side = 2 * round(_AROUND_A_STRAY / CELL) + 1
+    is_lone = cv2.boxFilter(points, -1, (side, side), normalize=False) <= MOST_STRAYS // 2
+    found = blocked & is_stray[blobs] & is_lone
+    return found if found.any() else None
 
 
 class Ground:

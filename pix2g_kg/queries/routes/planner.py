@@ -18,7 +18,7 @@ from pix2g_kg.queries.routes.floors import Crossing, Floors
 from pix2g_kg.queries.routes.network import Chain, Network, Point3, Spot, Way, length_of
 from pix2g_kg.queries.routes.space import Path, Space, Spots
 from pix2g_kg.queries.routes.standing import spots_at
-from pix2g_kg.queries.routes.walks import SHUT_DOOR, NoRouteError, Obstacle, Rules, Walk
+from pix2g_kg.queries.routes.walks import SHORT_OF_A_ROOM, SHUT_DOOR, NoRouteError, Obstacle, Rules, Walk, shortfall
 from pix2g_kg.schema import deadline
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.shapes import parsed
@@ -156,6 +156,8 @@ class Planner:
                 return Obstacle(f"no free floor that is wide enough was seen to lead there in {room['name']}", room.uid)
             line = [[x, y, room["floor_z"]] for x, y in path.xy.tolist()]
             walked[target] = length_of([origin, *line, target])
+            walked[target] += SHORT_OF_A_ROOM * shortfall(start, line[0]) if here is start else 0.0
+            walked[target] += SHORT_OF_A_ROOM * shortfall(goal, line[-1]) if way is None else 0.0
             among_strays += [room] * path.brushes_strays
             _extend(points, line)
             if way and crossing:
@@ -199,14 +201,15 @@ class Planner:
         with deadline.holding(self.floors.lock):
             space = self._space(room.uid)
             if key not in space.walks:
-                starts, goals = (self._choices(space, end) for end in ends)
+                by_a_door = not all(isinstance(end, Place) for end in ends)
+                starts, goals = (self._choices(space, end, by_a_door) for end in ends)
                 walks = (space.walk(*pair) for pair in _ever_wider(starts, goals))
                 space.walks[key] = next(filter(None, walks), None)
             return space.walks[key]
 
-    def _choices(self, space: Space, end: Place | tuple[float, ...]) -> Iterator[Spots]:
+    def _choices(self, space: Space, end: Place | tuple[float, ...], by_a_door: bool) -> Iterator[Spots]:
         if isinstance(end, Place):
-            return spots_at(end, space, self._body.radius)
+            return spots_at(end, space, self._body.radius, by_a_door=by_a_door)
         return iter([Spots(space.cells(np.array([end])), np.zeros(1))])
 
 

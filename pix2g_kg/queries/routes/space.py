@@ -109,6 +109,15 @@ class Space:
         """Twice the metres by which each cell falls short of a comfortable clearance."""
         return np.maximum(_COMFORT_CM - self.clearance[cells[:, 0], cells[:, 1]].astype(float), 0) / 50
 
+    def largest_part(self, spots: Spots) -> Spots:
+        """The most spots that are joined to each other."""
+        if not len(spots.cells):
+            return spots
+        parts = self._roadmap.parts(spots.cells)
+        numbers, counts = np.unique(parts, return_counts=True)
+        in_it = parts == numbers[counts.argmax()]
+        return Spots(spots.cells[in_it], spots.penalties[in_it])
+
     def straight_walk(self, starts: Spots, goals: Spots) -> Path | None:
         """From the most welcome start to the most welcome goal, if the line between them is clear."""
         if not (len(starts.cells) and len(goals.cells)):

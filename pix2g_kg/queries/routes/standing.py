@@ -26,9 +26,15 @@ _AROUND_A_FREE_POINT = 0.3
 """Metres by which a point that is on free floor may be moved, if it is hemmed in there."""
 
 
-def spots_at(place: Place, space: Space, radius: float) -> Iterator[Spots]:
-    """The best choice first, and then wider ones for when no walk leads to it."""
-    if place.kind == "room":
+def spots_at(place: Place, space: Space, radius: float, *, by_a_door: bool) -> Iterator[Spots]:
+    """The best choice first, and then wider ones for when no walk leads to it.
+
+    `by_a_door` says that the walk's other end is a door or stair, which may lead only into a corner of the room.
+    """
+    if place.kind == "room" and not by_a_door:
+        cells, distances = space.largest_part(space.near(place.position, _AROUND_THE_SPOT[-1]))
+        yield Spots(cells, distances + space.cramp(cells))
+    elif place.kind == "room":
         for reach in _AROUND_THE_SPOT:
             cells, distances = space.near(place.position, reach)
             yield Spots(cells, distances + space.cramp(cells))

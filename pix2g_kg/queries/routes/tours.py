@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ def tour(
     first = stops[0].approach
     home = first._replace(goal=start, points=first.points[:1]).end
     spots = [home, *(stop.approach.end for stop in stops)]
-    order = shortest_order(_distances(router.planner(atlas, rules), spots), round_trip=round_trip)
+    order = shortest_order(_distances(partial(router.planner, atlas, rules), spots), round_trip=round_trip)
     places = [start, *(stop.approach.goal for stop in stops)]
     legs = []
     for here, there in itertools.pairwise([0, *order, *[0] * round_trip]):
@@ -94,16 +95,16 @@ def _every(atlas: Atlas, where: Where) -> list[Node]:
     return nodes if is_plural and not any(node["type"].endswith(words[-1]) for node in nodes) else []
 
 
-def _distances(planner: Planner, spots: list[Place]) -> np.ndarray:
+def _distances(new_planner: Callable[[], Planner], spots: list[Place]) -> np.ndarray:
     """Every pair is walked where the order is solved exactly. Among more stops, estimates order them as well."""
     metres = np.full((len(spots), len(spots)), _NO_WAY)
     np.fill_diagonal(metres, 0)
     if len(spots) - 1 <= MOST_SOLVED_EXACTLY:
         for here, there in itertools.permutations(range(len(spots)), 2):
-            if walk := planner.find(spots[here], spots[there]):
+            if walk := new_planner().find(spots[here], spots[there]):
                 metres[here, there] = walk.cost
         return metres
-    for here, chains in enumerate(planner.estimates_between(spots)):
+    for here, chains in enumerate(new_planner().estimates_between(spots)):
         for chain in chains:
             metres[here, chain.goal] = chain.cost
     return metres

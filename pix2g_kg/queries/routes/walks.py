@@ -16,6 +16,10 @@ from pix2g_kg.schema.graph import Node
 
 SHUT_DOOR = 30.0
 """Metres that are worth walking to avoid a door that was shut."""
+IN_THE_ROOM = 2.0
+"""Metres from a room's own spot within which the robot is properly in the room."""
+SHORT_OF_A_ROOM = 10.0
+"""Metres that are worth walking to get one metre nearer to that."""
 
 
 class NoRouteError(NotFoundError):
@@ -73,7 +77,8 @@ class Walk(NamedTuple):
 
     @property
     def cost(self) -> float:
-        return self.length + SHUT_DOOR * len(self.shut)
+        short = sum(map(shortfall, (self.start, self.goal), self.points[:1] + self.points[-1:]))
+        return self.length + SHUT_DOOR * len(self.shut) + SHORT_OF_A_ROOM * short
 
     @property
     def end(self) -> Place:
@@ -85,3 +90,8 @@ class Walk(NamedTuple):
 class Obstacle(NamedTuple):
     why: str
     uid: str
+
+
+def shortfall(place: Place, point: Sequence[float]) -> float:
+    """Metres by which the end of a walk is not properly in the room that was asked for."""
+    return max(math.dist(place.position[:2], point[:2]) - IN_THE_ROOM, 0.0) if place.kind == "room" else 0.0
