@@ -12,12 +12,10 @@ from shapely import Geometry, LineString, MultiPolygon, Polygon
 from pix2g_kg.mapping.shapes import GRID, shared_area
 from pix2g_kg.schema.shapes import offset, polygons, valid
 from pix2g_kg.structure.grouping import components
-from pix2g_kg.structure.plan import RoomShape
+from pix2g_kg.structure.plan import SMALLEST_ROOM, RoomShape
 
 EDGE = 0.8
 """Metres. A room that comes this near a window's edge may run on beyond it."""
-SMALLEST_ROOM = 1.0
-"""Square metres."""
 _GRAZE = 0.2
 """Square metres of overlap that come from two estimates of one wall."""
 _SLIVER = 0.1

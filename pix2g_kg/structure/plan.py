@@ -9,6 +9,9 @@ from shapely import MultiLineString, Polygon
 
 from pix2g_kg.schema.model import UNKNOWN
 
+SMALLEST_ROOM = 1.2
+"""Square metres: a toilet. Anything smaller is a cupboard."""
+
 Point2 = tuple[float, float]
 
 

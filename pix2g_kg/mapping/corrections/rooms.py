@@ -17,12 +17,13 @@ from pix2g_kg.mapping.elements import BESIDE
 from pix2g_kg.mapping.links import THROUGH_WALL, link_opening, rooms_beside, rooms_through
 from pix2g_kg.mapping.rooms import is_well_inside
 from pix2g_kg.mapping.shapes import wkt
-from pix2g_kg.mapping.stitching import SMALLEST_ROOM
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.shapes import footprint, offset, parsed, polygons, rectangle, shape_of, walking_line
 from pix2g_kg.structure.walls.pieces import INNER_WALL, THICKEST, UNSEEN_ROOM
 
+SMALLEST_PART = 1.0
+"""Square metres that a split leaves on each side."""
 HAIR = 0.01
 """Metres: the gap that a split leaves where there is no wall, and the tolerance where two shapes meet."""
 LARGEST_TABLE = 4.0
@@ -227,7 +228,7 @@ def _cut(floor: Geometry, start: list[float], end: list[float], gap: float) -> t
         strips = [chord.buffer(gap / 2, cap_style="square") for chord in chords]
         parts = polygons(floor - shapely.union_all(strips))
         beside = [[part for part in parts if part.dwithin(strip, HAIR / 10)] for strip in strips]
-        parting = [len(sides) > 1 and sides[-1].area >= SMALLEST_ROOM for sides in beside]
+        parting = [len(sides) > 1 and sides[-1].area >= SMALLEST_PART for sides in beside]
         if all(parting):
             return parts, [LineString(shapely.get_coordinates(chord)[[0, -1]]) for chord in chords]
         # A chord that only nips off a corner is left out, the shortest first.

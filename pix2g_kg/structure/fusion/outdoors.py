@@ -13,7 +13,8 @@ WIDEST_GATE = 4.5
 """Metres. The outdoors does not come in through a narrower opening."""
 NARROWEST_YARD = 2.0
 """Metres. It does fill a gap between two wings of this width, if nothing wider than a gate lies behind."""
-NARROWEST_ROOM = 1.0
+ENCLOSED_WIDTH = 1.0
+"""Metres. If no free space this wide is left indoors, the map shows no building from outside."""
 BLOCK = 0.1
 """Metres. A finer map is coarsened to this."""
 
@@ -33,7 +34,7 @@ def without_outdoors(grid: Grid) -> np.ndarray:
     beyond = _swept_from_outside(clearance, NARROWEST_YARD / 2, block) & ~outdoors
     _, yards = cv2.connectedComponents(beyond.view(np.uint8), connectivity=4)
     outdoors |= beyond & ~np.isin(yards, yards[beyond & (clearance > WIDEST_GATE / 2)])
-    if clearance[~outdoors].max(initial=0) < NARROWEST_ROOM / 2:
+    if clearance[~outdoors].max(initial=0) < ENCLOSED_WIDTH / 2:
         return cells  # Nothing is enclosed, so the map was cut off at the walls.
     outdoors = outdoors[rim:-rim, rim:-rim].repeat(step, 0).repeat(step, 1)[: cells.shape[0], : cells.shape[1]]
     return np.where(outdoors & (cells == FREE), np.int8(UNSEEN), cells)

@@ -10,6 +10,7 @@ import shapely
 from shapely import Polygon
 
 from pix2g_kg.schema.shapes import largest_polygon
+from pix2g_kg.structure.plan import SMALLEST_ROOM
 from pix2g_kg.structure.raster import corner_of, label_boxes, relabelled
 from pix2g_kg.structure.rooms.corners import polygon, tidied
 from pix2g_kg.structure.rooms.faces import CellMeans, place_faces
@@ -17,8 +18,6 @@ from pix2g_kg.structure.rooms.glazing import pull_in_to_lintels
 from pix2g_kg.structure.rooms.outline import trace
 from pix2g_kg.structure.topdown import CELL, TopDown
 
-SMALLEST_ROOM = 1.2
-"""Square metres: a toilet. Anything smaller is a cupboard."""
 NARROWEST_ROOM = 0.7
 """Metres."""
 GRAIN = 0.001

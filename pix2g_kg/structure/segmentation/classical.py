@@ -17,9 +17,9 @@ CRACK_RADIUS = 0.15
 """Metres. Closes the hollow between a wall's two faces, and holes that nothing could pass."""
 NECK = 0.8
 """Two basins are separate rooms where the way between them is under this share of the narrower one's width."""
-NARROWEST_ROOM = 0.9
+NARROWEST_BASIN = 0.9
 """Metres."""
-SMALLEST_ROOM = 1.8
+SMALLEST_BASIN = 1.8
 """Square metres."""
 WALLED_SHARE = 0.4
 """An area with less of its outline on walls was seen through a window or a door, and is no room."""
@@ -92,7 +92,7 @@ def _merged(basins: np.ndarray, distance: np.ndarray) -> np.ndarray:
         return basin
 
     def is_room(basin: int) -> bool:
-        return 2 * peaks[basin] >= NARROWEST_ROOM and areas[basin] >= SMALLEST_ROOM
+        return 2 * peaks[basin] >= NARROWEST_BASIN and areas[basin] >= SMALLEST_BASIN
 
     passes = _passes(basins, distance)
     for scraps in (False, True):

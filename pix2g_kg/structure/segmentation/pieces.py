@@ -15,8 +15,8 @@ KEEP_APART = 84
 """Mean divide between two large pieces that makes them two rooms."""
 NICHE, NICHE_AREA = 60, 2.0
 """A tiny piece needs this much more, and one of this many square metres half of it."""
-SMALLEST_ROOM = 0.8
-"""Square metres. Anything smaller is part of its neighbour, or a cupboard."""
+SCRAP = 0.8
+"""Square metres. A smaller piece joins its neighbour if it can, and is otherwise dropped."""
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 Neighbours = dict[int, dict[int, np.ndarray]]
@@ -95,12 +95,12 @@ def join(neighbours: Neighbours, areas: np.ndarray) -> np.ndarray:
         else:
             absorb(*sorted((a, b), key=lambda piece: areas[piece]))
     for piece in sorted(neighbours, key=lambda piece: areas[piece]):
-        if areas[piece] < SMALLEST_ROOM:
+        if areas[piece] < SCRAP:
             weakest, other = min(((strength(piece, other), other) for other in neighbours[piece]), default=(np.inf, 0))
             if weakest < np.inf:
                 absorb(piece, other)
     while (owner != owner[owner]).any():
         owner = owner[owner]
-    large = areas >= SMALLEST_ROOM
+    large = areas >= SCRAP
     large[0] = False
     return (np.cumsum(large) * large).astype(np.int32)[owner]
