@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise, product
@@ -23,6 +22,8 @@ TILE = 60.0
 """Metres. Longer windows are cut into pieces, which bounds the network's memory."""
 CONTEXT = 6.4
 """Metres of its neighbours that each piece sees; the network hardly responds to anything farther away."""
+LARGE = 2000.0
+"""Square metres. The memory for a smaller input, such as a live update's, is kept for the next."""
 FRINGE = 0.8
 """Metres kept around the evidence, for the walls that enclose it."""
 
@@ -56,7 +57,10 @@ def run_network(code: np.ndarray, corner: list[int]) -> np.ndarray:
     top, left = (start % STRIDE for start in corner)
     height, width = code.shape
     padded = np.pad(code, ((top, -(top + height) % STRIDE), (left, -(left + width) % STRIDE)))
-    ((squares,),) = session(WEIGHTS).run(None, {"maps": bits_of(padded)})
+    options = onnxruntime.RunOptions()
+    if padded.size * CELL**2 > LARGE:
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+    ((squares,),) = session(WEIGHTS).run(None, {"maps": bits_of(padded)}, options)
     # Two cells that lie side by side move as one 16-bit number, which halves the time of this shuffle.
     pairs = squares.view(np.uint16).reshape(*squares.shape[:2], -1, 2).transpose(2, 0, 3, 1)
     beliefs = np.ascontiguousarray(pairs).view(np.uint8).reshape(-1, *padded.shape)
@@ -83,8 +87,8 @@ def overlap(one: Window, other: Window) -> Window:
 @cache
 def session(weights: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = min(os.cpu_count() or 1, 2)
-    # Spinning would burn a robot's core between updates, and memory that is kept for the next run piles up.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
+    # A second thread saves a few milliseconds and costs more of a robot's CPU than that.
+    options.intra_op_num_threads = 1
+    # Memory patterns pile up, one for each size of window.
+    options.enable_mem_pattern = False
     return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
