@@ -106,6 +106,8 @@ def clearance_of(piece: Piece, ground: Ground) -> np.ndarray:
 def filled(shapes: Geometry | Sequence[Geometry], window: Box) -> np.ndarray:
     """bool: the cells of the window that any of the polygons touches."""
     mask = np.zeros((window[2] - window[0], window[3] - window[1]), np.uint8)
+    if isinstance(shapes, Geometry) and shapes.is_empty:
+        return mask.view(bool)
     rings, polygon_of_ring = shapely.get_rings(shapely.get_parts(shapes), return_index=True)
     if len(rings):
         xy = shapely.get_coordinates(rings) / CELL - (window[1] + 0.5, window[0] + 0.5)

@@ -90,9 +90,10 @@ class Space:
 
     def allows(self, xy: np.ndarray) -> np.ndarray:
         """For (n, 2) points, whether the robot's middle may be there."""
-        cells = self.cells(xy)
-        inside = ((cells >= 0) & (cells < self.clearance.shape)).all(1)
-        return inside & (self.clearance[tuple((cells * inside[:, None]).T)] > 0)
+        rows, cols = self.cells(xy).T
+        height, width = self.clearance.shape
+        inside = (rows >= 0) & (rows < height) & (cols >= 0) & (cols < width)
+        return inside & (self.clearance.take(rows * width + cols, mode="clip") > 0)
 
     def near(self, point: Point, reach: float, *, every: int = 1) -> Spots:
         """The cells within reach of a point, the nearer the better. `every` thins out the rows and columns."""
