@@ -1,5 +1,6 @@
 """The manual's examples, run on files with the names that it gives them. The service's are in `service/test_docs`."""
 
+import ast
 import re
 import shlex
 import shutil
@@ -25,6 +26,12 @@ from tests.service.rig import serving
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.stem: page for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
+OTHER_TEXTS = [
+    ROOT / "CHANGELOG.md",
+    ROOT / "ingest/README.md",
+    ROOT / "docs/images/README.md",
+    *ROOT.glob("training/*.md"),
+]
 NEEDS_MORE = re.compile(r"^(demo|serve|worker|sync|floor) |--neo4j|--site|my_rgbd_folder")
 """Commands that need a server, a robot or a model have tests of their own. Here their arguments are only parsed."""
 WORLD = make_office(7, storeys=1, rooms_per_storey=4)
@@ -55,7 +62,7 @@ def files(tmp_path_factory, mission):
         write_mcap(home / name, mission)
     carrier_from_map = np.linalg.inv(planar_pose(12.5, -3.0, np.pi / 2))
     write_mcap(home / "carrier.mcap", [replace(s, map_from_sensor=carrier_from_map @ s.map_from_sensor) for s in scans])
-    (home / "site.toml").write_text(blocks("robots", "toml")[0])
+    (home / "site.toml").write_text(blocks("your-data", "toml")[0])
     Image.fromarray(np.pad(np.full((110, 210), 254, np.uint8), 4)).save(home / "flat.pgm")
     for name in ("flat.yaml", "map.yaml"):
         (home / name).write_text("image: flat.pgm\nresolution: 0.05\n")
@@ -71,17 +78,36 @@ def home(files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "home"))
 
 
-# The commands in `routes` name rooms of the site that `service/test_docs` runs it on.
-@pytest.mark.parametrize("page", [page for page in sorted(PAGES) if commands(page) and page != "routes"])
-def test_the_commands_run_in_order(home, page):
-    if page in ("bim", "corrections", "cypher", "exports"):  # These begin with a site.
-        shutil.copytree("warehouse", "pix2g-site")
+def run_commands(page):
+    """Runs a page's commands in order, and returns what they printed."""
+    printed = ""
     for words in commands(page):
         if NEEDS_MORE.search(" ".join(words) + " "):
             assert typer.main.get_command(app).commands[words[0]].make_context(words[0], words[1:])
         else:
             done = CliRunner().invoke(app, words, catch_exceptions=False)
-            assert done.exit_code == 0 and done.output, words
+            assert done.exit_code == 0 and done.output, (words, done.output)
+            printed += done.output
+    return printed
+
+
+# The commands in `routes` name rooms of the site that `service/test_docs` runs them on.
+@pytest.mark.parametrize("page", [page for page in sorted(PAGES.keys() - {"routes", "tutorial"}) if commands(page)])
+def test_the_commands_run_in_order(home, page):
+    if page in ("bim", "corrections", "cypher", "exports"):  # These begin with a site.
+        shutil.copytree("warehouse", "pix2g-site")
+    run_commands(page)
+
+
+def test_the_tutorial_prints_what_it_shows(data, tmp_path, monkeypatch):
+    def without_measures(text):
+        return re.sub(r" *\d+\.\d+|-+|\d+ (?=walls)", "", text).split()
+
+    monkeypatch.chdir(shutil.copytree(data / "rooms/slam/fr079", tmp_path / "home"))
+    printed = " ".join(without_measures(run_commands("tutorial")))
+    for shown in blocks("tutorial", "text"):
+        assert " ".join(without_measures(shown)) in printed
+    assert "Seminar room" in Path("building.ifc").read_text()
 
 
 @pytest.mark.parametrize("page", [page for page in sorted(PAGES) if blocks(page, "toml")])
@@ -91,9 +117,9 @@ def test_the_settings_load(tmp_path, page):
         assert load_settings(tmp_path / "site.toml") != Settings()
 
 
-def example(page, **names):
-    for block in blocks(page, "python"):
-        exec(block.replace("http://mapper:8000", names.get("url", "")), names)
+def example(page, number=0, **names):
+    block = blocks(page, "python")[number]
+    exec(block.replace("http://mapper:8000", names.get("url", "")), names)
     return names
 
 
@@ -115,13 +141,16 @@ def test_the_environment_takes_a_step(home):
     assert env.step(0)[0] in env.observation_space
 
 
-def test_a_simulated_mission_is_mapped_and_its_points_labelled(home):
+def test_a_simulated_mission_is_mapped_searched_and_labelled(home):
     example("simulation")
     frame = next(each for each in walk(WORLD, 7, scan_rate=0, depth=True) if isinstance(each, Frame))
     with pix2g_kg.open("simulated-site") as site:
         rooms = site.graph().labelled("Room")
         assert len(rooms) == len(WORLD.rooms)
-        names = example("objects", site=site, points=np.array([[rooms[0][axis] for axis in "xyz"]]), frame=frame)
+        example("objects", 0, site=site)
+        example("objects", 1, site=site)
+        names = example("camera", site=site, points=np.array([[rooms[0][axis] for axis in "xyz"]]), frame=frame)
+    assert Image.open("plan.png").format == "PNG"
     assert names["labeller"].names[names["codes"][0]] == "floor"
     assert names["image"].shape == frame.depth.shape
 
@@ -134,10 +163,16 @@ def test_a_robot_sends_its_scans(home, mission):
         assert [row["robot"] for row in site.query("robots")] == ["scout"]
 
 
-@pytest.mark.parametrize("page", sorted(PAGES))
+def test_a_scan_is_mapped_in_process(home, capsys):
+    example("robots", 1)
+    (row,) = ast.literal_eval(capsys.readouterr().out)
+    assert row["area"] == pytest.approx(25, rel=0.1)
+
+
+@pytest.mark.parametrize("page", sorted([*PAGES.values(), *OTHER_TEXTS]), ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page].read_text(encoding="utf-8")):
-        target = PAGES[page].parent / name if name else PAGES[page]
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
         assert target.exists(), name
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.MULTILINE)

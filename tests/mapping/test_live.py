@@ -1,7 +1,4 @@
-import ast
-import re
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,11 +51,3 @@ def test_a_cloud_with_no_floor_is_reported_and_mapping_goes_on(tmp_path):
         mapper.follow(open_source(write_map(tmp_path / "a"))).result(60)
         assert "points" in mapper.status().error
     assert rooms_in(tmp_path / "site") == 4
-
-
-def test_the_manuals_example_maps_its_room(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    (example,) = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/live.md").read_text(), re.S)
-    exec(example, {})
-    (row,) = ast.literal_eval(capsys.readouterr().out)
-    assert row["area"] == pytest.approx(25, rel=0.1)
