@@ -33,6 +33,7 @@ COLOUR_VETO = -1.0
 KNOWN_BONUS = 2.0
 """What it is worth that the graph itself confirms a colour or a use."""
 
+_DOOR_STATES = {"open": "open", "shut": "shut", "closed": "shut", "locked": "locked"}
 _MAPPED = {label.lower() for label in LABELS} - {"object"}
 
 
@@ -148,6 +149,10 @@ class Finder:
     def _narrowed(self, index: WordIndex, phrase: Phrase, noun: str, nodes: list[Node]) -> Search:
         """Of the nodes of the right type, those that fit the rest of the phrase."""
         details = phrase.details(noun)
+        if len(details) == 1 and details[0] in _DOOR_STATES and nodes[0].label == "Door":
+            fitting = [door for door in nodes if door.props.get("state") == _DOOR_STATES[details[0]]]
+            unseen = [door for door in nodes if door.props.get("state", UNKNOWN) == UNKNOWN]
+            return Search(fitting) if fitting else Search(unseen, details[0])
         if details and (described := index.described_as(details, nodes)):
             nodes, details = described, []
         elif details and (holders := index.holders(" ".join(details), SPACES)) is not None:

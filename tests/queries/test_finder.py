@@ -51,6 +51,7 @@ def found(reader, phrase):
         ("Room A", []),
         ("something to juggle", ["object:7"]),
         ("locked doors", ["door:2"]),
+        ("closed doors", []),
         ("sofa cushion", []),
         ("", []),
         ("?!", []),
