@@ -175,9 +175,9 @@ def test_an_update_at_one_end_of_a_long_wall_leaves_the_far_end_as_it_was(open_m
 
 def test_an_update_takes_the_window_that_changed_most_and_none_for_little():
     assert windows.most_urgent({(0, 0, 0): windows.URGENT / 2, (0, 0, 9): windows.URGENT / 2}) is None
-    along_a_corridor = {(1, 5, col): windows.URGENT * (2 if 3 <= col < 7 else 1) for col in range(12)}
+    along_a_corridor = {(1, 5, col): windows.URGENT * (2 if 3 <= col < 9 else 1) for col in range(12)}
     window = windows.most_urgent(along_a_corridor)
-    assert window.tiles(window.core) == [(1, 5, col) for col in range(3, 7)]
+    assert window.tiles(window.core) == [(1, 5, col) for col in range(3, 9)]
 
 
 @pytest.mark.parametrize(("stride", "most_scans"), [(0, 25), (0.2, 100)], ids=["parked", "pacing"])

@@ -15,14 +15,14 @@ from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS, Place
 from pix2g_kg.structure.topdown import CELL, TopDown
 
-LIVE_CORE = 4
+LIVE_CORE = 6
 """Most tiles along each side of what one live update decides, which bounds its time."""
 WIDE_CORE = 16
 """Tiles along each side of what is segmented in one piece when settling: about 100 m, which bounds memory."""
 MARGIN = 6.4
 """Metres of context around what a window decides. The network hardly responds to anything farther away."""
-NOTABLE, URGENT = 400.0, 8000.0
-"""Changed cells. A live update is made for the second number, 20 square metres, and takes in tiles with the first."""
+URGENT = 8000.0
+"""Changed cells, or 20 square metres, that are worth a live update."""
 AGEING = 3.0
 """A change that had to wait counts this much more at the next update, so a few cells do not wait long either."""
 
@@ -63,7 +63,7 @@ def covering(keys: Iterable[TileKey]) -> Iterator[Window]:
 def most_urgent(changes: Mapping[TileKey, float]) -> Window | None:
     """The live window that holds the most changed cells, unless they are too few to be worth its time."""
     blocks: dict[TileKey, dict[TileKey, float]] = defaultdict(dict)
-    for key in sorted(key for key, change in changes.items() if change >= NOTABLE):
+    for key in sorted(changes):
         level, row, col = key
         for down, left in product(range(LIVE_CORE), repeat=2):
             blocks[level, row - down, col - left][key] = changes[key]
