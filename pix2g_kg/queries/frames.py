@@ -36,7 +36,10 @@ class RobotFrames:
                     self._settings = saved_settings(records.decode(data, dict))
         robots = atlas.graph.labelled("Robot")
         if robot is None and len(robots) != 1:
-            self._visits = [visit for visit in visits if visit.map_from_visit is not None]
+            placed = [visit for visit in visits if visit.map_from_visit is not None]
+            # The first input may name no level, and must not hide the same robot's maps of other storeys.
+            by_level = [visit for visit in placed if visit.robot == placed[0].robot and visit.level is not None]
+            self._visits = by_level + placed
             return
         name = self._name = self._name_in_input(robot or robots[0].uid, {visit.robot for visit in visits})
         own = [visit for visit in reversed(visits) if visit.robot == name]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pix2g_kg.queries import answers
-from pix2g_kg.queries.times import last_change, local_time, now_of, parse_time
+from pix2g_kg.queries.times import OTHER_CLOCK, last_change, local_time, now_of, parse_time
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.model import CONTENTS, LABELS, UNKNOWN
 from pix2g_kg.store.folder import SiteFolder
@@ -30,9 +30,13 @@ def changes_since(
     """`until` is the number of a delta, and by default the last."""
     with folder.steady():
         moment, latest = parse_time(since, now_of(folder)), last_change(folder)
-        changes = list(changes_between(folder.graph(moment), folder.graph(at_seq=until)))
+        last = folder.last_seq() if until is None else until
+        first = min(folder.seq_at(moment), last)  # A frozen view may end before the moment.
+        changes = list(changes_between(folder.graph(at_seq=first), folder.graph(at_seq=last)))
     changes.sort(key=lambda change: change["change"] == "added")  # While a robot explores, these would bury the rest.
     note = f"From {local_time(moment)}. The site last changed at {local_time(latest)}, by its sensors' clock."
+    if 0 < moment < OTHER_CLOCK < latest - OTHER_CLOCK:
+        note += " A bare number counts seconds since 1970. For an age, add a unit, as in 60s or 2h."
     if any(change["change"] == "added" for change in changes):
         note += " What was added may have been there before, unseen."
     return {"changes": changes[:limit], "total": len(changes), "since": moment, "note": note}

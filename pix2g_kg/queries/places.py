@@ -126,9 +126,16 @@ class Atlas:
         if found := self.matching(text):
             return found
         hint = self.suggestion(text)
-        if self._finder and not hint and not any(map(str.isdigit, text)):
+        if self._finder and not hint and re.fullmatch(r"\s*[^\W\d]\D*", text):  # Words, and not a number or a slip.
             hint = self._finder.why_not(self.graph, text[:LONGEST_PHRASE])
         raise NotFoundError(f"Nothing that was seen so far is called {text[:80]!r}. {hint}".strip())
+
+    def every(self, text: str) -> list[Node]:
+        """At least one. Here a node that is named 'Office' does not hide the other offices."""
+        meant = self.nodes(text)
+        if self._finder and self.named(text):
+            meant = meant + self._finder.matching(self.graph, text[:LONGEST_PHRASE])
+        return list({node.uid: node for node in meant}.values())
 
     def matching(self, text: str) -> list[Node]:
         """By uid or name, by a retired uid, or else by what the phrase means."""
@@ -161,6 +168,11 @@ class Atlas:
     def room_of(self, node: Node) -> Node | None:
         rooms = self.graph.sources(node.uid, "CONTAINS", "Room") or self.graph.targets(node.uid, "LOCATED_IN")
         return node if node.label == "Room" else next(iter(rooms), None)
+
+    def rooms_in(self, node: Node) -> list[Node]:
+        """Of a storey, a building or the site. Anything else has none."""
+        parts = self.graph.targets(node.uid, "CONTAINS") if node.label in _LEVELS else []
+        return [room for part in parts for room in ([part] if part.label == "Room" else self.rooms_in(part))]
 
     def rooms_near(self, point: Sequence[float], reach: float) -> list[tuple[float, Node]]:
         """With their distances in plan, nearest first. A point with a z picks out the storey under it."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from pix2g_kg.queries.routes.walks import NoRouteError, Rules
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.graph import Node
 from pix2g_kg.schema.model import OPENINGS
-from pix2g_kg.schema.shapes import object_outline
+from pix2g_kg.schema.shapes import object_outline, shape_of
 
 LARGEST_LOAD = 0.7
 """Metres along the longest side of a thing that can be picked up."""
@@ -26,9 +27,12 @@ HIGHEST_GRASP = 1.8
 CONTAINERS = frozenset({"refrigerator", "cabinet", "oven", "microwave", "dishwasher", "drawer"})
 """They count as shut until a plan opens them."""
 _HAS_A_LID = frozenset({"box", "bin", "bag", "suitcase", "laptop", "bottle", "book"})
+_FLOOR = "floor", "ground"
+_WITHIN_REACH = 1.0
+"""Metres. What a plan puts on a table is taken to lie where the robot then stood."""
 _FIXED = CONTAINERS | {"sink", "toilet", "bathtub", "counter"}
 _VERBS = {
-    "go_to": r"go[ _]?(?:back )?to|(?:move|drive|navigate|return)[ _]to",
+    "go_to": r"go[ _]?(?:back )?to|(?:move|drive|walk|navigate|return)[ _]to",
     "inspect": r"inspect|look[ _]at",
     "pick_up": r"pick[ _]?up|pick|take|grab",
     "put_down": r"put[ _]?down|put|place|drop",
@@ -36,8 +40,10 @@ _VERBS = {
     "close": r"close|shut",
 }
 _STEPS = {verb: re.compile(rf"(?:{words})\b:? *(.*)", re.IGNORECASE | re.DOTALL) for verb, words in _VERBS.items()}
-_LOAD_AND_TARGET = re.compile(r"(?is)(.*?)(?: ?\bdown)?(?:(?:^| )(on|onto|in|into) (.+)|,(.+))?")
+_LOAD_AND_TARGET = re.compile(r"(?is)(.*?)(?: ?\bdown)?(?: ?\bhere)?(?:(?:^| )(on|onto|in|into) (.+)|,(.+))?")
 """Of 'cup down on table', or 'cup, table'."""
+_LOAD_AND_SOURCE = re.compile(r"(?is)(.*?)(?: up)?(?: from (.+))?")
+"""Of 'cup up from table'."""
 LONGEST_STEP = 300
 
 
@@ -69,6 +75,8 @@ class _Robot:
         self._router, self._atlas, self._here, self._rules, self._carries = router, atlas, here, rules, carries
         self.walked = 0.0
         self._held: list[Node] = []
+        self._last_goal = ""
+        """The uid of what the robot last went up to. It is what 'it' means while nothing is held."""
         self._put_at: dict[str, Place] = {}
         self._put_into: dict[str, Node | None] = {}
 
@@ -89,7 +97,7 @@ class _Robot:
             self._walk_to(self._atlas.elsewhere(self._places(words), self._here))
         except NoRouteError as error:
             obstacles = [self._atlas.graph.nodes[uid] for uid in error.blocked_by]
-            shut = [door for door in obstacles if door.props.get("state") == "shut"]
+            shut = [door for door in obstacles if door.props.get("state") == "shut" or door.uid in self._rules.closed]
             cause = str(error).partition(" There may be one")[0]
             raise NotFoundError(f"{cause} Go to {shut[0]['name']} and open it first." if shut else cause) from None
 
@@ -101,7 +109,7 @@ class _Robot:
         if len(self._held) >= self._carries:
             held = ", ".join(thing["name"] for thing in self._held)
             raise InputError(f"The robot would already hold {held}. Put something down first, or raise `carries`.")
-        places = self._at_hand(words)
+        places = self._to_pick_from(words)
         objections = [self._objection_to_lifting(place) for place in places]
         if all(objections):
             raise InputError(objections[0])
@@ -116,9 +124,11 @@ class _Robot:
         if not (carried := self._carried(load)):
             raise InputError(f"The robot would not be holding {load[:80] or 'anything'}. Pick it up first.")
         thing, holder = carried[-1], None
-        if target and target.casefold().removeprefix("the ") not in ("floor", "ground"):
+        if target and target.casefold().removeprefix("the ") not in _FLOOR:
             holder = self._walk_to(self._at_hand(target)).node
         goes_inside = bool(holder and holder["type"] in CONTAINERS and (parts[2] or "").lower() in ("in", "into"))
+        if holder and holder.label == "Door":
+            raise InputError(f"Nothing can be put down on {holder['name']}.")
         if holder and goes_inside and holder.uid not in self._rules.opened:
             raise InputError(f"{holder['name']} would be shut. Open it first.")
         if holder and holder.label == "Object" and _longest_side(holder) < _longest_side(thing):
@@ -129,10 +139,15 @@ class _Robot:
         self._put_into[thing.uid] = holder if goes_inside else None
 
     def open(self, words: str) -> None:
-        self._rules = replace(self._rules, opened=self._rules.opened | {self._reach_to_open(words).uid})
+        uids = {self._reach_to_open(words).uid}
+        self._rules = replace(self._rules, opened=self._rules.opened | uids, closed=self._rules.closed - uids)
 
     def close(self, words: str) -> None:
-        self._rules = replace(self._rules, opened=self._rules.opened - {self._reach_to_open(words).uid})
+        node = self._reach_to_open(words)
+        if node["type"] == "opening":
+            raise InputError(f"{node['name']} is an opening, with no door to close.")
+        uids = {node.uid}
+        self._rules = replace(self._rules, opened=self._rules.opened - uids, closed=self._rules.closed | uids)
 
     def _reach_to_open(self, words: str) -> Node:
         nodes = self._carried(words)
@@ -148,12 +163,14 @@ class _Robot:
         """Goes to the nearest, and returns it."""
         walk = self._router.walk_to_nearest(self._atlas, self._here or places[0], places, self._rules)
         self.walked += walk.length
-        self._here = walk.end
+        self._here, self._last_goal = walk.end, walk.goal.uid
         return walk.goal
 
     def _places(self, words: str) -> list[Place]:
         """Things lie where the plan has left them."""
         held = {thing.uid for thing in self._held}
+        if words.casefold() == "it" and self._last_goal:
+            words = self._last_goal
         places = [self._put_at.get(place.uid, place) for place in self._atlas.places(words) if place.uid not in held]
         if not places:
             raise InputError("The robot would be holding it already.")
@@ -176,6 +193,21 @@ class _Robot:
             f"None has been seen in {here.room['name']}, where the robot would be. "
             f"{coverage(self._atlas.graph, [here.room])} Go first to: {', '.join(rooms[:5])}."
         )
+
+    def _to_pick_from(self, words: str) -> list[Place]:
+        """In 'cup from table', the table must be at hand too, and the cups beside it are meant."""
+        parts = _LOAD_AND_SOURCE.fullmatch(words)
+        if parts is None or self._atlas.named(words):
+            return self._at_hand(words)
+        load, source = parts.groups()
+        places = self._at_hand(load)
+        if not source or source.casefold().removeprefix("the ") in _FLOOR:
+            return places
+        holders = [shape_of(holder.node) for holder in self._at_hand(source) if holder.node]
+        gaps = [shapely.distance(holders, shapely.Point(place.position)).min(initial=math.inf) for place in places]
+        if there := [place for place, gap in zip(places, gaps, strict=True) if gap <= _WITHIN_REACH]:
+            return there
+        raise NotFoundError(f"None has been seen at {source[:80]!r}. Leave that out to take any in this room.")
 
     def _carried(self, words: str) -> list[Node]:
         if words.casefold() in ("", "it"):

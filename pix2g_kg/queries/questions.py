@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from annotated_types import Ge, Le, MaxLen, MinLen
 
 from pix2g_kg.queries import answers
 from pix2g_kg.queries.answers import ROBOT_WIDTH
 from pix2g_kg.queries.reader import Reader
-from pix2g_kg.schema.errors import SiteError
+from pix2g_kg.schema.errors import InputError, SiteError
 
 if TYPE_CHECKING:
     from pix2g_kg.queries import places
@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from pix2g_kg.queries.places import Atlas, ByWalk, Where
     from pix2g_kg.queries.routes.router import Router
     from pix2g_kg.queries.routes.walks import Rules
+    from pix2g_kg.schema.graph import Node
 
+T = TypeVar("T")
 _PLACE = "A uid, a name, a phrase such as 'kitchen' or 'something to drink', or a point: [x, y] or [x, y, z]."
 Place = Annotated[str | list[float], _PLACE]
 Goal = Annotated[str | list[float], f"{_PLACE} Of several that fit, the nearest by walking."]
@@ -31,7 +33,7 @@ Near = Annotated[str | list[float] | None, f"Nearest to this by walking first. {
 Start = Annotated[str | list[float] | None, "Where the robot sets out: a uid, a name or a point."]
 Width = Annotated[float, Ge(0), Le(10), "The robot's width in metres."]
 Stairs = Annotated[bool, "False for a robot on wheels."]
-Avoid = Annotated[list[str] | None, MaxLen(1000), "Rooms to keep out of, besides those marked no-go."]
+Avoid = Annotated[list[str] | None, MaxLen(1000), "Rooms, storeys, doors or stairs to keep out of."]
 Optimistic = Annotated[bool, "Also cross floor that was not seen, and doors that were shut."]
 Poses = Annotated[bool, "Also give `legs`: stamped poses for Nav2, storey by storey, in the robot's own map frame."]
 Robot = Annotated[str | None, MaxLen(200), "Whose map frame poses are in. By default the start's, or the only one's."]
@@ -132,7 +134,7 @@ class Questions:
         atlas = self._atlas()
         origin, rules = atlas.place(start), _rules(atlas, min_width, stairs, avoid, optimistic)
         frames = _frames(atlas, robot, origin) if poses or robot else None
-        return tour(self._router, atlas, origin, stops, rules, round_trip, frames)
+        return tour(self._router, atlas, origin, _listed(stops, "stops"), rules, round_trip, frames)
 
     def goal_pose(
         self,
@@ -151,7 +153,7 @@ class Questions:
         atlas = self._atlas()
         targets, rules = atlas.places(target), _rules(atlas, min_width, stairs)
         if start is None and len({place.uid for place in targets}) == 1:
-            origin = atlas.place(targets[0].room.uid)
+            origin = atlas.place(_open_room(targets).uid)
         else:
             origin = atlas.start(start)
         walk = self._router.walk_to_nearest(atlas, origin, atlas.elsewhere(targets, origin), rules)
@@ -185,7 +187,8 @@ class Questions:
         from pix2g_kg.queries.plans import check_plan
 
         atlas = self._atlas()
-        return check_plan(self._router, atlas, steps, start, _rules(atlas, min_width, stairs, avoid), carries)
+        rules = _rules(atlas, min_width, stairs, avoid)
+        return check_plan(self._router, atlas, _listed(steps, "steps"), start, rules, carries)
 
     def changes(
         self,
@@ -229,9 +232,27 @@ class Questions:
 def _rules(atlas: Atlas, width: float, stairs: bool, avoid: list[str] | None = None, optimistic: bool = False) -> Rules:
     from pix2g_kg.queries.routes.walks import Rules
 
-    # A type stands for every room of that type, and an object for its room.
-    nodes = [node for text in set(avoid or ()) for node in atlas.nodes(text)]
-    return Rules(width, stairs, optimistic, frozenset((atlas.room_of(node) or node).uid for node in nodes))
+    # A type stands for every room of that type, an object for its room, and a storey for its rooms.
+    nodes = [node for text in set(_listed(avoid or [], "avoid")) for node in atlas.nodes(text)]
+    avoided = [part for node in nodes for part in atlas.rooms_in(node) or [atlas.room_of(node) or node]]
+    return Rules(width, stairs, optimistic, frozenset(node.uid for node in avoided))
+
+
+def _listed(values: list[T], argument: str) -> list[T]:
+    """Python would read a string as a list of letters."""
+    if isinstance(values, str):
+        raise InputError(f"`{argument}` is a list, such as [{values[:80]!r}].")
+    return values
+
+
+def _open_room(targets: list[places.Place]) -> Node:
+    """The room from which to approach one thing. A door has two."""
+    from pix2g_kg.queries.routes.walks import NoRouteError
+
+    rooms = [place.room for place in targets]
+    if open_rooms := [room for room in rooms if not room.props.get("no_go")]:
+        return open_rooms[0]
+    raise NoRouteError(f"No pose at {targets[0].name}: {rooms[0]['name']} is marked no-go.", [rooms[0].uid])
 
 
 def _frames(atlas: Atlas, robot: str | None, start: places.Place) -> RobotFrames:

@@ -19,7 +19,7 @@ from pix2g_kg.queries import texts
 from pix2g_kg.queries.cypher.mistakes import nearest
 from pix2g_kg.queries.finding import as_text
 from pix2g_kg.schema.errors import Pix2gError
-from pix2g_kg.service.catalogue import catalogue
+from pix2g_kg.service.catalogue import Operation, catalogue
 from pix2g_kg.service.operation_routes import threads_for
 from pix2g_kg.service.operations import ROWS_FOR_A_MODEL, Operations
 from pix2g_kg.service.requests import in_time
@@ -41,6 +41,13 @@ def _with_defaults(schema: dict[str, Any], defaults: dict[str, Any]) -> dict[str
     """Some hosts send each default that the schema states."""
     known = schema["properties"]
     return schema | {"properties": known | {name: known[name] | {"default": value} for name, value in defaults.items()}}
+
+
+def _without_blanks(arguments: dict[str, Any], operation: Operation) -> dict[str, Any]:
+    """Some models send null or "" for each option that they do not use. In a correction, "" clears a value."""
+    blanks = (None,) if operation.writes else (None, "")
+    options = operation.schema["properties"].keys() - operation.schema.get("required", ())
+    return {key: value for key, value in arguments.items() if not (key in options and value in blanks)}
 
 
 def _decoded(value: Any, schema: dict[str, Any]) -> Any:
@@ -83,7 +90,8 @@ def make_server(operations: Operations, *, writes: bool) -> Server[Any]:
 
     def call(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         schemas = offered[name].schema["properties"]
-        arguments = {key: _decoded(value, schemas.get(key, {})) for key, value in arguments.items()}
+        given = _without_blanks(arguments, offered[name])
+        arguments = {key: _decoded(value, schemas.get(key, {})) for key, value in given.items()}
         return _result(name, offered[name].call(operations, msgspec.json.encode(_DEFAULTS.get(name, {}) | arguments)))
 
     async def call_tool(_: object, request: types.CallToolRequestParams) -> types.CallToolResult:

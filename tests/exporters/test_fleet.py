@@ -286,3 +286,13 @@ def test_centre_lines_are_clear_and_join_all_that_a_slightly_wider_robot_could(b
     for part in range(1, count + 1):
         if points := np.flatnonzero(part_of_point == part).tolist():
             assert set(points) <= nx.node_connected_component(graph, points[0])
+
+
+@pytest.mark.parametrize("shift", [0, 2])
+def test_the_building_map_says_if_a_level_has_a_frame_of_its_own(tmp_path, shift):
+    pix2g_kg.build(write_map(tmp_path / "a"), db=tmp_path / "site", settings=CLASSICAL)
+    moved = {"transforms": {"robot": (shift, 0, 0, 0)}}
+    pix2g_kg.build(write_map(tmp_path / "b", 4), db=tmp_path / "site", append=True, level=1, settings=moved)
+    with pix2g_kg.open(tmp_path / "site") as site:
+        notes = yaml.safe_load(site.export(tmp_path / "out.building.yaml")[0].read_text())["notes"]
+    assert any("L1 is in the frame of L0, up to 2.0 m" in note for note in notes) == bool(shift)

@@ -91,6 +91,8 @@ def test_a_correction_is_a_change_and_the_feed_of_deltas_is_still_there(tmp_path
         (locked,) = client.changes(start)["changes"]
         assert (locked["name"], locked["after"]) == ("Door 1", {"state": "locked"})
         assert before.changes(start)["changes"] == []
+        assert before.changes(time.time())["changes"] == [], "A view that ends earlier is not compared backwards."
+        assert "add a unit" in client.changes(3600)["note"]
         assert server.http.get("/v1/changes").json()["snapshot"]
         refused = server.http.post("/v1/route", json={"start": [3, 5], "goal": [7, 5], "avoid": ["door:2"]})
         assert refused.status_code == 404

@@ -131,3 +131,18 @@ def test_exploring_does_not_go_where_an_operator_has_closed_the_way(operator, si
         operator.delete_opening(door_at(operator, 11, 3))
     goal = site.next_goal("coverage", CORRIDOR)
     assert goal["action"] == "stop", json.dumps(goal)
+
+
+def test_a_place_at_round_coordinates_gets_exactly_its_pose(operator, site):
+    operator.add_place("dock", [7.5, 6], 1.5)
+    assert site.goal_pose("dock")["position"] == [7.5, 6, 0]
+
+
+def test_no_pose_lies_in_a_no_go_room_though_no_start_is_given(operator, site):
+    room = site.locate(FIRST_ROOM)["room"]["uid"]
+    operator.mark_no_go(room, True)
+    for target in (room, FIRST_ROOM):
+        with pytest.raises(NotFoundError, match="is marked no-go") as refusal:
+            site.goal_pose(target)
+        assert refusal.value.blocked_by == [room]
+    assert site.goal_pose(door_at(operator, 3, 3))["room"]["uid"] != room

@@ -33,6 +33,13 @@ def site(tmp_path_factory):
         ("go to fridge; open fridge; pick up bottle; close fridge; put bottle in fridge", 5, "would be shut"),
         ("go to Room 4; pick up cup; open fridge; put cup in fridge; close fridge; take cup", 6, "would be shut"),
         ("go to Room 2; open Door 3", 2, "Go there first"),
+        ("go to Room 2; close the door; go to Room 1", 3, "is shut. Go to Door 2 and open it first"),
+        ("go to Room 2; close the door; open it; walk to Room 1", None, "Every step"),
+        ("go to fridge; open it; pick up bottle", None, "Every step"),
+        ("go to Object 2; pick it up; go to Room 1; put it down here", None, "Every step"),
+        ("go to Room 2; pick the cup up; put it on the door", 3, "Nothing can be put down on Door 2"),
+        ("go to Room 2; take the cup from the table", None, "Every step"),
+        ("go to fridge; open it; take the bottle from the fridge", None, "Every step"),
         ("pick up", 1, "A step reads"),
     ],
 )

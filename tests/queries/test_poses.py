@@ -103,6 +103,15 @@ def test_a_storey_from_a_flat_map_lies_at_height_zero_in_its_own_frame(tmp_path)
     assert matrix_of(above["poses"][-1])[:3, 3] == pytest.approx([15, 5, 0], abs=0.05)
 
 
+def test_a_storey_that_was_added_later_keeps_its_own_frame(tmp_path):
+    pix2g_kg.build(write_map(tmp_path / "a"), db=tmp_path / "site")
+    shifted = {"transforms": {"robot": (2, 0, 0, 0)}}
+    pix2g_kg.build(write_map(tmp_path / "b", 4), db=tmp_path / "site", append=True, level=1, settings=shifted)
+    with pix2g_kg.open(tmp_path / "site") as site:
+        assert matrix_of(site.goal_pose([9, 5, 3])["pose"])[:3, 3] == pytest.approx([7, 5, 0])
+        assert matrix_of(site.goal_pose([7, 5, 0])["pose"])[:3, 3] == pytest.approx([7, 5, 0])
+
+
 def test_a_levelled_site_gives_poses_in_the_frame_of_its_input(tmp_path):
     tilt = np.eye(4)
     tilt[:3, :3] = Rotation.from_euler("y", 0.08).as_matrix()

@@ -81,3 +81,27 @@ def test_the_command_prints_the_order(site):
     text = subprocess.check_output(line, text=True)
     assert text.index("Room 4") < text.index("Room 9") < text.index("for a robot 0.5 m wide")
     assert json.loads(subprocess.check_output([*line, "--poses"]))["legs"][0]["legs"][0]["level"] == 0
+
+
+def test_a_room_that_is_named_for_its_type_does_not_hide_the_others(tmp_path):
+    graph = change(office(rooms_per_storey=9), "s1:room:2", name="Office")
+    with pix2g_kg.open(saved(graph, tmp_path / "site")) as site:
+        assert len(site.tour("Robot 1", ["every office"])["stops"]) == 12
+        assert len(site.tour("Robot 1", ["office"])["stops"]) == 1
+
+
+def test_a_whole_storey_can_be_avoided(site):
+    upstairs = site.route("Room 2", "Room 12")["rooms"][-1]
+    storey = site.locate(upstairs["position"])["storey"]["name"]
+    with pytest.raises(NotFoundError, match="is to be avoided"):
+        site.route("Room 2", "Room 12", avoid=[storey])
+    assert site.route("Room 2", "Room 3", avoid=[storey])["length"]
+
+
+def test_a_string_in_place_of_a_list_is_not_read_as_letters(site):
+    with pytest.raises(InputError, match=r"`stops` is a list, such as \['kitchen'\]"):
+        site.tour("Room 2", "kitchen")
+    with pytest.raises(InputError, match="`avoid` is a list"):
+        site.route("Room 2", "Room 3", avoid="Room 4")
+    with pytest.raises(InputError, match="`steps` is a list"):
+        site.check_plan("go to Room 2")

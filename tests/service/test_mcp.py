@@ -68,6 +68,7 @@ def test_lists_and_objects_may_come_as_json_text_and_other_text_stays_text(furni
             assert echoed["rows"] == [{"a": "[1]"}]
             assert (await answer("check_plan", steps='["go to room:2"]', start="room:1"))["possible"]
             assert await answer("locate", point="[2, 2.5, 0]") == await answer("locate", point=[2, 2.5, 0])
+            assert await answer("find", what="cup", near="", limit=None, view="") == await answer("find", what="cup")
             assert "steps: Input should" in (await session.call_tool("check_plan", {"steps": "[go"})).content[0].text
 
     anyio.run(talk)

@@ -17,7 +17,7 @@ from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.queries.routes import doors
 from pix2g_kg.queries.routes.ground import BLOCKED, Ground, seen_floor
 from pix2g_kg.queries.routes.network import is_flight
-from pix2g_kg.queries.routes.overlay import closed_areas, opened_areas
+from pix2g_kg.queries.routes.overlay import closed_areas, is_in_the_way, opened_areas
 from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Graph, Node
 from pix2g_kg.schema.observations import MAX_GRID_CELLS
@@ -33,8 +33,6 @@ FURTHEST_OBSTACLE = 100.0
 """Metres from the rooms. A robot's laser sees no further, and one wild point must not make the map enormous."""
 RAGGED = 0.15
 """Metres by which seen floor may reach beyond a room's straightened outline."""
-HEADROOM = 1.5
-"""Metres. A robot passes under an object whose underside is higher."""
 _SOLID_LINE = 0.71 * CELL
 """Half the width of a line whose cells join along their sides, whichever way it runs."""
 
@@ -86,8 +84,7 @@ def occupancy(graph: Graph, level: Level, stored: StoredMap | None) -> Grid:
 def kept_out(graph: Graph, level: Level) -> list[Geometry]:
     """Closed rooms, stairs going up or down, and furniture, of which a laser may see only the legs."""
     closed = [room for room in level.nodes["Room"] if room.props.get("no_go")]
-    undersides = ((thing, thing["z"] - thing["size_z"] / 2) for thing in level.nodes["Object"])
-    low = [thing for thing, underside in undersides if underside - level.elevation < HEADROOM]
+    low = [thing for thing in level.nodes["Object"] if is_in_the_way(thing, level.elevation)]
     return [*map(footprint, closed + _flights(graph, level)), *map(object_outline, low)]
 
 

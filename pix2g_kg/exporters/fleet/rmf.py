@@ -25,15 +25,15 @@ CABIN = 1.5
 """Metres along each side of a lift's cabin, which is not measured. It shrinks to keep other waypoints outside."""
 WIDEST_LEAF = 1.3
 """Metres. A wider door has two leaves."""
+_SAME_FRAME = 0.1
+"""Metres within which two frames agree."""
 _SHORTEST_WALL = 0.05
 _DOUBLE_SLIDING = 2
 _TYPE_CODES = {str: 1, int: 2, float: 3, bool: 4}
 
 
 def write_building_map(graph: Graph, path: Path, stored: StoredMap | None, robot: str | None, min_width: float) -> None:
-    levels = levels_of(graph, stored, robot)
-    # A lift stands at one x and y, so all levels share a frame.
-    levels = [dataclasses.replace(level, robot_from_plan=levels[0].robot_from_plan) for level in levels]
+    levels = _in_one_frame(levels_of(graph, stored, robot))
     lifts = lifts_of(graph, levels)
     lanes = lanes_by_level(graph, levels, lifts, stored, min_width)
     names = _unique_names(graph)
@@ -54,6 +54,19 @@ def write_building_map(graph: Graph, path: Path, stored: StoredMap | None, robot
         building, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, width=1000, allow_unicode=True
     )
     path.write_text(text, encoding="utf-8")
+
+
+def _in_one_frame(levels: list[Level]) -> list[Level]:
+    """A lift stands at one x and y, so all levels take the frame of the lowest."""
+    lowest = levels[0]
+    for level in levels[1:]:
+        spots = np.array([room.position[:2] for room in level.nodes["Room"]])
+        if (apart := np.hypot(*(level.for_robot(spots) - lowest.for_robot(spots)).T).max()) > _SAME_FRAME:
+            level.warn(
+                f"{_name_of(level)} is in the frame of {_name_of(lowest)}, up to {apart:.1f} m from the robot's own "
+                "map of that level. Set the fleet adapter's reference coordinates for it."
+            )
+    return [dataclasses.replace(level, robot_from_plan=lowest.robot_from_plan) for level in levels]
 
 
 def _level(graph: Graph, level: Level, lanes: Lanes, names: dict[str, str], cabins: set[str]) -> dict[str, Any]:

@@ -17,6 +17,8 @@ from pix2g_kg.structure.topdown import CELL
 
 _NOTICEABLE = 0.1
 """Metres by which a point must have been moved for the answer to say so."""
+_IN_A_CELL = CELL / 2 + 1e-6
+"""Metres from a cell's middle to its edge. Round numbers lie on the edge, and rounding must not put them outside."""
 
 
 def route_of(atlas: Atlas, walk: Walk, rules: Rules, frames: RobotFrames | None = None) -> answers.Route:
@@ -46,7 +48,7 @@ def route_of(atlas: Atlas, walk: Walk, rules: Rules, frames: RobotFrames | None 
 def goal_pose_of(atlas: Atlas, walk: Walk, rules: Rules, frames: RobotFrames) -> answers.GoalPose:
     _require_waypoints(walk)
     goal, position, yaw = walk.goal, _rounded(walk.points[-1]), final_heading(walk)
-    if goal.kind == "point" and np.allclose(goal.position[:2], position[:2], rtol=0, atol=CELL / 2):
+    if goal.kind == "point" and np.allclose(goal.position[:2], position[:2], rtol=0, atol=_IN_A_CELL):
         position = _rounded([*goal.position[:2], position[2]])
     pose: answers.GoalPose = {
         "object": ref(goal.node) if goal.node else None,

@@ -53,8 +53,12 @@ def hidden_obstacles(graph: Graph, rooms: Sequence[Node]) -> list[Geometry]:
 
 def furniture_in(graph: Graph, room: Node) -> list[Node]:
     """The objects that are low enough to be in a robot's way."""
-    things = graph.targets(room.uid, "CONTAINS", "Object")
-    return [thing for thing in things if thing["z"] - thing["size_z"] / 2 < room["floor_z"] + _OVERHEAD]
+    return [thing for thing in graph.targets(room.uid, "CONTAINS", "Object") if is_in_the_way(thing, room["floor_z"])]
+
+
+def is_in_the_way(thing: Node, floor_z: float) -> bool:
+    underside = thing["z"] - thing["size_z"] / 2
+    return underside < floor_z + _OVERHEAD
 
 
 def _solid_part(graph: Graph, wall: Node) -> Geometry:

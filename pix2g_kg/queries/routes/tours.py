@@ -88,7 +88,7 @@ def _every(atlas: Atlas, where: Where) -> list[Node]:
     if not isinstance(where, str) or len(atlas.named(where)) == 1:
         return []
     if match := _EVERY.fullmatch(where):
-        return atlas.nodes(match[1])
+        return atlas.every(match[1])
     nodes = atlas.matching(where)
     words = re.findall(r"\w+", re.split(r" (?:in|on|of|at) ", where.casefold())[0])
     is_plural = bool(words) and words[-1].endswith("s") and not words[-1].endswith(("ss", "us"))

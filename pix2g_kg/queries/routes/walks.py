@@ -37,6 +37,8 @@ class Rules:
     avoid: frozenset[str] = frozenset()
     opened: frozenset[str] = frozenset()
     """Doors that a plan has opened by now."""
+    closed: frozenset[str] = frozenset()
+    """Doors that it has closed, unless it opened them again."""
 
     def objection(self, way: Way, target: Node) -> Obstacle | None:
         """What forbids the way into the room `target`, whatever its floor is like."""
@@ -49,7 +51,7 @@ class Rules:
             return Obstacle(f"{passage['name']} is to be avoided", passage.uid)
         if is_locked(passage):
             return Obstacle(f"{passage['name']} into {room} is locked", passage.uid)
-        if is_said_shut(passage) and not self.may_open(passage):
+        if (is_said_shut(passage) or passage.uid in self.closed) and not self.may_open(passage):
             return Obstacle(f"{passage['name']} into {room} is shut", passage.uid)
         if not self.stairs and is_flight(passage):
             return Obstacle(f"the only way takes {passage['name']}, and stairs are ruled out", passage.uid)
