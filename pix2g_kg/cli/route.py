@@ -78,6 +78,8 @@ def tour(
     from pix2g_kg.queries.reader import Reader
     from pix2g_kg.queries.tables import table_text
 
+    if slip := next((stop for stop in stops if stop.startswith("--")), None):
+        raise typer.BadParameter(f"There is no option {slip}.")
     with Reader(db, neo4j, site) as reader:
         found = Questions(reader).tour(start, [*stops], min_width, stairs, avoid, optimistic, round_trip, poses, robot)
     if route_format == "json" or poses or robot:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import shapely
 
@@ -21,9 +22,22 @@ NEARBY = 30.0
 NARROWEST_FRONTIER = 0.5
 """Metres. Nothing gets through a shorter gap."""
 
-Distances = Callable[[Sequence[Place], int], dict[int, float]]
-"""Gives the indexes of so many of the places, nearest by walking first, with their metres."""
 Entry = TypeVar("Entry", answers.PartlySeen, answers.Frontier)
+
+
+class Nearness(NamedTuple):
+    origin: tuple[float, ...]
+    walks: Callable[[Sequence[Place], int], dict[int, float]]
+    """Gives the indexes of so many of the places, nearest by walking first, with their metres."""
+
+    def ordered(self, entries: list[Entry], places: list[Place], limit: int) -> list[Entry]:
+        """Those with no known walk come last, by straight line."""
+        metres = self.walks(places, limit)
+        for index, distance in metres.items():
+            entries[index]["distance"] = distance
+        rest = [entry for entry in entries if "distance" not in entry]
+        rest.sort(key=lambda entry: math.dist(self.origin, entry["position"][: len(self.origin)]))
+        return [entries[index] for index in metres] + rest
 
 
 def locate(atlas: Atlas, point: tuple[float, ...]) -> answers.Location:
@@ -35,8 +49,8 @@ def locate(atlas: Atlas, point: tuple[float, ...]) -> answers.Location:
     return {"room": None, "storey": None, "nearest_room": ref(near[0][1]) if near else None, "note": note}
 
 
-def unexplored(atlas: Atlas, distances: Distances | None, limit: int) -> answers.Unexplored:
-    """Without `distances`, the least explored rooms and the widest frontiers come first."""
+def unexplored(atlas: Atlas, near: Nearness | None, limit: int) -> answers.Unexplored:
+    """Without `near`, the least explored rooms and the widest frontiers come first."""
     graph = atlas.graph
     rooms = sorted(graph.labelled("Room"), key=lambda room: (room["explored"], len(room.uid), room.uid))
     has_camera = bool(graph.labelled("Scene"))
@@ -53,10 +67,10 @@ def unexplored(atlas: Atlas, distances: Distances | None, limit: int) -> answers
     note = f"{coverage(graph, rooms)} There are {len(frontiers)} frontiers; a door among them may lead outdoors."
     if not atlas.folder:
         note += " Open edges need the map: give the site folder with --db."
-    if distances:
+    if near:
         spots = [Place("point", "", tuple(f["position"]), graph.nodes[f["room"]["uid"]]) for f in frontiers]  # type: ignore[arg-type]
-        frontiers = _nearest_first(frontiers, distances(spots, limit))
-        partly = _nearest_first(partly, distances([atlas.place(room["uid"]) for room in partly], limit))
+        frontiers = near.ordered(frontiers, spots, limit)
+        partly = near.ordered(partly, [atlas.place(room["uid"]) for room in partly], limit)
     for frontier in frontiers[:limit] if atlas.is_levelled else ():
         frontier["position_in_input"] = atlas.in_input([frontier["position"]])[0]
     return {"rooms": partly[:limit], "frontiers": frontiers[:limit], "note": note}
@@ -73,12 +87,6 @@ def coverage(graph: Graph, rooms: list[Node]) -> str:
 def seen_by_camera(graph: Graph, room: Node) -> bool:
     held = (edge.end for edge in graph.touching(room.uid) if edge.type == "CONTAINS" and edge.start == room.uid)
     return any(graph.nodes[uid].label != "Place" for uid in held)
-
-
-def _nearest_first(entries: list[Entry], metres: dict[int, float]) -> list[Entry]:
-    for index, distance in metres.items():
-        entries[index]["distance"] = distance
-    return [entries[index] for index in metres] + [entry for entry in entries if "distance" not in entry]
 
 
 def _edges(graph: Graph, folder: SiteFolder) -> list[answers.Frontier]:

@@ -14,13 +14,13 @@ from annotated_types import Ge, Le, MaxLen, MinLen
 from pix2g_kg.queries import answers
 from pix2g_kg.queries.answers import ROBOT_WIDTH
 from pix2g_kg.queries.reader import Reader
-from pix2g_kg.schema.errors import InputError, SiteError
+from pix2g_kg.schema.errors import InputError, NotFoundError, SiteError
 
 if TYPE_CHECKING:
     from pix2g_kg.queries import places
     from pix2g_kg.queries.finder import Finder
     from pix2g_kg.queries.frames import RobotFrames
-    from pix2g_kg.queries.places import Atlas, ByWalk, Where
+    from pix2g_kg.queries.places import Atlas, Where
     from pix2g_kg.queries.routes.router import Router
     from pix2g_kg.queries.routes.walks import Rules
     from pix2g_kg.schema.graph import Node
@@ -69,7 +69,10 @@ class Questions:
         from pix2g_kg.queries.finding import find
 
         atlas = self._atlas()
-        return find(atlas, self._finder, what, within, limit, self._by_walk(atlas, near))
+        by_walk = None if near is None else partial(self._router.by_walk, atlas, near)
+        found = find(atlas, self._finder, what, within, limit, by_walk)
+        found["note"] += _why_no_walks(atlas, near)
+        return found
 
     def locate(self, point: Annotated[list[float] | str, "[x, y] or [x, y, z] in metres."]) -> answers.Location:
         """Which room holds this point."""
@@ -161,13 +164,14 @@ class Questions:
 
     def unexplored(self, near: Near = None, limit: Limit = 20) -> answers.Unexplored:
         """Rooms that were only partly seen, and the open frontiers where the map ends."""
-        from pix2g_kg.queries.exploring import unexplored
+        from pix2g_kg.queries.exploring import Nearness, unexplored
 
         atlas = self._atlas()
         if near is None:
             return unexplored(atlas, None, limit)
-        atlas.position(near)  # Refuses a name that fits nothing.
-        return unexplored(atlas, partial(self._router.distances, atlas, near), limit)
+        found = unexplored(atlas, Nearness(atlas.position(near), partial(self._router.distances, atlas, near)), limit)
+        found["note"] += _why_no_walks(atlas, near)
+        return found
 
     def check_plan(
         self,
@@ -213,9 +217,6 @@ class Questions:
             atlas = self._last_atlas = Atlas(graph, folder, self._finder)
         return atlas
 
-    def _by_walk(self, atlas: Atlas, near: Where | None) -> ByWalk | None:
-        return None if near is None else partial(self._router.by_walk, atlas, near)
-
     @cached_property
     def _finder(self) -> Finder:
         from pix2g_kg.queries.finder import Finder
@@ -236,6 +237,16 @@ def _rules(atlas: Atlas, width: float, stairs: bool, avoid: list[str] | None = N
     nodes = [node for text in set(_listed(avoid or [], "avoid")) for node in atlas.nodes(text)]
     avoided = [part for node in nodes for part in atlas.rooms_in(node) or [atlas.room_of(node) or node]]
     return Rules(width, stairs, optimistic, frozenset(node.uid for node in avoided))
+
+
+def _why_no_walks(atlas: Atlas, near: Where | None) -> str:
+    """A sentence for the note, if `near` is outdoors, say, or lacks a z."""
+    try:
+        if near is not None:
+            atlas.place(near)
+    except (InputError, NotFoundError) as error:
+        return f" No walk can start at `near`, so the order is by straight line. {error}"
+    return ""
 
 
 def _listed(values: list[T], argument: str) -> list[T]:

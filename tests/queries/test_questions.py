@@ -178,3 +178,13 @@ def test_the_brief_schema_names_everything_in_under_half_the_space(site):
 
 def test_frontiers_come_nearest_by_walking_with_their_distance(site):
     assert site.unexplored(near="Room 4")["frontiers"][0]["distance"] > 12
+
+
+def test_where_no_walk_can_start_the_order_is_by_straight_line_and_the_note_says_why(site, tmp_path):
+    assert "by straight line. Several storeys lie at (9, 1). Add a z" in site.find("mug", near=[9, 1])["note"]
+    assert "straight line" not in site.find("mug", near=[9, 1, 0])["note"]
+    graph = change(change(office(), "s1:room:2", explored=0.2), "s1:room:4", explored=0.5)
+    with pix2g_kg.open(saved(graph, tmp_path / "site")) as partly_seen:
+        found = partly_seen.unexplored(near=[30, 2, 0])
+    assert found["rooms"][0]["name"] == "Room 4"
+    assert "lies in no room" in found["note"]

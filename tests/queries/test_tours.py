@@ -105,3 +105,8 @@ def test_a_string_in_place_of_a_list_is_not_read_as_letters(site):
         site.route("Room 2", "Room 3", avoid="Room 4")
     with pytest.raises(InputError, match="`steps` is a list"):
         site.check_plan("go to Room 2")
+
+
+def test_a_mistyped_option_is_not_taken_for_a_stop(site):
+    line = [PIX2G, "tour", "Room 2", "Room 4", "--roundtrip", "--db", site.reader.folder.path]
+    assert "There is no option --roundtrip" in subprocess.run(line, text=True, capture_output=True, check=False).stderr

@@ -57,6 +57,8 @@ class Router:
 
     def distances(self, atlas: Atlas, near: Where, places: Sequence[Place], limit: int) -> dict[int, float]:
         """The indexes of the nearest places that can be reached, nearest first, with the metres of walk to each."""
+        if limit < 1:
+            raise InputError(f"`limit` must be at least 1, and not {limit}.")
         try:
             start = atlas.place(near)
         except (InputError, NotFoundError):  # Such as a point outdoors, from which no walk is known.
