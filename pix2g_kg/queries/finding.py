@@ -7,8 +7,10 @@ from collections.abc import Callable
 from pix2g_kg.queries.answers import Found, Match
 from pix2g_kg.queries.exploring import coverage
 from pix2g_kg.queries.finder import Finder
+from pix2g_kg.queries.phrases import SPACES
 from pix2g_kg.queries.places import Atlas
 from pix2g_kg.queries.word_index import lies_in
+from pix2g_kg.schema.errors import InputError
 from pix2g_kg.schema.graph import Node
 
 ByWalk = Callable[[list[Node], int], list[tuple[Node, float | None]]]
@@ -20,7 +22,10 @@ def find(atlas: Atlas, finder: Finder, what: str, within: str | None, limit: int
     found, unchecked, by_look = finder.search(graph, what)
     rooms = graph.labelled("Room")
     if within is not None:
-        holders = {atlas.node(within).uid}
+        holder = atlas.node(within)
+        if holder.label not in ("Site", *SPACES, "Object"):
+            raise InputError(f"Nothing lies within {holder['name']}. Name a room or storey, or give it as `near`.")
+        holders = {holder.uid}
         found, rooms = ([node for node in nodes if lies_in(graph, node, holders)] for nodes in (found, rooms))
     listed = by_walk(found, limit) if by_walk and found else [(node, None) for node in found[:limit]]
     notes = [
@@ -41,7 +46,7 @@ def as_text(found: Found) -> str:
 
 
 def _match(atlas: Atlas, node: Node, metres: float | None) -> Match:
-    room = atlas.room_of(node)
+    room = atlas.room_of(node) or next(iter(atlas.graph.targets(node.uid, "WINDOW_OF")), None)
     match: Match = {
         "uid": node.uid,
         "label": node.label,

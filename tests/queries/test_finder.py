@@ -3,7 +3,9 @@
 import pytest
 
 from pix2g_kg.queries.finder import Finder
+from pix2g_kg.queries.questions import Questions
 from pix2g_kg.queries.reader import Reader
+from pix2g_kg.schema.errors import InputError
 from tests.exporters.buildings import change, office, saved
 
 
@@ -93,3 +95,8 @@ def test_what_could_not_be_checked_is_said(reader):
 )
 def test_not_seen_is_told_from_cannot_see(reader, phrase, reason):
     assert reason in Finder(reader).why_not(reader.graph(), phrase)
+
+
+def test_nothing_is_sought_within_a_door(reader):
+    with pytest.raises(InputError, match="give it as `near`"):
+        Questions(reader).find("cup", within="door:2")
