@@ -20,7 +20,7 @@ QUIET_TIME = 30.0
 _RESTLESS = frozenset({"last_seen", "confidence", "sightings"})
 _TOLERANCE = {"m": JITTER, "rad": 0.02, "m2": math.inf, "": 0.03}
 """By unit. An area follows its footprint, so it never counts as a change by itself."""
-_NAMED_BY_TYPE = frozenset({"Room", "Object", "Door"})
+_NAMED_BY_TYPE = frozenset({"Room", "Object", "Door", "Stair"})
 
 
 def number_of(uid: str) -> int:
