@@ -93,14 +93,9 @@ class ShapeIndex:
         return {uid: shape for uid, shape, hit in zip(uids, shapes, hits, strict=True) if hit}
 
 
-def squares_around(shape: Geometry, margin: float = 0.0) -> Iterator[tuple[int, int]]:
-    """Row and column of each of the index's squares that the shape's box touches."""
+def _squares(shape: Geometry, level: int, label: str, margin: float = 0.0) -> Iterator[tuple[int, str, int, int]]:
     if not shape.is_empty:
         left, bottom, right, top = shape.bounds
         for row in range(int((bottom - margin) // _SQUARE), int((top + margin) // _SQUARE) + 1):
             for col in range(int((left - margin) // _SQUARE), int((right + margin) // _SQUARE) + 1):
-                yield row, col
-
-
-def _squares(shape: Geometry, level: int, label: str, margin: float = 0.0) -> list[tuple[int, str, int, int]]:
-    return [(level, label, row, col) for row, col in squares_around(shape, margin)]
+                yield level, label, row, col

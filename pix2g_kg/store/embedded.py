@@ -39,7 +39,7 @@ class EmbeddedGraph:
         self._graph = kglite.KnowledgeGraph()
         # The engine refuses to match on a property that it has never stored, so it stores each one once.
         for label, about in LABELS.items():
-            samples = _stored({name: _SAMPLES[about.kind] for name, about in about.properties.items()})
+            samples = _stored({name: _SAMPLES[spec.kind] for name, spec in about.properties.items()})
             self._graph.cypher(f"CREATE (n:{label} {{id: ''}}) SET n = $samples", params={"samples": samples})
         self._graph.cypher("MATCH (n) DELETE n")
         for label in LABELS:
