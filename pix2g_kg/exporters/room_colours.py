@@ -12,7 +12,7 @@ import shapely
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.palette import colour_of
 from pix2g_kg.exporters.spans import cells_in, spans
-from pix2g_kg.schema.graph import Graph
+from pix2g_kg.schema.graph import Graph, number_of
 from pix2g_kg.schema.shapes import footprint
 from pix2g_kg.structure.topdown import CELL
 
@@ -49,7 +49,7 @@ class RoomColours:
         bottoms = [room["floor_z"] - FLOOR_DEPTH for room in rooms]
         self._bottoms = np.append(np.where(self._levels > 0, bottoms, -math.inf), math.inf)
         self._ceilings = np.array([*(room["floor_z"] + room["height"] - CEILING_DEPTH for room in rooms), math.inf])
-        self._numbers = np.array([*(int(room.uid.rpartition(":")[2]) for room in rooms), 0], np.uint32)
+        self._numbers = np.array([*(number_of(room.uid) for room in rooms), 0], np.uint32)
         self._colours = np.array([*(colour_of(room.uid) for room in rooms), NO_ROOM], np.uint8)
 
     def __call__(self, points: np.ndarray, *, ceilings: bool = True) -> RoomCloud:

@@ -16,7 +16,7 @@ from shapely import Point
 
 from pix2g_kg.exporters import shapes
 from pix2g_kg.exporters.palette import colour_of
-from pix2g_kg.schema.graph import Graph, Node
+from pix2g_kg.schema.graph import Graph, Node, number_of
 from pix2g_kg.schema.shapes import footprint
 
 OBJECTS, PLACES, ROOMS, BUILDINGS = 2, 3, 4, 5
@@ -74,7 +74,7 @@ def write_spark_dsg(graph: Graph, path: Path) -> None:
             label_spaces[f"_l{layer}p0"] = list(enumerate(types))
         for index, node in enumerate(members):
             # Places come from several labels, whose uids repeat each other's numbers.
-            number = index if layer == PLACES else int(node.uid.rpartition(":")[2])
+            number = index if layer == PLACES else number_of(node.uid)
             ids[layer, node.uid] = ord(about.letter) << _LETTER_SHIFT | number
             attributes = _attributes(node, layer, origin, types)
             nodes.append({"id": ids[layer, node.uid], "layer": layer, "partition": 0, "attributes": attributes})

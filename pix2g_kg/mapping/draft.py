@@ -10,7 +10,7 @@ from typing import Any
 import shapely
 from msgspec import Struct
 
-from pix2g_kg.schema.graph import Edge, EdgeKey, Graph, GraphDelta, Node, label_of
+from pix2g_kg.schema.graph import Edge, EdgeKey, Graph, GraphDelta, Node, label_of, number_of
 from pix2g_kg.schema.model import LABELS, UNKNOWN
 
 JITTER = 0.02
@@ -21,10 +21,6 @@ _RESTLESS = frozenset({"last_seen", "confidence", "sightings"})
 _TOLERANCE = {"m": JITTER, "rad": 0.02, "m2": math.inf, "": 0.03}
 """By unit. An area follows its footprint, so it never counts as a change by itself."""
 _NAMED_BY_TYPE = frozenset({"Room", "Object", "Door", "Stair"})
-
-
-def number_of(uid: str) -> int:
-    return int(uid.rsplit(":", 1)[1])
 
 
 class Patch(Struct):

@@ -8,11 +8,11 @@ from statistics import median
 import shapely
 from shapely import Geometry
 
-from pix2g_kg.mapping.draft import GraphDraft, number_of
+from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.evidence import storey_numbers
 from pix2g_kg.mapping.identities import match_uids
 from pix2g_kg.mapping.shapes import ShapeIndex, wkt
-from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.graph import Node, number_of
 from pix2g_kg.schema.model import BUILT, CONTENTS
 from pix2g_kg.schema.shapes import footprint, offset, polygons
 from pix2g_kg.structure.storeys.floors import Floor

@@ -8,8 +8,8 @@ from typing import Any
 
 import shapely
 
-from pix2g_kg.mapping.draft import GraphDraft, number_of
-from pix2g_kg.schema.graph import Node
+from pix2g_kg.mapping.draft import GraphDraft
+from pix2g_kg.schema.graph import Node, number_of
 from pix2g_kg.schema.shapes import walking_line
 
 PARTY_WALL = 0.65

@@ -11,8 +11,7 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from pix2g_kg.mapping.draft import number_of
-from pix2g_kg.schema.graph import Node
+from pix2g_kg.schema.graph import Node, number_of
 from pix2g_kg.schema.shapes import shape_of, valid
 from pix2g_kg.structure.plan import Opening, RoomShape
 

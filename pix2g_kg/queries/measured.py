@@ -15,6 +15,7 @@ from PIL import Image
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.schema.errors import SiteError
 from pix2g_kg.store.folder import SiteFolder
+from pix2g_kg.structure.bands import UNDERFOOT
 from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS, Place
 from pix2g_kg.structure.storeys.shapes import nearest_level
@@ -32,7 +33,6 @@ FURTHEST_ZOOM = 7
 """At zoom n a pixel is 2**n cells wide. At this one it is a whole tile of the map."""
 _SLICE = band(0.25, 1.85)
 """Metres above the floor: over sills and under lintels, so that an open door shows as a gap."""
-_UNDERFOOT = band(-0.25, 0.15)
 _LAYERS_OF_SHADE = (1, 3, 7)
 """How many 10 cm layers of the slice hold points in a cell that is LOW, TALL or SOLID."""
 _CACHE_BYTES = 32 << 20
@@ -44,7 +44,7 @@ def shades(view: TileView) -> np.ndarray:
     """uint8. Walls come out darker than furniture, since they fill more of the slice."""
     cells = view.free.astype(np.uint8)
     if view.columns.any():
-        cells[view.columns & _UNDERFOOT != 0] = FLOOR
+        cells[view.columns & UNDERFOOT != 0] = FLOOR
         layers = np.bitwise_count(view.columns & _SLICE)
         for shade, fewest in zip((LOW, TALL, SOLID), _LAYERS_OF_SHADE, strict=True):
             cells[layers >= fewest] = shade

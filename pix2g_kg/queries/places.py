@@ -15,7 +15,7 @@ from pix2g_kg.queries import answers
 from pix2g_kg.queries.finder import Finder
 from pix2g_kg.schema.errors import InputError, NotFoundError
 from pix2g_kg.schema.graph import Graph, Node
-from pix2g_kg.schema.model import LABELS, OPENINGS
+from pix2g_kg.schema.model import FURTHEST, LABELS, OPENINGS
 from pix2g_kg.schema.shapes import footprint, walking_line
 from pix2g_kg.schema.transforms import moved
 from pix2g_kg.store.folder import SiteFolder
@@ -26,8 +26,6 @@ UNDERFOOT = 0.4
 """Metres below a room's floor that still count as in it, since floors are not quite level."""
 LISTED = 8
 LONGEST_PHRASE = 200
-FURTHEST = 1e9
-"""Metres from the origin. The Earth's grids stay far below it."""
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
 _POINT = re.compile(rf"[(\[]?{_NUMBER},{_NUMBER}(?:,{_NUMBER})?[)\]]?", re.ASCII)
 _UID = re.compile(r"(?:\w+:)?[a-z]+:\d+", re.IGNORECASE)

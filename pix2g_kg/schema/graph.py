@@ -65,6 +65,10 @@ def label_of(uid: str) -> str:
     return _LABELS_IN_UIDS[uid.split(":")[1]]
 
 
+def number_of(uid: str) -> int:
+    return int(uid.rpartition(":")[2])
+
+
 class Graph:
     """One site's graph in memory, indexed by label and by the ends of each edge."""
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 UNKNOWN = "unknown"
+FURTHEST = 1e9
+"""Metres from the origin. The Earth's grids stay far below it."""
 
 
 class Property(NamedTuple):

@@ -10,14 +10,14 @@ import shapely
 from shapely import Geometry
 
 from pix2g_kg.mapping.corrections.record import Record
-from pix2g_kg.mapping.draft import GraphDraft, number_of
+from pix2g_kg.mapping.draft import GraphDraft
 from pix2g_kg.mapping.elements import BESIDE
 from pix2g_kg.mapping.layout import OVERHEAD, Layout
 from pix2g_kg.mapping.links import nearest_room
 from pix2g_kg.mapping.passages import link_neighbours
 from pix2g_kg.mapping.shapes import shared_area
 from pix2g_kg.schema.errors import InputError, NotFoundError
-from pix2g_kg.schema.graph import Node, label_of
+from pix2g_kg.schema.graph import Node, label_of, number_of
 from pix2g_kg.schema.model import BUILT, CONTENTS
 from pix2g_kg.schema.shapes import footprint, parsed, shape_of
 from pix2g_kg.semantics.room_types import type_room

@@ -17,14 +17,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pix2g_kg.schema.errors import InputError
-from pix2g_kg.schema.model import CONTENTS, OPENINGS
+from pix2g_kg.schema.model import CONTENTS, FURTHEST, OPENINGS
 
 if TYPE_CHECKING:
     from pix2g_kg.mapping.corrections.edit import Edit
 
 LONGEST_NAME = 200
-FURTHEST = 1e9
-"""Metres from the origin. The Earth's grids stay far below it."""
 
 Uid = Annotated[str, MaxLen(200), "A uid, which may be short, as in 'room:3', or a name."]
 Metres = Annotated[float, Ge(-FURTHEST), Le(FURTHEST)]

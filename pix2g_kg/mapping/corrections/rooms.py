@@ -53,7 +53,7 @@ def merge(edit: Edit, rooms: Sequence[Node]) -> None:
     furniture = _closed_in(edit, parts[0], rooms)
     floor = shapely.union_all([parts[0], furniture]).simplify(HAIR / 2)
 
-    doorways = [_doorway(door, 2 * BESIDE) for door in doors if door["state"] not in ("shut", "locked")]
+    doorways = [_doorway(door, 2 * BESIDE) for door in doors if door["state"] != "shut"]
     doorways += [parsed(room["doorways"]) for room in rooms if "doorways" in room.props]
     merged = edit.set(
         rooms[0],

@@ -34,9 +34,10 @@ def add_door(edit: Edit, point: Sequence[float], width: float) -> Node:
         raise InputError(f"No wall lies within {AIM:g} m of ({point[0]:.2f}, {point[1]:.2f}).")
     # Beside a corner or a step, the nearest wall may be a stub that cannot be meant.
     nearest = min(line.distance(spot) for line in walls.values())
-    fitting = [uid for uid, line in walls.items() if line.length >= width and line.distance(spot) < nearest + BESIDE]
+    lengths = {uid: line.length for uid, line in walls.items() if line.distance(spot) < nearest + BESIDE}
+    fitting = [uid for uid in lengths if lengths[uid] >= width]
     if not fitting:
-        longest = max(line.length for line in walls.values() if line.distance(spot) < nearest + BESIDE)
+        longest = max(lengths.values())
         raise InputError(f"The wall there is only {longest:.2f} m long. Give a narrower door, or another point.")
     wall = edit.graph.nodes[min(fitting, key=lambda uid: walls[uid].distance(spot))]
     line = walls[wall.uid]
@@ -100,16 +101,14 @@ def fill_gap(edit: Edit, start: Sequence[float], end: Sequence[float]) -> list[N
     if edit.is_new and not gaps:
         raise InputError("A wall stands along all of that line already.")
     for gap in gaps:
-        sides = [uid for side in rooms_beside(edit.index, level, gap, THICKEST) for uid in side]
-        if not sides:
+        rooms = _rooms_along(edit, level, gap)
+        if not rooms:
             raise InputError("No room lies along that line.")
-        rooms = [edit.graph.nodes[uid] for uid in dict.fromkeys(sides)]
         wall = add_wall(edit, gap, INNER_WALL if len(rooms) > 1 else OUTER_WALL, rooms)
         for opening in _openings_along(edit, level, gap):
             if not edit.graph.sources(opening.uid, "HOSTS"):
                 edit.draft.add_edge(wall.uid, "HOSTS", opening.uid)
-    sides = [uid for side in rooms_beside(edit.index, level, line, THICKEST) for uid in side]
-    return [edit.graph.nodes[uid] for uid in dict.fromkeys(sides)]
+    return _rooms_along(edit, level, line)
 
 
 def delete_stray(edit: Edit, wall: Node, was: Geometry) -> None:
@@ -193,6 +192,11 @@ def direction(line: LineString) -> float:
 
 def _are_parallel(yaw: float, other: float) -> bool:
     return abs(math.cos(yaw - other)) > math.cos(math.pi / 4)
+
+
+def _rooms_along(edit: Edit, level: int, line: LineString) -> list[Node]:
+    left, right = rooms_beside(edit.index, level, line, THICKEST)
+    return [edit.graph.nodes[uid] for uid in dict.fromkeys(left + right)]
 
 
 def _openings_along(edit: Edit, level: int, line: LineString) -> list[Node]:

@@ -12,6 +12,7 @@ from cachetools import LRUCache
 
 from pix2g_kg.mapping.stored import StoredMap
 from pix2g_kg.store.folder import SiteFolder
+from pix2g_kg.structure.bands import UNDERFOOT
 from pix2g_kg.structure.fusion.sparse_map import TileKey, tile_name
 from pix2g_kg.structure.fusion.tiles import TileView
 from pix2g_kg.structure.fusion.voxels import TILE_CELLS
@@ -26,7 +27,6 @@ _POINTS_SHIFT = 3
 """Above those bits, a blocked cell of a saved cloud holds one more than the number of its points."""
 _BODY = band(0.15, 1.55)
 """Metres above the floor at which a thing is in the way: over sills and noise, and up to a tall robot's head."""
-_UNDERFOOT = band(-0.25, 0.15)
 FLOOR_GAP = 0.2
 """Metres: half the widest gap between measured floor points that still counts as floor."""
 _POINT_GAP = 0.25
@@ -141,5 +141,5 @@ def _bits_of(view: TileView | None) -> np.ndarray:
         bits |= standing * np.uint8(BLOCKED) | view.floor * np.uint8(FLOOR)
         bits |= ((points + 1) << _POINTS_SHIFT) * (standing & ~is_sure)
     elif view.columns.max():
-        bits |= (view.columns & _BODY != 0) * np.uint8(BLOCKED) | (view.columns & _UNDERFOOT != 0) * np.uint8(FLOOR)
+        bits |= (view.columns & _BODY != 0) * np.uint8(BLOCKED) | (view.columns & UNDERFOOT != 0) * np.uint8(FLOOR)
     return bits
